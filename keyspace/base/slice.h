@@ -1,0 +1,43 @@
+/* keyspace/base/slice.h: a borrowed run of bytes. It may hold NULs and is not terminated. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#include <strings.h>
+
+struct slice {
+    const char *data;
+    size_t length;
+};
+
+#define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+
+static inline struct slice slice_of(const char *text) {
+    return (struct slice){text, strlen(text)};
+}
+
+static inline struct slice slice_skip(struct slice slice, size_t count) {
+    return (struct slice){slice.data + count, slice.length - count};
+}
+
+static inline bool slice_equal(struct slice a, struct slice b) {
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+/* Ignores ASCII case, as Redis does for commands, options and settings. */
+static inline bool slice_is(struct slice slice, const char *word) {
+    return slice.length == strlen(word) && strncasecmp(slice.data, word, slice.length) == 0;
+}
+
+/* memcpy, but without a library call for the short runs that most keys and values are. */
+static inline void slice_copy(char *to, struct slice from) {
+    if (from.length > 64) {
+        memcpy(to, from.data, from.length);
+    } else if (from.length >= 16) {
+        for (size_t at = 0; at + 16 < from.length; at += 16) memcpy(to + at, from.data + at, 16);
+        memcpy(to + from.length - 16, from.data + from.length - 16, 16);
+    } else if (from.length > 0) {
+        memcpy(to, from.data, from.length);
+    }
+}

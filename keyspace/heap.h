@@ -1,0 +1,42 @@
+/* keyspace/heap.h: the allocator for keys, values and table segments.
+ *
+ * Blocks of up to HEAP_SLAB_MAX bytes are cut from pages that each serve one size, in steps of 8 bytes
+ * where most entries lie. They carry no header, so the caller gives the size again when it frees one.
+ * Pages come from chunks the size of a huge page, and an empty chunk goes back to the system. */
+#pragma once
+
+#include "keyspace/base/list.h"
+
+enum {
+    HEAP_SLAB_MAX = 8192,
+    HEAP_CHUNK_SIZE = 2 * 1024 * 1024,
+    HEAP_SIZE_CLASSES = 97,
+};
+
+/* Where a heap gets its memory. Neither call returns failure. */
+struct heap_source {
+    void *(*take_chunk)(void); /* HEAP_CHUNK_SIZE bytes, aligned to that size. */
+    void (*return_chunk)(void *chunk);
+    void (*free_large)(void *block, size_t size); /* Must free() it, now or on another thread. */
+};
+
+extern const struct heap_source heap_source_libc;
+
+struct heap {
+    const struct heap_source *source;
+    struct list open_pages[HEAP_SIZE_CLASSES]; /* Those with room. */
+    struct list free_pages;
+    size_t free_page_count;
+    size_t used;     /* In live blocks, at their rounded sizes. */
+    size_t reserved; /* Taken from the system. */
+};
+
+void heap_init(struct heap *heap, const struct heap_source *source);
+void heap_destroy(struct heap *heap); /* Every block must have been freed. */
+
+/* Aligned to 8 bytes. A block of HEAP_SLAB_MAX bytes is aligned to a cache line. */
+__attribute__((returns_nonnull)) void *heap_allocate(struct heap *heap, size_t size);
+void heap_free(struct heap *heap, void *block, size_t size);
+
+/* What a request for `size` bytes really takes. Requests that round alike may share a block. */
+size_t heap_round(size_t size);
