@@ -101,7 +101,8 @@ static void close_page(struct heap *heap, struct page *page) {
     heap->free_page_count++;
     /* Some spare pages stay, or a key set and deleted in a loop could map a chunk each time. */
     struct chunk *chunk = chunk_of(page);
-    if (--chunk->pages_in_use == 0 && heap->free_page_count >= PAGES_PER_CHUNK * 3 / 2) remove_chunk(heap, chunk);
+    if (--chunk->pages_in_use == 0 && heap->free_page_count >= PAGES_PER_CHUNK * 3 / 2)
+        remove_chunk(heap, chunk);
 }
 
 void heap_init(struct heap *heap, const struct heap_source *source) {

@@ -3,7 +3,9 @@
 #include <assert.h>
 #include <stdio.h>
 
-enum { SMALLEST_CAPACITY = 256 };
+enum {
+    SMALLEST_CAPACITY = 256
+};
 
 void buffer_grow(struct buffer *buffer, size_t room) {
     size_t needed = MAX(buffer->length + room + 1, (size_t)SMALLEST_CAPACITY);

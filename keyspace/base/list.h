@@ -11,7 +11,7 @@ struct list {
 };
 
 /* Visits each link. The body may remove that link, but no other. */
-#define LIST_EACH(link, head) \
+#define LIST_EACH(link, head)                                                             \
     for (struct list *link = (head)->next, *link##_next = (link)->next; (link) != (head); \
          (link) = link##_next, link##_next = (link)->next)
 

@@ -6,7 +6,9 @@
 
 #include <stdint.h>
 
-enum { NUMBER_TEXT_MAX = 20 }; /* "-9223372036854775808" */
+enum {
+    NUMBER_TEXT_MAX = 20
+}; /* "-9223372036854775808" */
 
 /* Takes only the canonical form: no plus sign, spaces or leading zeros. */
 MUST_USE bool number_parse(struct slice text, int64_t *value);

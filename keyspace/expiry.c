@@ -1,0 +1,86 @@
+#include "keyspace/expiry.h"
+
+static size_t first_leaf(const struct table *table) {
+    return (size_t)1 << table->depth;
+}
+
+static size_t leaf_of(const struct table *table, const struct segment *segment) {
+    return first_leaf(table) + table_route_index(table, segment->prefix);
+}
+
+static void set_leaf(struct table *table, const struct segment *segment, uint64_t bound) {
+    uint64_t *tree = table->earliest;
+    for (size_t node = leaf_of(table, segment); tree[node] != bound; node /= 2) {
+        tree[node] = bound;
+        if (node == EXPIRY_ROOT) break;
+        bound = MIN(bound, tree[node ^ 1]);
+    }
+}
+
+void expiry_lower(struct table *table, const struct place *place, uint64_t bound) {
+    struct segment *segment = place->segment;
+    place->bucket->earliest = bound & BOUND_NEVER;
+    uint64_t *group = &segment->earliest[(place->bucket - segment->buckets) / GROUP_BUCKETS];
+    if (bound >= *group) return;
+    *group = bound;
+    if (bound < table->earliest[leaf_of(table, segment)]) set_leaf(table, segment, bound);
+}
+
+void expiry_forget(struct table *table, const struct segment *segment) {
+    set_leaf(table, segment, BOUND_NEVER);
+}
+
+void expiry_rebuild(struct table *table, const struct table *old) {
+    /* A deeper tree is the old one with a level of leaves added, and a shallower one is its top. */
+    memcpy(table->earliest, old->earliest, 2 * MIN(first_leaf(table), first_leaf(old)) * sizeof(uint64_t));
+    for (size_t leaf = 2 * first_leaf(old); leaf < 2 * first_leaf(table); leaf++)
+        table->earliest[leaf] = leaf % 2 == 0 ? old->earliest[leaf / 2] : BOUND_NEVER;
+}
+
+static struct segment *earliest_segment(const struct table *table) {
+    size_t node = EXPIRY_ROOT;
+    while (node < first_leaf(table))
+        node = 2 * node + (table->earliest[2 * node + 1] < table->earliest[2 * node]);
+    return table->directory[node - first_leaf(table)].segment;
+}
+
+static size_t earliest_group(const struct segment *segment) {
+    size_t best = 0;
+    for (size_t group = 1; group < SEGMENT_GROUPS; group++)
+        if (segment->earliest[group] < segment->earliest[best]) best = group;
+    return best;
+}
+
+size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry *dead[GROUP_SLOTS],
+                        size_t *effort) {
+    struct segment *segment = earliest_segment(table);
+    size_t group = earliest_group(segment);
+    struct bucket *buckets = &segment->buckets[group * GROUP_BUCKETS];
+
+    struct entry *entries[GROUP_BUCKETS][BUCKET_SLOTS];
+    size_t counts[GROUP_BUCKETS] = {0};
+    for (size_t i = 0; i < GROUP_BUCKETS; i++) {
+        if ((int64_t)buckets[i].earliest >= now.ms) continue;
+        counts[i] = bucket_gather(&buckets[i], entries[i]);
+        buckets[i].earliest = BOUND_NEVER;
+    }
+
+    size_t dead_count = 0;
+    segment->earliest[group] = BOUND_NEVER;
+    for (size_t i = 0; i < GROUP_BUCKETS; i++) {
+        uint64_t bound = buckets[i].earliest;
+        for (size_t j = 0; j < counts[i]; j++) {
+            if (entry_is_dead(entries[i][j], now)) {
+                dead[dead_count++] = entries[i][j];
+            } else {
+                bound = MIN(bound, expiry_bound(entries[i][j]));
+            }
+        }
+        buckets[i].earliest = bound & BOUND_NEVER;
+        segment->earliest[group] = MIN(segment->earliest[group], bound);
+        *effort += counts[i];
+    }
+    *effort += 1;
+    set_leaf(table, segment, segment->earliest[earliest_group(segment)]);
+    return dead_count;
+}

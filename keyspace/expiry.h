@@ -1,0 +1,34 @@
+/* keyspace/expiry.h: finds a table's dead keys without visiting the living ones.
+ *
+ * Each bucket, each group of buckets and each segment keeps a bound: a time before which nothing in it
+ * dies. Above the segments the bounds form a binary tree of minimums, stored as an array whose leaves
+ * parallel the directory; a segment uses the first of its leaves.
+ *
+ * Bounds are lazy. Deleting a key or extending its TTL leaves them too early, which costs one idle visit
+ * when that time comes, and nothing at the write. */
+#pragma once
+
+#include "keyspace/table.h"
+
+enum {
+    EXPIRY_ROOT = 1
+};
+
+static inline uint64_t expiry_bound(const struct entry *entry) {
+    return entry->has_deadline ? MIN((uint64_t)entry_deadline(entry).ms, BOUND_NEVER) : BOUND_NEVER;
+}
+
+/* No key of the table has an earlier deadline. */
+static inline struct shard_time expiry_earliest(const struct table *table) {
+    return (struct shard_time){(int64_t)table->earliest[EXPIRY_ROOT]};
+}
+
+/* Lists the dead entries of the group with the earliest bound, and returns how many: possibly none. The
+ * bounds move past them, so the caller must remove them all. Adds the entries looked at to `*effort`. */
+size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry *dead[GROUP_SLOTS],
+                        size_t *effort);
+
+/* For the table itself. */
+void expiry_lower(struct table *table, const struct place *place, uint64_t bound);
+void expiry_forget(struct table *table, const struct segment *segment);
+void expiry_rebuild(struct table *table, const struct table *old); /* After the depth changed by one. */

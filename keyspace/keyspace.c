@@ -1,0 +1,220 @@
+#include "keyspace/keyspace.h"
+
+#include "keyspace/usage.h"
+
+#include <stdlib.h>
+
+enum {
+    SERVED_BYTES_MAX = 64 * 1024,
+    RANDOM_TRIES = 100
+};
+
+struct flushed_table {
+    struct list link;
+    struct table table;
+    uint64_t cursor;
+};
+
+static void init_database(struct keyspace *keyspace, struct database *database) {
+    *database = (struct database){0};
+    table_init(&database->table, &keyspace->heap, keyspace->options.secret);
+}
+
+static void retire_table(struct keyspace *keyspace, const struct table *table) {
+    struct flushed_table *flushed = heap_allocate(&keyspace->heap, sizeof *flushed);
+    *flushed = (struct flushed_table){.table = *table};
+    list_append(&keyspace->flushed, &flushed->link);
+}
+
+void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *options) {
+    *keyspace = (struct keyspace){.options = *options, .random = {options->seed}};
+    heap_init(&keyspace->heap, options->source);
+    list_init(&keyspace->flushed);
+    /* Not from the heap, which aligns to 8 bytes only. */
+    keyspace->databases = memory_or_abort(calloc(options->database_count, sizeof(struct database)));
+    for (size_t i = 0; i < options->database_count; i++) init_database(keyspace, &keyspace->databases[i]);
+}
+
+void keyspace_destroy(struct keyspace *keyspace) {
+    for (size_t i = 0; i < keyspace->options.database_count; i++)
+        retire_table(keyspace, &keyspace->databases[i].table);
+    while (keyspace_free_flushed(keyspace)) continue;
+    free(keyspace->databases);
+    heap_destroy(&keyspace->heap);
+}
+
+static void emit(const struct keyspace *keyspace, const struct change *change) {
+    keyspace->options.observe(keyspace->options.observer, change);
+}
+
+static void note_use(struct keyspace *keyspace, const struct item *item) {
+    if (LIKELY(!usage_touch(item->entry, keyspace->now) || !keyspace->served)) return;
+    if (keyspace->served->length + item->key.name.length < SERVED_BYTES_MAX)
+        change_encode(keyspace->served, &(struct change){CHANGE_TOUCH, .key = item->key});
+}
+
+struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key, struct item *item) {
+    item->key = key;
+    return item->entry =
+               table_find(&keyspace->databases[key.database].table, key.name, key.hash, &item->place);
+}
+
+const struct entry *keyspace_find(struct keyspace *keyspace, struct key key, enum access access,
+                                  struct item *item) {
+    if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(entry_is_dead(item->entry, keyspace->now))) {
+        if (keyspace->may_delete) keyspace_delete(keyspace, item, CAUSE_EXPIRED);
+        item->entry = NULL;
+    }
+    if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
+    if (access != ACCESS_PEEK && item->entry) note_use(keyspace, item);
+    return item->entry;
+}
+
+/* Every mutation withdraws the item's entry, reshapes it, and then stores or removes it. */
+static struct entry *withdraw(struct keyspace *keyspace, const struct item *item) {
+    struct database *database = &keyspace->databases[item->key.database];
+    if (item->entry && item->entry->has_deadline) {
+        database->deadline_count--;
+        database->deadline_sum -= entry_deadline(item->entry).ms;
+    }
+    return item->entry;
+}
+
+static void store(struct keyspace *keyspace, struct item *item, struct entry *entry) {
+    struct database *database = &keyspace->databases[item->key.database];
+    database->deadline_count += entry->has_deadline;
+    database->deadline_sum += entry_deadline(entry).ms;
+    usage_touch(entry, keyspace->now);
+    if (item->entry) {
+        table_update(&database->table, &item->place, entry);
+    } else {
+        item->place = table_insert(&database->table, item->key.hash, entry);
+    }
+    item->entry = entry;
+}
+
+static struct entry *take_out(struct keyspace *keyspace, struct item *item) {
+    struct entry *entry = withdraw(keyspace, item);
+    table_remove(&keyspace->databases[item->key.database].table, item->key.hash, &item->place);
+    item->entry = NULL;
+    return entry;
+}
+
+void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,
+                  struct shard_time deadline, enum change_cause cause) {
+    store(keyspace, item,
+          entry_set_string(&keyspace->heap, withdraw(keyspace, item), item->key.name, value, deadline));
+    emit(keyspace, &(struct change){CHANGE_SET, cause, item->key, value, deadline.ms});
+}
+
+void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset, struct slice bytes,
+                     enum change_cause cause) {
+    store(keyspace, item,
+          entry_splice(&keyspace->heap, withdraw(keyspace, item), item->key.name, offset, bytes));
+    emit(keyspace, &(struct change){CHANGE_SETRANGE, cause, item->key, bytes, (int64_t)offset});
+}
+
+void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline) {
+    struct entry *entry = withdraw(keyspace, item);
+    if (entry->has_deadline && deadline.ms != NO_DEADLINE.ms) {
+        entry_set_deadline(entry, deadline);
+    } else {
+        entry = entry_move(&keyspace->heap, entry, item->key.name, deadline);
+    }
+    store(keyspace, item, entry);
+    emit(keyspace, &(struct change){CHANGE_PEXPIREAT, .key = item->key, .number = deadline.ms});
+}
+
+void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause) {
+    struct entry *entry = take_out(keyspace, item);
+    keyspace->counters.expired += cause == CAUSE_EXPIRED;
+    keyspace->counters.evicted += cause == CAUSE_EVICTED;
+    emit(keyspace, &(struct change){CHANGE_DEL, cause, item->key});
+    entry_free(&keyspace->heap, entry); /* Last, since the key's name may lie inside it. */
+}
+
+void keyspace_delete_entry(struct keyspace *keyspace, uint16_t database, const struct entry *entry,
+                           enum change_cause cause) {
+    struct item item;
+    bool found = keyspace_find_stored(keyspace, keyspace_key(keyspace, database, entry_key(entry)), &item);
+    assert(found);
+    keyspace_delete(keyspace, &item, cause);
+}
+
+void keyspace_rename(struct keyspace *keyspace, struct item *item, struct slice new_name) {
+    struct entry *entry = take_out(keyspace, item);
+    struct item target;
+    if (keyspace_find_stored(keyspace, keyspace_key(keyspace, item->key.database, new_name), &target))
+        entry_free(&keyspace->heap, withdraw(keyspace, &target));
+    store(keyspace, &target, entry_move(&keyspace->heap, entry, new_name, entry_deadline(entry)));
+    emit(keyspace, &(struct change){CHANGE_RENAME, .key = item->key, .value = new_name});
+}
+
+static void empty_database(struct keyspace *keyspace, struct database *database) {
+    if (database->table.count == 0) return;
+    retire_table(keyspace, &database->table);
+    init_database(keyspace, database);
+    /* A small table goes at once, so that a loop of writes and flushes piles up nothing. */
+    keyspace_free_flushed(keyspace);
+}
+
+void keyspace_flush(struct keyspace *keyspace, uint16_t database) {
+    empty_database(keyspace, &keyspace->databases[database]);
+    emit(keyspace, &(struct change){CHANGE_FLUSHDB, .key.database = database});
+}
+
+void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause) {
+    for (size_t i = 0; i < keyspace->options.database_count; i++)
+        empty_database(keyspace, &keyspace->databases[i]);
+    emit(keyspace, &(struct change){CHANGE_FLUSHALL, cause});
+}
+
+bool keyspace_free_flushed(struct keyspace *keyspace) {
+    if (list_is_empty(&keyspace->flushed)) return false;
+    struct flushed_table *flushed = CONTAINER_OF(keyspace->flushed.next, struct flushed_table, link);
+    flushed->cursor = table_dismantle(&flushed->table, flushed->cursor);
+    if (flushed->cursor == 0) {
+        list_remove(&flushed->link);
+        heap_free(&keyspace->heap, flushed, sizeof *flushed);
+    }
+    return true;
+}
+
+struct living_scan {
+    struct shard_time now;
+    table_visitor *visit;
+    void *context;
+};
+
+static void visit_if_living(void *context, struct entry *entry) {
+    const struct living_scan *scan = context;
+    if (!entry_is_dead(entry, scan->now)) scan->visit(scan->context, entry);
+}
+
+uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
+                       table_visitor *visit, void *context) {
+    struct living_scan scan = {keyspace->now, visit, context};
+    return table_scan(&keyspace->databases[database].table, cursor, buckets, visit_if_living, &scan);
+}
+
+const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database) {
+    const struct table *table = &keyspace->databases[database].table;
+    for (size_t tries = 0; table->count > 0 && (keyspace->may_delete || tries < RANDOM_TRIES); tries++) {
+        /* Choosing among several evens out the odds of keys that follow a run of empty buckets. */
+        struct entry *sample[2 * BUCKET_SLOTS];
+        size_t count = table_sample(table, &keyspace->random, sample, BUCKET_SLOTS);
+        size_t first = random_below(&keyspace->random, count);
+        for (size_t i = 0; i < count; i++) {
+            const struct entry *entry = sample[(first + i) % count];
+            if (!entry_is_dead(entry, keyspace->now)) return entry;
+            if (keyspace->may_delete) keyspace_delete_entry(keyspace, database, entry, CAUSE_EXPIRED);
+        }
+    }
+    return NULL;
+}
+
+size_t keyspace_count(const struct keyspace *keyspace) {
+    size_t count = 0;
+    for (size_t i = 0; i < keyspace->options.database_count; i++) count += keyspace->databases[i].table.count;
+    return count;
+}

@@ -1,0 +1,119 @@
+/* keyspace/keyspace.h: the one door to a node's data.
+ *
+ * Look-ups never show a dead key. Every mutation is reported to the observer as a change record, so no
+ * caller can forget to replicate one. */
+#pragma once
+
+#include "keyspace/change.h"
+#include "keyspace/table.h"
+
+enum {
+    KEYSPACE_DATABASES_MAX = 1024
+};
+
+struct database {
+    struct table table;
+    size_t deadline_count;
+    __int128 deadline_sum; /* For the average TTL. */
+};
+
+/* Called after each mutation. It may read the keyspace, but not change it. */
+typedef void change_observer(void *context, const struct change *change);
+
+struct keyspace_options {
+    const struct heap_source *source;
+    uint16_t database_count;
+    struct siphash_key secret;
+    uint64_t seed;
+    change_observer *observe;
+    void *observer;
+};
+
+struct keyspace {
+    struct shard_time now; /* The owner sets this, once for each command. */
+    bool may_delete;       /* True on a primary. Otherwise dead keys are hidden, and kept. */
+    struct buffer *served; /* If set, some of the keys that are read are noted here, as CHANGE_TOUCH. */
+    struct keyspace_counters {
+        uint64_t hits, misses, expired, evicted;
+    } counters;
+
+    struct keyspace_options options;
+    struct database *databases;
+    struct list flushed; /* Tables that are still to be freed. */
+    struct random random;
+    struct heap heap;
+};
+
+/* The result of a look-up, through which that key may be changed. A change to another key, or a look-up
+ * that finds one dead, spoils it. */
+struct item {
+    struct key key;
+    struct entry *entry; /* NULL if there is no such key. */
+    struct place place;
+};
+
+enum access {
+    ACCESS_READ,  /* Counts as a hit or a miss, and as a use. */
+    ACCESS_PEEK,  /* Counts as a hit or a miss only: TTL, EXISTS, TYPE. */
+    ACCESS_WRITE, /* Counts as a use only. */
+};
+
+void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *options);
+void keyspace_destroy(struct keyspace *keyspace);
+
+static inline struct key keyspace_key(const struct keyspace *keyspace, uint16_t database, struct slice name) {
+    return (struct key){name, siphash(keyspace->options.secret, name), database};
+}
+
+/* Fetching for a batch of keys in two passes, buckets and then entries, overlaps their cache misses. */
+static inline void keyspace_prefetch_bucket(const struct keyspace *keyspace, uint16_t database,
+                                            uint64_t hash) {
+    __builtin_prefetch(table_home(&keyspace->databases[database].table, hash).bucket);
+}
+
+static inline void keyspace_prefetch_entry(const struct keyspace *keyspace, uint16_t database,
+                                           uint64_t hash) {
+    struct place place = table_home(&keyspace->databases[database].table, hash);
+    unsigned slots = bucket_match(place.bucket, bucket_tag(hash));
+    if (!slots && place.bucket->overflow) {
+        place.bucket = segment_next(place.segment, place.bucket);
+        slots = bucket_match(place.bucket, bucket_tag(hash));
+    }
+    if (!slots) return;
+    const char *entry = (const char *)bucket_entry(place.bucket, slots_pop(&slots));
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + 63);
+}
+
+/* Fills `item`, and returns its entry. A dead key counts as absent, and a primary deletes it. */
+const struct entry *keyspace_find(struct keyspace *keyspace, struct key key, enum access access,
+                                  struct item *item);
+
+/* Mutations. Each keeps `item` current. No slice may point into an entry. */
+void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,
+                  struct shard_time deadline, enum change_cause cause);
+void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset, struct slice bytes,
+                     enum change_cause cause);
+/* These three need the key to exist. */
+void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline);
+void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause);
+void keyspace_rename(struct keyspace *keyspace, struct item *item, struct slice new_name);
+/* The keys go at once; their memory follows in slices, through keyspace_free_flushed. */
+void keyspace_flush(struct keyspace *keyspace, uint16_t database);
+void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause);
+
+/* Frees about a thousand flushed keys. Returns false if there were none. */
+bool keyspace_free_flushed(struct keyspace *keyspace);
+
+/* One small step of table_scan, over the living keys. */
+uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
+                       table_visitor *visit, void *context);
+/* NULL if there is no living key, or on a replica if a bounded search found none. */
+const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database);
+
+size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */
+
+/* For the rest of this library, which must see dead keys too. */
+struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key, struct item *item);
+void keyspace_delete_entry(struct keyspace *keyspace, uint16_t database, const struct entry *entry,
+                           enum change_cause cause);

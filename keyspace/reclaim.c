@@ -1,0 +1,75 @@
+#include "keyspace/reclaim.h"
+
+#include "keyspace/expiry.h"
+#include "keyspace/usage.h"
+
+enum {
+    EVICTION_SAMPLE = 12,
+    FLUSHED_EFFORT = 500
+};
+
+static uint16_t earliest_database(const struct keyspace *keyspace) {
+    uint16_t best = 0;
+    for (uint16_t i = 1; i < keyspace->options.database_count; i++)
+        if (expiry_earliest(&keyspace->databases[i].table).ms <
+            expiry_earliest(&keyspace->databases[best].table).ms)
+            best = i;
+    return best;
+}
+
+struct shard_time reclaim_earliest_deadline(const struct keyspace *keyspace) {
+    return expiry_earliest(&keyspace->databases[earliest_database(keyspace)].table);
+}
+
+/* Returns false if nothing can be dead. */
+static bool sweep_one_group(struct keyspace *keyspace, size_t *effort) {
+    uint16_t database = earliest_database(keyspace);
+    struct table *table = &keyspace->databases[database].table;
+    if (expiry_earliest(table).ms >= keyspace->now.ms) return false;
+
+    struct entry *dead[GROUP_SLOTS];
+    size_t count = expiry_take_dead(table, keyspace->now, dead, effort);
+    for (size_t i = 0; i < count; i++) keyspace_delete_entry(keyspace, database, dead[i], CAUSE_EXPIRED);
+    return true;
+}
+
+bool reclaim_dead(struct keyspace *keyspace, size_t budget) {
+    assert(keyspace->may_delete);
+    for (size_t effort = 0; effort < budget;)
+        if (!sweep_one_group(keyspace, &effort)) return true;
+    return false;
+}
+
+/* Returns false if there is no key to evict. */
+static bool evict_least_recent(struct keyspace *keyspace, size_t *effort) {
+    size_t stored = keyspace_count(keyspace);
+    if (stored == 0) return false;
+    uint16_t database = 0; /* Chosen in proportion to its size, so that every key is as likely to be seen. */
+    for (size_t rank = random_below(&keyspace->random, stored);
+         rank >= keyspace->databases[database].table.count;)
+        rank -= keyspace->databases[database++].table.count;
+
+    struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
+    size_t count =
+        table_sample(&keyspace->databases[database].table, &keyspace->random, sample, EVICTION_SAMPLE);
+    const struct entry *victim = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!victim || usage_idle_ticks(sample[i], keyspace->now) > usage_idle_ticks(victim, keyspace->now))
+            victim = sample[i];
+    if (victim) keyspace_delete_entry(keyspace, database, victim, CAUSE_EVICTED);
+    *effort += count + 1;
+    return true;
+}
+
+enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, size_t budget) {
+    assert(keyspace->may_delete);
+    for (size_t effort = 0; reclaim_is_needed(keyspace, limit);) {
+        if (effort >= budget) return ROOM_SOON;
+        if (keyspace_free_flushed(keyspace)) {
+            effort += FLUSHED_EFFORT;
+        } else if (!sweep_one_group(keyspace, &effort)) {
+            if (limit.policy == EVICT_NOTHING || !evict_least_recent(keyspace, &effort)) return ROOM_NONE;
+        }
+    }
+    return ROOM_ENOUGH;
+}

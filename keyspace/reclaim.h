@@ -1,0 +1,35 @@
+/* keyspace/reclaim.h: the primary's deletions: sweeping dead keys, and evicting when memory is short.
+ *
+ * Work is budgeted in entries looked at, not in time, so that a run can be replayed. */
+#pragma once
+
+#include "keyspace/keyspace.h"
+
+enum eviction_policy {
+    EVICT_NOTHING,
+    EVICT_ALLKEYS_LRU,
+};
+
+struct memory_limit {
+    size_t bytes; /* 0 for none. */
+    enum eviction_policy policy;
+};
+
+enum room {
+    ROOM_ENOUGH,
+    ROOM_SOON, /* The budget ran out first. */
+    ROOM_NONE,
+};
+
+/* No key has an earlier deadline. Far in the future if none has one. */
+struct shard_time reclaim_earliest_deadline(const struct keyspace *keyspace);
+
+/* Deletes dead keys, earliest first. Returns true once there are none left. */
+bool reclaim_dead(struct keyspace *keyspace, size_t budget);
+
+static inline bool reclaim_is_needed(const struct keyspace *keyspace, struct memory_limit limit) {
+    return limit.bytes > 0 && keyspace->heap.used > limit.bytes;
+}
+
+/* Gets back under the limit: flushed keys go first, then dead ones, and only then the living. */
+enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, size_t budget);

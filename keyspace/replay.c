@@ -1,0 +1,90 @@
+#include "keyspace/replay.h"
+
+#include "keyspace/usage.h"
+
+enum {
+    PREFETCH_BATCH = 32
+};
+
+static bool decode(const struct keyspace *keyspace, struct slice *records, struct change *change) {
+    if (!change_decode(records, change) || change->key.database >= keyspace->options.database_count)
+        return false;
+    change->key = keyspace_key(keyspace, change->key.database, change->key.name);
+    return true;
+}
+
+static bool apply(struct keyspace *keyspace, const struct change *change) {
+    struct item item;
+    bool exists = keyspace_find_stored(keyspace, change->key, &item);
+    struct shard_time deadline = {change->number};
+    switch (change->kind) {
+    case CHANGE_SET: keyspace_set(keyspace, &item, change->value, deadline, change->cause); return true;
+    case CHANGE_SETRANGE:
+        keyspace_splice(keyspace, &item, (size_t)change->number, change->value, change->cause);
+        return true;
+    case CHANGE_PEXPIREAT:
+        if (exists) keyspace_set_deadline(keyspace, &item, deadline);
+        return exists;
+    case CHANGE_DEL:
+        if (exists) keyspace_delete(keyspace, &item, change->cause);
+        return exists;
+    case CHANGE_RENAME:
+        if (exists) keyspace_rename(keyspace, &item, change->value);
+        return exists;
+    case CHANGE_FLUSHDB: keyspace_flush(keyspace, change->key.database); return true;
+    case CHANGE_FLUSHALL: keyspace_flush_all(keyspace, change->cause); return true;
+    case CHANGE_TOUCH:
+    case CHANGE_KINDS: break;
+    }
+    return false;
+}
+
+bool replay_apply(struct keyspace *keyspace, struct slice records) {
+    while (records.length > 0) {
+        struct change batch[PREFETCH_BATCH];
+        size_t count = 0;
+        for (; count < PREFETCH_BATCH && records.length > 0; count++) {
+            if (!decode(keyspace, &records, &batch[count])) return false;
+            keyspace_prefetch_bucket(keyspace, batch[count].key.database, batch[count].key.hash);
+        }
+        for (size_t i = 0; i < count; i++)
+            keyspace_prefetch_entry(keyspace, batch[i].key.database, batch[i].key.hash);
+        for (size_t i = 0; i < count; i++)
+            if (!apply(keyspace, &batch[i])) return false;
+    }
+    return true;
+}
+
+bool replay_touches(struct keyspace *keyspace, struct slice records) {
+    while (records.length > 0) {
+        struct change change;
+        struct item item;
+        if (!decode(keyspace, &records, &change) || change.kind != CHANGE_TOUCH) return false;
+        if (keyspace_find_stored(keyspace, change.key, &item)) usage_touch(item.entry, keyspace->now);
+    }
+    return true;
+}
+
+struct encoder {
+    struct buffer *records;
+    uint16_t database;
+};
+
+static void encode_entry(void *context, struct entry *entry) {
+    const struct encoder *encoder = context;
+    struct key key = {.name = entry_key(entry), .database = encoder->database};
+    change_encode(encoder->records, &(struct change){CHANGE_SET, CAUSE_COPY, key, entry_string(entry),
+                                                     entry_deadline(entry).ms});
+}
+
+void replay_encode_key(const struct keyspace *keyspace, struct key key, struct buffer *records) {
+    struct item item;
+    if (keyspace_find_stored(keyspace, key, &item))
+        encode_entry(&(struct encoder){records, key.database}, item.entry);
+}
+
+uint64_t replay_encode_range(const struct keyspace *keyspace, uint16_t database, uint64_t cursor,
+                             size_t buckets, struct buffer *records) {
+    struct encoder encoder = {records, database};
+    return table_scan(&keyspace->databases[database].table, cursor, buckets, encode_entry, &encoder);
+}
