@@ -1,0 +1,73 @@
+/* node/config/config.h: a node's settings, as a plain value that may be copied. */
+#pragma once
+
+#include "replication/address.h"
+
+enum {
+    CONFIG_BINDS_MAX = 8,
+    CONFIG_PEERS_MAX = 16,
+    CONFIG_SECRET_MAX = 512,
+    CONFIG_PATH_MAX = 4095
+};
+
+enum write_ack {
+    WRITE_ACK_REPLICAS,
+    WRITE_ACK_ASYNC,
+};
+
+enum on_total_loss {
+    ON_TOTAL_LOSS_WAIT,
+    ON_TOTAL_LOSS_EMPTY,
+};
+
+/* The letters of notify-keyspace-events that have an effect. The others are kept in higher bits. */
+enum notify_flags {
+    NOTIFY_KEYSPACE = 1 << 0, /* K */
+    NOTIFY_KEYEVENT = 1 << 1, /* E */
+    NOTIFY_GENERIC = 1 << 2,  /* g */
+    NOTIFY_STRING = 1 << 3,   /* $ */
+    NOTIFY_EXPIRED = 1 << 4,  /* x */
+    NOTIFY_EVICTED = 1 << 5,  /* e */
+};
+
+struct bind_list {
+    size_t count;
+    struct bind_address {
+        char ip[46];
+        bool optional; /* Written with a leading '-': skipped if this machine lacks the address. */
+    } addresses[CONFIG_BINDS_MAX];
+};
+
+struct peer_list {
+    size_t count;
+    struct address addresses[CONFIG_PEERS_MAX];
+};
+
+/* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
+struct config {
+    struct bind_list bind;
+    int64_t port;
+    bool protected_mode;
+    char requirepass[CONFIG_SECRET_MAX + 1];
+    char dir[CONFIG_PATH_MAX + 1];
+    int64_t databases;
+
+    int64_t maxclients;
+    int64_t maxmemory_clients;
+    int64_t client_query_buffer_limit;
+    int64_t tcp_keepalive; /* Seconds. */
+
+    int64_t maxmemory;
+    int64_t maxmemory_policy;       /* enum eviction_policy */
+    int64_t notify_keyspace_events; /* enum notify_flags */
+
+    struct peer_list peers;
+    int64_t cluster_port;
+    char cluster_secret[CONFIG_SECRET_MAX + 1];
+    int64_t failure_timeout; /* Milliseconds. */
+    int64_t write_ack;       /* enum write_ack */
+    int64_t on_total_loss;   /* enum on_total_loss */
+    int64_t min_replicas_to_write;
+    int64_t repl_backlog_size;
+    bool replica_serve_stale_data;
+};

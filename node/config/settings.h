@@ -1,0 +1,34 @@
+/* node/config/settings.h: one row for each setting, and reading and writing a config through those rows. */
+#pragma once
+
+#include "keyspace/base/buffer.h"
+#include "node/config/config.h"
+
+enum setting_flags {
+    SETTING_FIXED = 1 << 0,  /* Only at start-up. */
+    SETTING_SHARD = 1 << 1,  /* The primary's value holds for its replicas too. */
+    SETTING_SECRET = 1 << 2, /* Never quoted in a message. */
+};
+
+struct setting {
+    const char *name;
+    const struct setting_type *type;
+    size_t offset;
+    const char *default_text;
+    const char *help;
+    unsigned flags;
+    int64_t minimum, maximum;
+    const char *const *choices;
+};
+
+extern const struct setting settings[]; /* Ended by an empty row. */
+
+void config_set_defaults(struct config *config);
+
+const struct setting *setting_find(struct slice name); /* Ignores case. NULL if there is none. */
+
+/* On failure leaves `config` alone, and appends the reason, in Redis's words, to `problem`. */
+MUST_USE bool setting_parse(const struct setting *setting, struct config *config, struct slice text,
+                            struct buffer *problem);
+/* Appends the value as CONFIG GET shows it. setting_parse reads it back. */
+void setting_format(const struct setting *setting, const struct config *config, struct buffer *text);

@@ -1,0 +1,92 @@
+#include "node/resp/reply.h"
+
+enum {
+    HEADER_MAX = 1 + NUMBER_TEXT_MAX + 2
+};
+
+void reply_grow(struct reply *reply, size_t room) {
+    if (reply->overflowed || reply->bytes.length + room > REPLY_MAX) {
+        /* Writers carry on into the same bytes, so that none of them needs a check. */
+        reply->overflowed = true;
+        reply->bytes.length = 0;
+    }
+    buffer_reserve(&reply->bytes, room);
+}
+
+static inline char *end_line(char *at) {
+    at[0] = '\r';
+    at[1] = '\n';
+    return at + 2;
+}
+
+static inline char *write_header(char *at, char type, int64_t number) {
+    *at++ = type;
+    if (number >= 10 && number < 100) { /* Most lengths. */
+        *at++ = (char)('0' + number / 10);
+        *at++ = (char)('0' + number % 10);
+        return end_line(at);
+    }
+    return end_line(at + number_format(at, number));
+}
+
+static inline void commit(struct reply *reply, const char *end) {
+    reply->bytes.length = (size_t)(end - reply->bytes.data);
+}
+
+static void header(struct reply *reply, char type, int64_t number) {
+    commit(reply, write_header(reply_reserve(reply, HEADER_MAX), type, number));
+}
+
+void reply_null(struct reply *reply) {
+    reply_raw(reply, reply->resp3 ? SLICE("_\r\n") : SLICE("$-1\r\n"));
+}
+
+void reply_integer(struct reply *reply, int64_t value) {
+    header(reply, ':', value);
+}
+
+void reply_bulk(struct reply *reply, struct slice bytes) {
+    char *at = write_header(reply_reserve(reply, HEADER_MAX + bytes.length + 2), '$', (int64_t)bytes.length);
+    slice_copy(at, bytes);
+    commit(reply, end_line(at + bytes.length));
+}
+
+void reply_text(struct reply *reply, const char *text) {
+    reply_bulk(reply, slice_of(text));
+}
+
+void reply_verbatim(struct reply *reply, struct slice text) {
+    struct slice format = reply->resp3 ? SLICE("txt:") : SLICE("");
+    header(reply, reply->resp3 ? '=' : '$', (int64_t)(format.length + text.length));
+    reply_raw(reply, format);
+    reply_raw(reply, text);
+    reply_raw(reply, SLICE("\r\n"));
+}
+
+void reply_array(struct reply *reply, size_t count) {
+    header(reply, '*', (int64_t)count);
+}
+
+void reply_map(struct reply *reply, size_t pairs) {
+    header(reply, reply->resp3 ? '%' : '*', (int64_t)(reply->resp3 ? pairs : 2 * pairs));
+}
+
+void reply_push(struct reply *reply, size_t count) {
+    header(reply, reply->resp3 ? '>' : '*', (int64_t)count);
+}
+
+static void line(struct reply *reply, char type, struct slice text) {
+    char *at = reply_reserve(reply, 1 + text.length + 2);
+    *at++ = type;
+    for (size_t i = 0; i < text.length; i++)
+        *at++ = (char)(text.data[i] == '\r' || text.data[i] == '\n' ? ' ' : text.data[i]);
+    commit(reply, end_line(at));
+}
+
+void reply_status(struct reply *reply, struct slice text) {
+    line(reply, '+', text);
+}
+
+void reply_error(struct reply *reply, struct slice text) {
+    line(reply, '-', text);
+}

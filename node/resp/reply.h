@@ -1,0 +1,47 @@
+/* node/resp/reply.h: writes replies in RESP2 or RESP3. Callers use the RESP3 shapes; RESP2 gets the nearest.
+ */
+#pragma once
+
+#include "keyspace/base/buffer.h"
+#include "keyspace/base/number.h"
+
+/* Above the largest value, and so above any reply in real use. */
+#define REPLY_MAX GIB
+
+struct reply {
+    struct buffer bytes;
+    bool resp3;
+    bool overflowed; /* The bytes passed REPLY_MAX and were dropped, so the connection must close. */
+};
+
+void reply_grow(struct reply *reply, size_t room);
+
+static inline char *reply_reserve(struct reply *reply, size_t room) {
+    if (UNLIKELY(reply->bytes.capacity - reply->bytes.length <= room)) reply_grow(reply, room);
+    return reply->bytes.data + reply->bytes.length;
+}
+
+/* Appends bytes that are already RESP. */
+static inline void reply_raw(struct reply *reply, struct slice bytes) {
+    memcpy(reply_reserve(reply, bytes.length), bytes.data, bytes.length);
+    reply->bytes.length += bytes.length;
+}
+
+static inline void reply_ok(struct reply *reply) {
+    reply_raw(reply, SLICE("+OK\r\n"));
+}
+
+void reply_null(struct reply *reply);
+void reply_integer(struct reply *reply, int64_t value);
+void reply_bulk(struct reply *reply, struct slice bytes);
+void reply_text(struct reply *reply, const char *text);      /* As a bulk string. */
+void reply_verbatim(struct reply *reply, struct slice text); /* For people to read as it is. */
+
+/* Each is followed by that many replies, or pairs of them. */
+void reply_array(struct reply *reply, size_t count);
+void reply_map(struct reply *reply, size_t pairs);
+void reply_push(struct reply *reply, size_t count);
+
+/* One line each: line breaks in the text become spaces. An error's text starts with its code, such as ERR. */
+void reply_status(struct reply *reply, struct slice text);
+void reply_error(struct reply *reply, struct slice text);

@@ -1,0 +1,46 @@
+/* replication/host.h: all that one event loop offers to the code it runs: clocks, randomness, a log and
+ * sockets. node/io/ provides it with libuv, and the simulator with a seed.
+ *
+ * No event is ever delivered from inside one of these calls. */
+#pragma once
+
+#include "keyspace/base/macros.h"
+#include "keyspace/base/slice.h"
+#include "keyspace/base/time.h"
+
+enum log_level {
+    LOG_NOTICE,
+    LOG_WARNING,
+};
+
+struct socket_events {
+    void (*received)(void *owner, struct slice bytes); /* The bytes last only for the call. */
+    void (*drained)(void *owner);                      /* `queued` fell to zero. May be NULL. */
+    void (*ended)(void *owner); /* Closed by the peer, or failed. The owner closes it. */
+};
+
+struct socket {
+    const struct socket_events *events;
+    void *owner;
+    size_t queued; /* Bytes sent that the network has not taken yet. */
+};
+
+struct host {
+    struct mono_time (*now)(struct host *host); /* Keeps counting while the machine sleeps. */
+    int64_t (*wall_ms)(struct host *host);
+    void (*fill_secret)(struct host *host, void *bytes, size_t length);
+    void (*log)(struct host *host, enum log_level level, const char *line);
+
+    /* Connects in the background, and may be sent to at once. Failure comes as `ended`. */
+    struct socket *(*dial)(struct host *host, const char *name, uint16_t port,
+                           const struct socket_events *events, void *owner);
+    /* Takes all the parts, and copies what it cannot send now. */
+    void (*send)(struct socket *socket, const struct slice *parts, size_t count);
+    /* No events follow. Bytes still queued are dropped. */
+    void (*close)(struct socket *socket);
+};
+
+/* One line, cut to a sane length. Control characters become '?', since names come from outside. */
+PRINTF_LIKE(3) void host_log(struct host *host, enum log_level level, const char *format, ...);
+
+uint64_t host_secret_number(struct host *host); /* Never zero. */
