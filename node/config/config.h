@@ -33,7 +33,8 @@ enum notify_flags {
 struct bind_list {
     size_t count;
     struct bind_address {
-        char ip[46];
+        char ip[46];   /* Always numeric. */
+        bool starred;  /* Written as `*` or `::*`, for 0.0.0.0 or `::`. */
         bool optional; /* Written with a leading '-': skipped if this machine lacks the address. */
     } addresses[CONFIG_BINDS_MAX];
 };

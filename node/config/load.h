@@ -8,12 +8,12 @@
 MUST_USE bool config_load_text(struct config *config, struct slice text, const char *origin,
                                struct buffer *problem);
 
-/* `--name value ...` */
+/* `--name value ...` or `--name=value` */
 MUST_USE bool config_load_flags(struct config *config, size_t count, char *const *flags,
                                 struct buffer *problem);
 
 /* Fills in the defaults that depend on other settings, and refuses combinations that are unsafe or cannot
- * work. */
+ * work. It may be called again, to check a change. */
 MUST_USE bool config_finish(struct config *config, struct buffer *problem);
 
 /* Appends the shard's settings, as text that config_load_text reads. */

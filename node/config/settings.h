@@ -7,7 +7,7 @@
 enum setting_flags {
     SETTING_FIXED = 1 << 0,  /* Only at start-up. */
     SETTING_SHARD = 1 << 1,  /* The primary's value holds for its replicas too. */
-    SETTING_SECRET = 1 << 2, /* Never quoted in a message. */
+    SETTING_SECRET = 1 << 2, /* Its value must not reach a log or a monitor. */
 };
 
 struct setting {
@@ -17,8 +17,8 @@ struct setting {
     const char *default_text;
     const char *help;
     unsigned flags;
-    int64_t minimum, maximum;
-    const char *const *choices;
+    int64_t minimum, maximum;   /* Of a number, or of a text's length. */
+    const char *const *choices; /* In the order of their enum, and ended by NULL. */
 };
 
 extern const struct setting settings[]; /* Ended by an empty row. */
@@ -27,7 +27,8 @@ void config_set_defaults(struct config *config);
 
 const struct setting *setting_find(struct slice name); /* Ignores case. NULL if there is none. */
 
-/* On failure leaves `config` alone, and appends the reason, in Redis's words, to `problem`. */
+/* On failure leaves `config` alone, and appends the reason, in Redis's words, to `problem`. No reason quotes
+ * `text`, since a slip can put a secret anywhere. */
 MUST_USE bool setting_parse(const struct setting *setting, struct config *config, struct slice text,
                             struct buffer *problem);
 /* Appends the value as CONFIG GET shows it. setting_parse reads it back. */

@@ -1,0 +1,91 @@
+#include "node/config/settings.h"
+
+#include "keyspace/reclaim.h"
+#include "node/config/types.h"
+
+#define FIELD(name) offsetof(struct config, name)
+#define RANGE(low, high) .minimum = (low), .maximum = (high)
+
+static const char *const eviction_policies[] = {
+    [EVICT_NOTHING] = "noeviction", [EVICT_ALLKEYS_LRU] = "allkeys-lru", NULL};
+static const char *const write_acks[] = {
+    [WRITE_ACK_REPLICAS] = "replicas", [WRITE_ACK_ASYNC] = "async", NULL};
+static const char *const total_losses[] = {
+    [ON_TOTAL_LOSS_WAIT] = "wait", [ON_TOTAL_LOSS_EMPTY] = "empty", NULL};
+
+/* clang-format off */
+const struct setting settings[] = {
+    {"bind", &setting_binds, FIELD(bind), "127.0.0.1 -::1",
+     "IP addresses to listen on; one that starts with - may be missing", SETTING_FIXED},
+    {"port", &setting_integer, FIELD(port), "6379",
+     "Port for clients", SETTING_FIXED, RANGE(1, UINT16_MAX)},
+    {"protected-mode", &setting_switch, FIELD(protected_mode), "yes",
+     "Refuse to listen beyond loopback without a password", SETTING_FIXED},
+    {"requirepass", &setting_text, FIELD(requirepass), "",
+     "Password that clients must give", SETTING_SECRET, RANGE(0, CONFIG_SECRET_MAX)},
+    {"dir", &setting_text, FIELD(dir), ".",
+     "Directory for this node's cluster state", SETTING_FIXED, RANGE(1, CONFIG_PATH_MAX)},
+    {"databases", &setting_integer, FIELD(databases), "16",
+     "Number of databases", SETTING_FIXED, RANGE(1, KEYSPACE_DATABASES_MAX)},
+
+    {"maxclients", &setting_integer, FIELD(maxclients), "10000",
+     "Most clients connected at once", RANGE(1, UINT32_MAX)},
+    {"maxmemory-clients", &setting_bytes, FIELD(maxmemory_clients), "2gb",
+     "Limit on all clients' buffers together; 0 for none", RANGE(0, INT64_MAX)},
+    {"client-query-buffer-limit", &setting_bytes, FIELD(client_query_buffer_limit), "1gb",
+     "Limit on one client's unprocessed input", RANGE(MIB, GIB)},
+    {"tcp-keepalive", &setting_integer, FIELD(tcp_keepalive), "300",
+     "Idle seconds before a client's connection is probed; 0 for never", RANGE(0, INT32_MAX)},
+
+    {"maxmemory", &setting_bytes, FIELD(maxmemory), "0",
+     "Limit on keys and values; 0 for none", SETTING_SHARD, RANGE(0, INT64_MAX)},
+    {"maxmemory-policy", &setting_choice, FIELD(maxmemory_policy), "noeviction",
+     "What happens at maxmemory", SETTING_SHARD, .choices = eviction_policies},
+    {"notify-keyspace-events", &setting_events, FIELD(notify_keyspace_events), "",
+     "Keyspace events to publish, in Redis's letters", SETTING_SHARD},
+
+    {"peers", &setting_peers, FIELD(peers), "",
+     "host:port of each founding member, this node among them; none for a single server", SETTING_FIXED},
+    {"cluster-port", &setting_integer, FIELD(cluster_port), "0",
+     "Port for peers; 0 for port + 10000", SETTING_FIXED, RANGE(0, UINT16_MAX)},
+    {"cluster-secret", &setting_text, FIELD(cluster_secret), "",
+     "Secret that peers must know", SETTING_FIXED | SETTING_SECRET, RANGE(0, CONFIG_SECRET_MAX)},
+    {"failure-timeout", &setting_integer, FIELD(failure_timeout), "1000",
+     "Milliseconds of silence or lag before a node counts as failed", SETTING_FIXED, RANGE(50, 60000)},
+    {"write-ack", &setting_choice, FIELD(write_ack), "replicas",
+     "Whether a reply waits for the in-sync replicas", SETTING_SHARD, .choices = write_acks},
+    {"on-total-loss", &setting_choice, FIELD(on_total_loss), "wait",
+     "What happens when only stale copies of the data are left", SETTING_FIXED, .choices = total_losses},
+    {"min-replicas-to-write", &setting_integer, FIELD(min_replicas_to_write), "0",
+     "Refuse writes with fewer in-sync replicas than this", SETTING_SHARD, RANGE(0, INT32_MAX)},
+    {"repl-backlog-size", &setting_bytes, FIELD(repl_backlog_size), "32mb",
+     "Recent changes kept for replicas that reconnect", SETTING_FIXED, RANGE(64 * KIB, INT64_MAX)},
+    {"replica-serve-stale-data", &setting_switch, FIELD(replica_serve_stale_data), "no",
+     "Let a replica serve reads while it is out of sync"},
+    {0},
+};
+/* clang-format on */
+
+void config_set_defaults(struct config *config) {
+    *config = (struct config){0};
+    struct buffer problem = {.memory = &(struct memory){0}};
+    for (const struct setting *setting = settings; setting->name; setting++) {
+        bool valid = setting_parse(setting, config, slice_of(setting->default_text), &problem);
+        assert(valid);
+    }
+}
+
+const struct setting *setting_find(struct slice name) {
+    for (const struct setting *setting = settings; setting->name; setting++)
+        if (slice_is(name, setting->name)) return setting;
+    return NULL;
+}
+
+bool setting_parse(const struct setting *setting, struct config *config, struct slice text,
+                   struct buffer *problem) {
+    return setting->type->parse(setting, (char *)config + setting->offset, text, problem);
+}
+
+void setting_format(const struct setting *setting, const struct config *config, struct buffer *text) {
+    setting->type->format(setting, (const char *)config + setting->offset, text);
+}
