@@ -4,6 +4,7 @@
 #include "node/resp/words.h"
 
 #include <arpa/inet.h>
+#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 
