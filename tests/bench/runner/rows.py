@@ -1,0 +1,167 @@
+"""What is measured, and the targets. Titles give the sizes at a million keys; all scale with --keys."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from signal import SIGKILL, SIGSTOP, Signals
+from statistics import median
+
+from . import expiry, failover, memory, speed, sync
+from .common import LONG_TTL, Rounds, Trial
+
+
+@dataclass(frozen=True)
+class Figure:
+    unit: str
+    more_is_better: bool = False
+    ratio: float | None = None  # The target, as a multiple of the better peer's figure,
+    limit: float | None = None  # or as a figure of its own.
+    summary: Callable[[Sequence[float]], float] = median
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    measure: Callable[[Trial], Rounds]
+    figures: Sequence[Figure]  # In the order in which `measure` yields them.
+    rounds: int = 3
+    mayfly_only: bool = False
+
+
+def _rates(per_second: float | None, per_cpu_second: float | None) -> list[Figure]:
+    return [
+        Figure("M/s", more_is_better=True, ratio=per_second),
+        Figure("M/CPU-s", more_is_better=True, ratio=per_cpu_second),
+        Figure("server CPU, % of a core"),  # On one node, well under 100 means that the load was the limit.
+    ]
+
+
+def _outage(name: str, fault: Signals, timeout: int) -> Row:
+    return Row(
+        f"outage-{name}-{timeout}",
+        f"Write outage, primary {name}, `failure-timeout {timeout}`",
+        partial(failover.write_outage, fault=fault, failure_timeout=timeout),
+        [Figure("ms", limit=timeout + 50), Figure("ms, worst", limit=timeout + 50, summary=max)],
+        rounds=7,
+        mayfly_only=True,
+    )
+
+
+def _memory(name: str, title: str, value_size: int, ttl: int, ratio: float) -> Row:
+    measure = partial(memory.overhead, value_size=value_size, ttl=ttl)
+    return Row(name, title, measure, [Figure("bytes a key", ratio=ratio)], rounds=1)
+
+
+ROWS = [
+    Row(
+        "get",
+        "`GET`, pipeline 32",
+        partial(speed.one_node, workload="get", pipeline=32),
+        _rates(2.5, 2.5),
+        rounds=5,
+    ),
+    Row(
+        "set",
+        "`SET EX`, pipeline 32",
+        partial(speed.one_node, workload="set", pipeline=32, ttl=LONG_TTL),
+        _rates(3, 3),
+        rounds=5,
+    ),
+    Row("incr", "`INCR`, pipeline 32", partial(speed.one_node, workload="incr", pipeline=32), _rates(2, 2)),
+    Row(
+        "mix",
+        "90% `GET`, 10% `SET EX`, 300-byte values, pipeline 16",
+        partial(speed.one_node, workload="mix", pipeline=16, value_size=300, ttl=LONG_TTL),
+        _rates(None, 2),
+    ),
+    Row(
+        "mget",
+        "`MGET` of 16 keys, no pipeline",
+        partial(speed.one_node, workload="mget", pipeline=1),
+        _rates(None, 1.3),
+    ),
+    Row(
+        "get-unpipelined",
+        "`GET`, no pipeline",
+        partial(speed.one_node, workload="get", pipeline=1),
+        _rates(1, 1),
+    ),
+    Row(
+        "get-large",
+        "`GET` of 16 KB values, 10k keys, pipeline 4",
+        partial(speed.one_node, workload="get", pipeline=4, value_size=16384, key_share=0.01),
+        _rates(1, 1),
+    ),
+    Row(
+        "replicated",
+        "`SET EX` held by both replicas, pipeline 32",
+        partial(speed.replicated, pipeline=32, held=True),
+        _rates(2.5, None),
+    ),
+    Row(
+        "replicated-unpipelined",
+        "`SET EX` held by both replicas, no pipeline",
+        partial(speed.replicated, pipeline=1, held=True),
+        _rates(1.3, None),
+    ),
+    Row(
+        "replicated-async",
+        "`SET EX` with `write-ack async`, pipeline 32",
+        partial(speed.replicated, pipeline=32, held=False),
+        _rates(2, None),
+    ),
+    Row(
+        "sync",
+        "Full sync of 3M keys",
+        sync.full_sync,
+        [Figure("s", ratio=0.5), Figure("primary's extra memory, %", limit=10)],
+    ),
+    _outage("killed", SIGKILL, 300),
+    _outage("frozen", SIGSTOP, 300),
+    _outage("killed", SIGKILL, 150),
+    _outage("frozen", SIGSTOP, 150),
+    Row(
+        "undone-deletes",
+        "Replicas stall for 80 ms under heavy writes and the primary dies",
+        failover.undone_deletes,
+        [
+            Figure("`DEL`s undone, all rounds", limit=0, summary=sum),
+            Figure("`DEL`s acknowledged, all rounds", summary=sum),
+        ],
+    ),
+    Row(
+        "restart",
+        "A killed primary restarts at once",
+        failover.quick_restart,
+        [Figure("keys left, %", more_is_better=True, limit=100, summary=min)],
+        rounds=1,
+    ),
+    Row(
+        "expiry-untouched",
+        "50k untouched keys die over 1 s among 1M living",
+        expiry.untouched_keys,
+        [
+            Figure("held after 50 ms, %", limit=0),
+            Figure("held after 10 s, %", limit=0),
+            Figure("event's delay at p99, ms", limit=10),
+        ],
+        rounds=1,
+    ),
+    Row(
+        "expiry-mass",
+        "2M keys share a deadline",
+        expiry.shared_deadline,
+        [Figure("gone in, s", limit=1), Figure("reader's longest wait, ms", limit=3)],
+    ),
+    Row(
+        "expiry-eviction",
+        "Writes at the memory limit after 40k keys died",
+        expiry.live_keys_evicted,
+        [Figure("live keys evicted", limit=0, summary=max)],
+        rounds=1,
+    ),
+    _memory("memory-ttl", "Overhead: 32-byte value with a TTL", 32, LONG_TTL, ratio=0.5),
+    _memory("memory-large", "Overhead: 273-byte value with a TTL", 273, LONG_TTL, ratio=0.5),
+    _memory("memory-plain", "Overhead: 32-byte value, no TTL", 32, 0, ratio=0.7),
+]
