@@ -1,0 +1,35 @@
+/* replication/copy.h: this node's copy of the shard. It outlasts any role: a primary or a replica works on
+ * it.
+ *
+ * The data always equals the stream of the primary of epoch `history`, up to offset `backlog.end`. Each
+ * primary continues its predecessor's offsets. */
+#pragma once
+
+#include "keyspace/keyspace.h"
+#include "replication/backlog.h"
+#include "replication/clock.h"
+
+#define HISTORY_BLANK ((uint64_t)0) /* No data, at offset 0: where every stream that starts empty begins. */
+#define HISTORY_PARTIAL UINT64_MAX  /* Part of a full sync, which is a prefix of no stream. */
+
+struct copy {
+    struct keyspace keyspace;
+    struct shard_clock clock;
+    struct backlog backlog;
+    size_t backlog_budget;
+    uint64_t history;
+    struct buffer settings;    /* The shard's, as text that only the node reads. */
+    uint64_t settings_version; /* Raised by whoever changes them. */
+};
+
+/* Forgets the backlog: the data now stands for this point of this history. */
+static inline void copy_rebase(struct copy *copy, uint64_t history, uint64_t offset) {
+    copy->history = history;
+    backlog_destroy(&copy->backlog);
+    backlog_init(&copy->backlog, offset);
+}
+
+static inline void copy_discard(struct copy *copy, uint64_t history) {
+    keyspace_flush_all(&copy->keyspace, CAUSE_COPY);
+    copy_rebase(copy, history, 0);
+}

@@ -1,0 +1,213 @@
+#include "replication/feed.h"
+
+#include "keyspace/replay.h"
+#include "replication/primary.h"
+#include "replication/wire.pb-c.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    WINDOW_BYTES = 2 * 1024 * 1024, /* Sent and not acknowledged. It bounds the socket's queue. */
+    SYNC_BLOCKS_PER_STEP = 8,       /* About half a millisecond of walking. */
+    TOUCHES_MAX = 128 * 1024,
+};
+
+static struct copy *copy_of(const struct feed *feed) {
+    return feed->primary->copy;
+}
+
+static void send_message(struct feed *feed, Wire__Downstream message, struct slice payload,
+                         struct mono_time now) {
+    const struct copy *copy = copy_of(feed);
+    Wire__ClockReading reading = WIRE__CLOCK_READING__INIT;
+    reading.asked_at = feed->asked_at;
+    reading.shard_us = feed->shard_us;
+    if (feed->owes_reading) message.clock = &reading;
+    message.has_settings = feed->settings_version != copy->settings_version;
+    message.settings = (ProtobufCBinaryData){copy->settings.length, (uint8_t *)copy->settings.data};
+    link_send(&feed->link, &message.base, payload);
+    feed->owes_reading = false;
+    feed->settings_version = copy->settings_version;
+    feed->sent_at = now;
+}
+
+static void start(struct feed *feed, bool full, struct mono_time now) {
+    feed->state = full ? FEED_SYNCING : FEED_STREAMING;
+    ++*(full ? &feed->primary->full_syncs : &feed->primary->partial_syncs);
+    if (full) {
+        snapshot_init(&feed->snapshot, &copy_of(feed)->keyspace);
+        feed->sync_began_at = now;
+        feed->primary->walking = true;
+    }
+    Wire__Start body = WIRE__START__INIT;
+    body.full = full;
+    Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
+    message.body_case = WIRE__DOWNSTREAM__BODY_START;
+    message.start = &body;
+    send_message(feed, message, SLICE(""), now);
+}
+
+static bool can_resume(const struct primary *primary, const Wire__Follow *follow) {
+    const struct backlog *backlog = &primary->copy->backlog;
+    if (follow->offset < backlog->start) return false;
+    if (follow->history == primary->copy->history) return follow->offset <= backlog->end;
+    return follow->history == primary->inherited_history && follow->offset <= primary->inherited_offset;
+}
+
+static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mono_time now) {
+    struct primary *primary = feed->primary;
+    if (follow->epoch != primary->copy->history) {
+        link_close(&feed->link, "it asked for another epoch");
+        return;
+    }
+    LIST_EACH(sibling, &primary->feeds) {
+        struct feed *other = CONTAINER_OF(sibling, struct feed, sibling);
+        if (other->state != FEED_NEW && other->link.peer.node == feed->link.peer.node)
+            link_close(&other->link, "it connected again");
+    }
+    if (can_resume(primary, follow)) {
+        feed->sent = feed->acked = follow->offset;
+        start(feed, false, now);
+    } else {
+        feed->state = FEED_STRANDED;
+    }
+}
+
+static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touches) {
+    if (ack->loading && feed->state == FEED_STREAMING) return; /* Sent before our Loaded arrived. */
+    if (ack->loading != (feed->state == FEED_SYNCING) || ack->offset < feed->acked ||
+        ack->offset > feed->sent || !replay_touches(&copy_of(feed)->keyspace, touches)) {
+        link_close(&feed->link, "its acknowledgement made no sense");
+        return;
+    }
+    feed->throttle.progress += ack->offset - feed->acked;
+    feed->acked = ack->offset;
+    feed->has_acked = !ack->loading;
+}
+
+static void on_message(struct link *link, const void *untyped, struct slice payload) {
+    struct feed *feed = CONTAINER_OF(link, struct feed, link);
+    const Wire__Upstream *message = untyped;
+    struct mono_time now = link->endpoint->host->now(link->endpoint->host);
+    feed->owes_reading = true;
+    feed->asked_at = message->asked_at;
+    feed->shard_us = shard_clock_microseconds(&copy_of(feed)->clock, now);
+
+    if (message->body_case == WIRE__UPSTREAM__BODY_FOLLOW && feed->state == FEED_NEW) {
+        take_follow(feed, message->follow, now);
+    } else if (message->body_case == WIRE__UPSTREAM__BODY_ACK && feed->state >= FEED_SYNCING) {
+        take_ack(feed, message->ack, payload);
+    } else {
+        link_close(link, "it sent a message out of turn");
+    }
+}
+
+static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__upstream__descriptor, TOUCHES_MAX,
+                                              .received = on_message};
+
+struct feed *feed_accept(struct primary *primary, struct socket *socket) {
+    struct feed *feed = memory_allocate(primary->endpoint->memory, sizeof *feed);
+    feed->primary = primary;
+    feed->throttle.write_limit = UINT64_MAX;
+    link_accept(&feed->link, primary->endpoint, &protocol, socket);
+    return feed;
+}
+
+void feed_free(struct feed *feed) {
+    link_close(&feed->link, "we are no longer its primary");
+    if (feed->state == FEED_SYNCING) snapshot_destroy(&feed->snapshot);
+    memory_free(feed->primary->endpoint->memory, feed, sizeof *feed);
+}
+
+static bool has_window(const struct feed *feed) {
+    return feed->sent - feed->acked < WINDOW_BYTES;
+}
+
+static void send_batch(struct feed *feed, const struct backlog *source, struct mono_time now) {
+    struct slice records = backlog_read(source, feed->sent);
+    Wire__Batch body = WIRE__BATCH__INIT;
+    body.offset = feed->sent;
+    body.checksum = XXH3_64bits(records.data, records.length);
+    Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
+    message.body_case = WIRE__DOWNSTREAM__BODY_BATCH;
+    message.batch = &body;
+    send_message(feed, message, records, now);
+    feed->sent += records.length;
+}
+
+static void finish_sync(struct feed *feed, struct mono_time now) {
+    host_log(feed->link.endpoint->host, LOG_NOTICE,
+             "Sent a full sync of %" PRIu64 " bytes to node %016" PRIx64 " in %" PRId64 " ms", feed->sent,
+             feed->link.peer.node, mono_since(now, feed->sync_began_at) / MILLISECOND);
+    snapshot_destroy(&feed->snapshot);
+    feed->state = FEED_STREAMING;
+    feed->sent = feed->acked = feed->snapshot_offset;
+    Wire__Loaded body = WIRE__LOADED__INIT;
+    body.offset = feed->snapshot_offset;
+    Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
+    message.body_case = WIRE__DOWNSTREAM__BODY_LOADED;
+    message.loaded = &body;
+    send_message(feed, message, SLICE(""), now);
+}
+
+static void send_snapshot(struct feed *feed, struct mono_time now) {
+    struct backlog *queue = &feed->snapshot.queue;
+    for (size_t blocks = 0; blocks < SYNC_BLOCKS_PER_STEP && has_window(feed); blocks++) {
+        /* However many live changes are queued, the walk gets half of the link. */
+        feed->walk_next = !feed->walk_next;
+        if (feed_is_walking(feed) && (feed->walk_next || feed->sent == queue->end)) {
+            snapshot_walk(&feed->snapshot);
+            feed->snapshot_offset = copy_of(feed)->backlog.end;
+        }
+        if (feed->sent == queue->end) break;
+        send_batch(feed, queue, now);
+    }
+    backlog_trim(queue, 0, feed->sent);
+    if (!feed_is_walking(feed) && feed->sent == queue->end) finish_sync(feed, now);
+}
+
+uint64_t feed_needed_offset(const struct feed *feed) {
+    if (feed->state == FEED_STREAMING) return feed->acked;
+    bool walked = feed->state == FEED_SYNCING && !feed_is_walking(feed);
+    return walked ? feed->snapshot_offset : copy_of(feed)->backlog.end;
+}
+
+static void pace_writers(struct feed *feed, struct mono_time now) {
+    const struct copy *copy = copy_of(feed);
+    uint64_t debt = copy->backlog.end - feed_needed_offset(feed);
+    if (feed->state == FEED_SYNCING) debt += feed->snapshot.queue.end - feed->acked;
+    uint64_t threshold = MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES);
+    if (!throttle_update(&feed->throttle, debt, threshold, copy->backlog.end, now))
+        link_close(&feed->link, "it could not catch up, though writers were slowed to 1 MB/s for 30 s");
+}
+
+void feed_step(struct feed *feed, struct mono_time now) {
+    struct primary *primary = feed->primary;
+    const struct endpoint *endpoint = primary->endpoint;
+    /* Writers are not slowed for long for a replica that may be dead. */
+    link_close_if_silent(&feed->link, primary->polled_at,
+                         feed->throttle.pressing ? endpoint->failure_timeout : stream_patience(endpoint));
+    if (feed->link.state != LINK_OPEN || feed->state == FEED_NEW) return;
+
+    if (feed->state == FEED_STRANDED) {
+        struct awaited *awaited = ledger_find(&primary->ledger, feed->link.peer);
+        if (awaited) {
+            awaited->stranded = true;
+            return;
+        }
+        start(feed, true, now);
+    }
+    if (feed->state == FEED_SYNCING) send_snapshot(feed, now);
+    const struct backlog *backlog = &primary->copy->backlog;
+    while (feed->state == FEED_STREAMING && feed->sent < backlog->end && has_window(feed))
+        send_batch(feed, backlog, now);
+    if (mono_since(now, feed->sent_at) >= heartbeat_interval(endpoint) ||
+        feed->settings_version != primary->copy->settings_version)
+        send_message(feed, (Wire__Downstream)WIRE__DOWNSTREAM__INIT, SLICE(""), now);
+    pace_writers(feed, now);
+}
+
+bool feed_has_work(const struct feed *feed) {
+    return feed->state == FEED_SYNCING && has_window(feed);
+}

@@ -1,0 +1,50 @@
+/* replication/feed.h: the primary's end of one replica's link. It resumes or fully syncs the replica, then
+ * streams the backlog to it and takes its acknowledgements. */
+#pragma once
+
+#include "replication/link.h"
+#include "replication/snapshot.h"
+#include "replication/throttle.h"
+
+enum feed_state {
+    FEED_NEW,      /* The replica has not said where it stands. */
+    FEED_STRANDED, /* It needs a full sync, and must leave the in-sync set first. */
+    FEED_SYNCING,
+    FEED_STREAMING,
+};
+
+struct feed {
+    struct list sibling;
+    struct primary *primary;
+    struct link link;
+    enum feed_state state;
+    bool has_acked;       /* It has loaded everything, and `acked` is its true offset. */
+    uint64_t sent, acked; /* In the snapshot's queue while syncing, and then in the stream. */
+    struct throttle throttle;
+
+    struct snapshot snapshot;
+    uint64_t snapshot_offset; /* Where in the stream the walk ended. */
+    bool walk_next;
+    struct mono_time sync_began_at;
+
+    bool owes_reading; /* The next message carries this clock reading. */
+    int64_t asked_at, shard_us;
+    uint64_t settings_version;
+    struct mono_time sent_at;
+};
+
+struct feed *feed_accept(struct primary *primary, struct socket *socket);
+void feed_free(struct feed *feed);
+
+/* Sends what is due. Afterwards the link may be closed. */
+void feed_step(struct feed *feed, struct mono_time now);
+
+/* The backlog must keep everything from this offset on. */
+uint64_t feed_needed_offset(const struct feed *feed);
+
+static inline bool feed_is_walking(const struct feed *feed) {
+    return feed->state == FEED_SYNCING && snapshot_is_walking(&feed->snapshot);
+}
+
+/* Whether another step could send more at once. */
+bool feed_has_work(const struct feed *feed);

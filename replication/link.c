@@ -1,0 +1,227 @@
+#include "replication/link.h"
+
+#include "replication/wire.pb-c.h"
+
+#include <assert.h>
+#include <endian.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+
+enum {
+    NONCE_BYTES = 16,
+    HANDSHAKE_MESSAGE_MAX = 256, /* All that a stranger can make us buffer or parse. */
+    MESSAGE_MAX = 64 * 1024,
+    KEPT_INPUT_MAX = 1024 * 1024,
+};
+
+struct frame_lengths {
+    uint32_t message, payload;
+};
+
+static void send_frame(struct link *link, struct slice message, struct slice payload) {
+    struct frame_lengths lengths = {htole32((uint32_t)message.length), htole32((uint32_t)payload.length)};
+    struct slice parts[] = {{(const char *)&lengths, sizeof lengths}, message, payload};
+    link->endpoint->host->send(link->socket, parts, payload.length > 0 ? 3 : 2);
+}
+
+void link_send(struct link *link, const ProtobufCMessage *message, struct slice payload) {
+    if (link->state == LINK_CLOSED) return;
+    uint8_t packed[MESSAGE_MAX];
+    assert(protobuf_c_message_get_packed_size(message) <= sizeof packed);
+    send_frame(link, (struct slice){(const char *)packed, protobuf_c_message_pack(message, packed)}, payload);
+}
+
+void link_close(struct link *link, const char *problem) {
+    if (link->state == LINK_CLOSED) return;
+    link->state = LINK_CLOSED;
+    link->problem = problem;
+    link->endpoint->host->close(link->socket);
+    buffer_release(&link->hellos);
+    if (!link->receiving) buffer_release(&link->input);
+}
+
+void link_close_if_silent(struct link *link, struct mono_time now, int64_t patience) {
+    if (mono_since(now, link->heard_at) > patience) link_close(link, "it fell silent");
+}
+
+static void refuse(struct link *link, const char *problem) {
+    struct endpoint *endpoint = link->endpoint;
+    struct mono_time now = endpoint->host->now(endpoint->host);
+    if (!mono_before(now, endpoint->quiet_until)) {
+        endpoint->quiet_until = mono_add(now, 5 * SECOND);
+        host_log(endpoint->host, LOG_WARNING, "Dropped a connection %s the cluster port: %s",
+                 link->dialled ? "to a peer on" : "to", problem);
+    }
+    link_close(link, problem);
+}
+
+static void send_hello(struct link *link) {
+    const struct endpoint *endpoint = link->endpoint;
+    uint8_t nonce[NONCE_BYTES];
+    endpoint->host->fill_secret(endpoint->host, nonce, sizeof nonce);
+    Wire__Hello hello = WIRE__HELLO__INIT;
+    hello.version = LINK_PROTOCOL_VERSION;
+    hello.cluster = endpoint->cluster;
+    hello.node = endpoint->self.node;
+    hello.incarnation = endpoint->self.incarnation;
+    hello.nonce = (ProtobufCBinaryData){sizeof nonce, nonce};
+
+    char *packed = buffer_reserve(&link->hellos, wire__hello__get_packed_size(&hello));
+    size_t length = wire__hello__pack(&hello, (uint8_t *)packed);
+    link->hellos.length += length;
+    send_frame(link, (struct slice){packed, length}, SLICE(""));
+}
+
+/* The side is signed too, so that a proof cannot be reflected back. */
+static void sign(struct link *link, bool as_dialler, uint8_t mac[SHA256_DIGEST_LENGTH]) {
+    char *context = buffer_reserve(&link->hellos, 2);
+    context[0] = (char)link->protocol->channel;
+    context[1] = (char)as_dialler;
+    struct slice secret = link->endpoint->secret;
+    memory_or_abort(HMAC(EVP_sha256(), secret.data, (int)secret.length, (const uint8_t *)link->hellos.data,
+                         link->hellos.length + 2, mac, NULL));
+}
+
+static void send_proof(struct link *link) {
+    uint8_t mac[SHA256_DIGEST_LENGTH];
+    sign(link, link->dialled, mac);
+    Wire__Proof proof = WIRE__PROOF__INIT;
+    proof.mac = (ProtobufCBinaryData){sizeof mac, mac};
+    link_send(link, &proof.base, SLICE(""));
+}
+
+static void take_hello(struct link *link, const Wire__Hello *hello, struct slice packed) {
+    buffer_append(&link->hellos, packed);
+    if (!link->dialled) send_hello(link);
+    if (hello->version != LINK_PROTOCOL_VERSION) {
+        refuse(link, "it speaks another version of the peer protocol");
+        return;
+    }
+    link->peer = (struct identity){hello->node, hello->incarnation};
+    link->peer_cluster = hello->cluster;
+    link->state = LINK_AWAITING_PROOF;
+    /* The listener proves itself second, so a stranger gets nothing to guess the secret against. */
+    if (link->dialled) send_proof(link);
+}
+
+static void take_proof(struct link *link, const Wire__Proof *proof) {
+    uint8_t expected[SHA256_DIGEST_LENGTH];
+    sign(link, !link->dialled, expected);
+    if (proof->mac.len != sizeof expected || CRYPTO_memcmp(proof->mac.data, expected, sizeof expected) != 0) {
+        refuse(link, "its cluster-secret differs from ours");
+        return;
+    }
+    if (!link->dialled) send_proof(link);
+    if (link->peer_cluster && link->endpoint->cluster && link->peer_cluster != link->endpoint->cluster) {
+        refuse(link, "it belongs to another cluster");
+        return;
+    }
+    buffer_release(&link->hellos);
+    link->state = LINK_OPEN;
+    if (link->protocol->opened) link->protocol->opened(link);
+}
+
+static void take_frame(struct link *link, struct slice packed, struct slice payload) {
+    const ProtobufCMessageDescriptor *expected = link->state == LINK_OPEN ? link->protocol->incoming
+                                                 : link->state == LINK_AWAITING_HELLO
+                                                     ? &wire__hello__descriptor
+                                                     : &wire__proof__descriptor;
+    void *message = protobuf_c_message_unpack(expected, NULL, packed.length, (const uint8_t *)packed.data);
+    if (!message) {
+        refuse(link, "it sent a malformed message");
+        return;
+    }
+    if (link->state == LINK_OPEN) {
+        link->protocol->received(link, message, payload);
+    } else if (link->state == LINK_AWAITING_HELLO) {
+        take_hello(link, message, packed);
+    } else {
+        take_proof(link, message);
+    }
+    protobuf_c_message_free_unpacked(message, NULL);
+}
+
+/* Returns what is left over. */
+static struct slice take_frames(struct link *link, struct slice bytes) {
+    struct frame_lengths lengths;
+    while (link->state != LINK_CLOSED && bytes.length >= sizeof lengths) {
+        memcpy(&lengths, bytes.data, sizeof lengths);
+        size_t message = le32toh(lengths.message), payload = le32toh(lengths.payload);
+        bool open = link->state == LINK_OPEN;
+        if (message > (open ? MESSAGE_MAX : HANDSHAKE_MESSAGE_MAX) ||
+            payload > (open ? link->protocol->payload_max : 0)) {
+            refuse(link, "it sent an oversized frame");
+            break;
+        }
+        struct slice body = slice_skip(bytes, sizeof lengths);
+        if (body.length < message + payload) break;
+        take_frame(link, (struct slice){body.data, message}, (struct slice){body.data + message, payload});
+        bytes = slice_skip(body, message + payload);
+    }
+    return bytes;
+}
+
+static void on_received(void *owner, struct slice bytes) {
+    struct link *link = owner;
+    if (link->state == LINK_OPEN) link->heard_at = link->endpoint->host->now(link->endpoint->host);
+    link->receiving = true;
+    if (link->input.length == 0) {
+        struct slice rest = take_frames(link, bytes);
+        if (rest.length > 0) buffer_append(&link->input, rest);
+    } else {
+        buffer_append(&link->input, bytes);
+        buffer_drop_front(&link->input,
+                          link->input.length - take_frames(link, buffer_slice(&link->input)).length);
+    }
+    link->receiving = false;
+    if (link->state == LINK_CLOSED || (link->input.length == 0 && link->input.capacity > KEPT_INPUT_MAX))
+        buffer_release(&link->input);
+}
+
+static void on_ended(void *owner) {
+    struct link *link = owner;
+    if (link->dialled && link->state == LINK_AWAITING_PROOF) {
+        refuse(link, "it did not accept our proof; is cluster-secret the same on both?");
+    } else {
+        link_close(link, link->state == LINK_OPEN ? "the connection closed" : "it could not be reached");
+    }
+}
+
+static const struct socket_events link_events = {.received = on_received, .ended = on_ended};
+
+static void begin(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol) {
+    assert(link->state == LINK_CLOSED && !link->receiving);
+    *link = (struct link){.state = LINK_AWAITING_HELLO,
+                          .heard_at = endpoint->host->now(endpoint->host),
+                          .endpoint = endpoint,
+                          .protocol = protocol,
+                          .hellos.memory = endpoint->memory,
+                          .input.memory = endpoint->memory};
+}
+
+void link_dial(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+               const struct address *address) {
+    begin(link, endpoint, protocol);
+    link->dialled = true;
+    link->socket =
+        endpoint->host->dial(endpoint->host, address->host, address->cluster_port, &link_events, link);
+    char channel = (char)protocol->channel;
+    endpoint->host->send(link->socket, &(struct slice){&channel, 1}, 1);
+    send_hello(link);
+}
+
+void link_accept(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+                 struct socket *socket) {
+    begin(link, endpoint, protocol);
+    link->socket = socket;
+    socket->events = &link_events;
+    socket->owner = link;
+}
+
+bool redial_is_due(struct redial *redial, const struct endpoint *endpoint, struct mono_time now) {
+    if (mono_before(now, redial->at)) return false;
+    redial->delay = MIN(2 * redial->delay + MILLISECOND, 2 * heartbeat_interval(endpoint));
+    redial->at = mono_add(now, redial->delay);
+    return true;
+}

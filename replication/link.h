@@ -1,0 +1,107 @@
+/* replication/link.h: an authenticated connection between two nodes, carrying frames.
+ *
+ *   | message length: 4 | payload length: 4 | protobuf message | raw payload |
+ *
+ * The dialler first sends one byte, its channel, by which the listening host picks the loop to accept on.
+ * Then the sides exchange a Hello, and prove the secret with an HMAC over both.
+ *
+ * A link that fails just closes. Its owner notices at its next step, and only there may free or redial it. */
+#pragma once
+
+#include "keyspace/base/buffer.h"
+#include "replication/address.h"
+#include "replication/host.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+enum {
+    LINK_PROTOCOL_VERSION = 1
+};
+
+enum channel {
+    CHANNEL_CONTROL = 0xC7,
+    CHANNEL_REPLICATION = 0xD7,
+};
+
+/* One life of one node's memory. */
+struct identity {
+    uint64_t node;        /* Kept in its directory. */
+    uint64_t incarnation; /* New at each start. */
+};
+
+static inline bool identity_equal(struct identity a, struct identity b) {
+    return a.node == b.node && a.incarnation == b.incarnation;
+}
+
+/* What the links of one loop share. */
+struct endpoint {
+    struct host *host;
+    struct memory *memory;
+    struct slice secret;
+    uint64_t cluster; /* 0 until the node belongs to one. */
+    struct identity self;
+    int64_t failure_timeout;
+    struct mono_time quiet_until; /* Whoever keeps knocking must not flood the log. */
+};
+
+static inline int64_t heartbeat_interval(const struct endpoint *endpoint) {
+    return endpoint->failure_timeout / 10;
+}
+
+/* A keyspace loop may be busy for a while without being dead, so its links are given longer. */
+static inline int64_t stream_patience(const struct endpoint *endpoint) {
+    return 3 * SECOND + 2 * endpoint->failure_timeout;
+}
+
+struct link;
+
+struct link_protocol {
+    enum channel channel;
+    const ProtobufCMessageDescriptor *incoming;
+    size_t payload_max;
+    void (*opened)(struct link *link); /* May be NULL. */
+    void (*received)(struct link *link, const void *message, struct slice payload);
+};
+
+enum link_state {
+    LINK_CLOSED,
+    LINK_AWAITING_HELLO,
+    LINK_AWAITING_PROOF,
+    LINK_OPEN,
+};
+
+struct link {
+    enum link_state state;
+    struct identity peer;      /* Proven once the link is open. */
+    struct mono_time heard_at; /* Until it is open, when it began. */
+    const char *problem;       /* Why it closed. */
+
+    struct endpoint *endpoint;
+    const struct link_protocol *protocol;
+    struct socket *socket;
+    bool dialled, receiving;
+    uint64_t peer_cluster;
+    struct buffer hellos; /* The dialler's, then the other's. */
+    struct buffer input;
+};
+
+void link_dial(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+               const struct address *address);
+/* The host has already taken the channel byte. */
+void link_accept(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+                 struct socket *socket);
+
+/* Both are harmless on a closed link. `problem` must outlive it. */
+void link_send(struct link *link, const ProtobufCMessage *message, struct slice payload);
+void link_close(struct link *link, const char *problem);
+
+void link_close_if_silent(struct link *link, struct mono_time now, int64_t patience);
+
+/* When to dial again: at once after a link that worked, and ever more slowly after those that did not. */
+struct redial {
+    struct mono_time at;
+    int64_t delay;
+};
+
+/* If it is time, returns true and schedules the attempt after this one. */
+bool redial_is_due(struct redial *redial, const struct endpoint *endpoint, struct mono_time now);

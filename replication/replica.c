@@ -1,0 +1,188 @@
+#include "replication/replica.h"
+
+#include "keyspace/replay.h"
+#include "replication/wire.pb-c.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+/* A unit is at most one request, which is at most 1 GB, with its records' headers. */
+#define BATCH_MAX (2 * GIB)
+/* Far beyond any true time, and far from overflowing. */
+#define SHARD_US_MAX ((int64_t)1 << 57)
+
+static struct host *host_of(const struct replica *replica) {
+    return replica->endpoint->host;
+}
+
+static void on_opened(struct link *link) {
+    struct replica *replica = CONTAINER_OF(link, struct replica, link);
+    if (!identity_equal(link->peer, replica->primary)) {
+        link_close(link, "another node, or a restarted one, answered at its address");
+        return;
+    }
+    Wire__Follow follow = WIRE__FOLLOW__INIT;
+    follow.epoch = replica->epoch;
+    follow.history = replica->copy->history;
+    follow.offset = replica->copy->backlog.end;
+    Wire__Upstream message = WIRE__UPSTREAM__INIT;
+    message.asked_at = host_of(replica)->now(host_of(replica)).us;
+    message.body_case = WIRE__UPSTREAM__BODY_FOLLOW;
+    message.follow = &follow;
+    link_send(link, &message.base, SLICE(""));
+}
+
+static bool take_clock(struct replica *replica, const Wire__ClockReading *reading) {
+    struct mono_time asked_at = {reading->asked_at};
+    if (asked_at.us < 0 || mono_before(host_of(replica)->now(host_of(replica)), asked_at)) return false;
+    if (reading->shard_us < 0 || reading->shard_us > SHARD_US_MAX) return false;
+    (replica->has_clock ? shard_clock_tighten : shard_clock_follow)(&replica->copy->clock, asked_at,
+                                                                    reading->shard_us);
+    replica->has_clock = true;
+    return true;
+}
+
+static bool take_start(struct replica *replica, const Wire__Start *start) {
+    if (replica->state != REPLICA_CONNECTING || !replica->has_clock) return false;
+    if (start->full) {
+        host_log(host_of(replica), LOG_NOTICE, "Loading a full sync from %s",
+                 address_format(&replica->address).text);
+        copy_discard(replica->copy, HISTORY_PARTIAL);
+        replica->loaded_bytes = 0;
+        replica->state = REPLICA_LOADING;
+    } else {
+        host_log(host_of(replica), LOG_NOTICE, "Following %s from offset %" PRIu64,
+                 address_format(&replica->address).text, replica->copy->backlog.end);
+        replica->copy->history = replica->epoch;
+        replica->state = REPLICA_STREAMING;
+    }
+    return true;
+}
+
+static uint64_t current_offset(const struct replica *replica) {
+    return replica->state == REPLICA_LOADING ? replica->loaded_bytes : replica->copy->backlog.end;
+}
+
+static bool take_batch(struct replica *replica, const Wire__Batch *batch, struct slice records) {
+    struct copy *copy = replica->copy;
+    if (replica->state == REPLICA_CONNECTING || batch->offset != current_offset(replica)) return false;
+    if (XXH3_64bits(records.data, records.length) != batch->checksum) {
+        link_close(&replica->link, "a batch failed its checksum");
+        return true;
+    }
+    if (!replay_apply(&copy->keyspace, records)) {
+        /* Half a unit may be applied, so this copy must never be served or promoted. */
+        host_log(host_of(replica), LOG_WARNING,
+                 "A record from the primary does not apply: discarding this copy");
+        copy_discard(copy, HISTORY_PARTIAL);
+        return false;
+    }
+    if (replica->state == REPLICA_LOADING) {
+        replica->loaded_bytes += records.length;
+    } else {
+        backlog_append_units(&copy->backlog, records);
+        backlog_trim(&copy->backlog, copy->backlog_budget, copy->backlog.end);
+    }
+    return true;
+}
+
+static bool take_loaded(struct replica *replica, const Wire__Loaded *loaded) {
+    if (replica->state != REPLICA_LOADING || loaded->offset > INT64_MAX) return false;
+    copy_rebase(replica->copy, replica->epoch, loaded->offset);
+    replica->state = REPLICA_STREAMING;
+    host_log(host_of(replica), LOG_NOTICE, "Loaded %zu keys; following from offset %" PRIu64,
+             keyspace_count(&replica->copy->keyspace), loaded->offset);
+    return true;
+}
+
+static bool take_message(struct replica *replica, const Wire__Downstream *message, struct slice payload) {
+    struct copy *copy = replica->copy;
+    if (message->clock && !take_clock(replica, message->clock)) return false;
+    if (message->has_settings) {
+        copy->settings.length = 0;
+        buffer_append(&copy->settings,
+                      (struct slice){(const char *)message->settings.data, message->settings.len});
+        copy->settings_version++;
+    }
+    replica->owes_ack |= message->body_case != WIRE__DOWNSTREAM__BODY__NOT_SET;
+    switch (message->body_case) {
+    case WIRE__DOWNSTREAM__BODY_START: return take_start(replica, message->start);
+    case WIRE__DOWNSTREAM__BODY_BATCH: return take_batch(replica, message->batch, payload);
+    case WIRE__DOWNSTREAM__BODY_LOADED: return take_loaded(replica, message->loaded);
+    default: return true;
+    }
+}
+
+static void on_message(struct link *link, const void *message, struct slice payload) {
+    if (!take_message(CONTAINER_OF(link, struct replica, link), message, payload))
+        link_close(link, "it sent a message that made no sense");
+}
+
+static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downstream__descriptor, BATCH_MAX,
+                                              on_opened, on_message};
+
+struct replica *replica_create(struct endpoint *endpoint, struct copy *copy, uint64_t epoch,
+                               struct identity primary) {
+    struct replica *replica = memory_allocate(endpoint->memory, sizeof *replica);
+    *replica = (struct replica){endpoint,
+                                copy,
+                                epoch,
+                                primary,
+                                .down_since = endpoint->host->now(endpoint->host),
+                                .served.memory = endpoint->memory};
+    return replica;
+}
+
+void replica_destroy(struct replica *replica) {
+    link_close(&replica->link, "it is no longer our primary");
+    buffer_release(&replica->served);
+    memory_free(replica->endpoint->memory, replica, sizeof *replica);
+}
+
+/* Only after applying: an acknowledgement promises that we hold the data. */
+static void acknowledge(struct replica *replica, struct slice touches, struct mono_time now) {
+    Wire__Ack ack = WIRE__ACK__INIT;
+    ack.offset = current_offset(replica);
+    ack.loading = replica->state == REPLICA_LOADING;
+    Wire__Upstream message = WIRE__UPSTREAM__INIT;
+    message.asked_at = now.us;
+    message.body_case = WIRE__UPSTREAM__BODY_ACK;
+    message.ack = &ack;
+    link_send(&replica->link, &message.base, touches);
+    replica->owes_ack = false;
+}
+
+static struct mono_time reconnect(struct replica *replica, struct mono_time now) {
+    if (replica->state != REPLICA_CONNECTING) {
+        host_log(host_of(replica), LOG_WARNING, "The replication link to %s ended: %s",
+                 address_format(&replica->address).text, replica->link.problem);
+        /* A load that failed may fail again, and costs the primary dearly each time. */
+        bool was_loading = replica->state == REPLICA_LOADING;
+        replica->redial =
+            (struct redial){.at = mono_add(now, was_loading ? replica->endpoint->failure_timeout : 0)};
+        replica->state = REPLICA_CONNECTING;
+        replica->down_since = now;
+    }
+    if (redial_is_due(&replica->redial, replica->endpoint, now))
+        link_dial(&replica->link, replica->endpoint, &protocol, &replica->address);
+    return replica->redial.at;
+}
+
+struct mono_time replica_step(struct replica *replica, struct mono_time now) {
+    int64_t interval = heartbeat_interval(replica->endpoint);
+    /* As of the last step, since we may have been too busy to read. */
+    link_close_if_silent(&replica->link, replica->stepped_at, stream_patience(replica->endpoint));
+    replica->stepped_at = now;
+    if (replica->link.state == LINK_CLOSED)
+        return mono_earlier(reconnect(replica, now), mono_add(now, interval));
+    if (replica->state == REPLICA_CONNECTING) return mono_add(now, interval);
+
+    if (mono_since(now, replica->reported_at) >= interval) {
+        acknowledge(replica, buffer_slice(&replica->served), now);
+        replica->served.length = 0;
+        replica->reported_at = now;
+    } else if (replica->owes_ack) {
+        acknowledge(replica, SLICE(""), now);
+    }
+    return mono_add(replica->reported_at, interval);
+}

@@ -1,0 +1,29 @@
+/* replication/snapshot.h: a full copy of a live keyspace, with no fork.
+ *
+ * It walks the keys in hash order. A change to a key that the walk has passed is queued behind that key's
+ * copy; a change to any other is left for the walk to find. So the queue, applied to an empty keyspace,
+ * gives the data as it stood when the walk ended. */
+#pragma once
+
+#include "keyspace/keyspace.h"
+#include "replication/backlog.h"
+
+struct snapshot {
+    const struct keyspace *keyspace;
+    struct backlog queue;
+    uint16_t database; /* With `cursor`, the first position not yet walked. */
+    uint64_t cursor;
+};
+
+void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace);
+void snapshot_destroy(struct snapshot *snapshot);
+
+static inline bool snapshot_is_walking(const struct snapshot *snapshot) {
+    return snapshot->database < snapshot->keyspace->options.database_count;
+}
+
+/* Queues about one more block of keys. */
+void snapshot_walk(struct snapshot *snapshot);
+
+/* Must be given every change while the walk lasts. */
+void snapshot_observe(struct snapshot *snapshot, const struct change *change);

@@ -1,0 +1,18 @@
+#include "replication/throttle.h"
+
+bool throttle_update(struct throttle *throttle, uint64_t debt, uint64_t threshold, uint64_t end,
+                     struct mono_time now) {
+    if (debt <= (throttle->pressing ? threshold / 4 : threshold)) {
+        *throttle = (struct throttle){.write_limit = end + threshold - debt};
+        return true;
+    }
+    if (!throttle->pressing)
+        *throttle =
+            (struct throttle){.write_limit = end, .pressing = true, .pressing_since = now, .updated_at = now};
+
+    uint64_t floor = (uint64_t)mono_since(now, throttle->updated_at) * THROTTLE_FLOOR / SECOND;
+    throttle->write_limit += MAX(floor, throttle->progress / 4);
+    throttle->progress = 0;
+    throttle->updated_at = now;
+    return mono_since(now, throttle->pressing_since) < THROTTLE_PATIENCE;
+}
