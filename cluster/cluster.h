@@ -1,0 +1,46 @@
+/* cluster/cluster.h: a node's control loop: heartbeats, leases and the agreed topology.
+ *
+ * It shares nothing with the keyspace loop but the values of cluster/mandate.h, so a slow command delays no
+ * heartbeat.
+ *
+ * Leases run both ways, on one exchange. A node that answers the primary's heartbeat promises not to replace
+ * it for a while. The primary, answering an in-sync replica's, lends it part of its own lease, to serve
+ * reads. */
+#pragma once
+
+#include "cluster/consensus.h"
+#include "cluster/membership.h"
+#include "cluster/roster.h"
+
+struct cluster_options {
+    struct founders founders;
+    struct slice secret; /* Borrowed. */
+    int64_t failure_timeout;
+    bool may_drop_stale_copies;
+};
+
+struct cluster {
+    struct mandate
+        mandate;          /* After a step that raised its serial, the owner passes it to the keyspace loop. */
+    struct report report; /* The owner keeps this up to date. */
+
+    struct cluster_options options;
+    struct memory memory;
+    struct endpoint endpoint;
+    struct peers peers;
+    struct consensus consensus;
+    struct roster roster;
+    uint64_t proposed_cluster; /* Its id, should we be the one to found it. */
+    struct mono_time learned_at, heartbeat_at, promised_until, complain_at;
+};
+
+/* `state` is what the state file held, or NULL if there was none. */
+struct cluster *cluster_create(struct host *host, struct storage *storage,
+                               const struct cluster_options *options, const struct state *state);
+void cluster_destroy(struct cluster *cluster);
+
+void cluster_accept(struct cluster *cluster, struct socket *socket);
+void cluster_saved(struct cluster *cluster, bool succeeded);
+
+/* Call it after every event, and at the time that it returns. */
+struct mono_time cluster_step(struct cluster *cluster);

@@ -1,0 +1,168 @@
+#include "cluster/consensus.h"
+
+#include "cluster/encoding.h"
+
+#define FIRST_DELAY (2 * MILLISECOND)
+
+static const struct endpoint *endpoint_of(const struct consensus *consensus) {
+    return consensus->peers->endpoint;
+}
+
+void consensus_init(struct consensus *consensus, struct peers *peers, struct storage *storage,
+                    const struct state *state) {
+    *consensus = (struct consensus){peers,  storage,       {host_secret_number(peers->endpoint->host)},
+                                    *state, .dirty = true, .file.memory = peers->endpoint->memory};
+}
+
+void consensus_destroy(struct consensus *consensus) {
+    buffer_release(&consensus->file);
+}
+
+void consensus_learn(struct consensus *consensus, const struct topology *topology) {
+    assert(topology->version > consensus->state.topology.version);
+    consensus->state.topology = *topology;
+    consensus->state.vote = (struct vote){.base = consensus->state.topology.version};
+    consensus->dirty = true;
+    consensus->proposing = consensus->unsettled = consensus->unsettled_replacement = false;
+    consensus->retry_delay = 0;
+}
+
+static void send_votes(struct consensus *consensus) {
+    struct encoded_vote encoded;
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_VOTE;
+    message.vote = vote_encode(&consensus->saved_vote, &encoded);
+    LIST_EACH(sibling, &consensus->peers->callers) {
+        struct caller *caller = CONTAINER_OF(sibling, struct caller, sibling);
+        if (!caller->owed_vote) continue;
+        peers_send(&caller->link, &message);
+        caller->owed_vote = consensus->dirty;
+    }
+}
+
+void consensus_take_proposal(struct consensus *consensus, struct caller *caller,
+                             const struct proposal *proposal) {
+    consensus->dirty |= vote_consider(&consensus->state.vote, proposal);
+    caller->owed_vote = true;
+    if (!consensus->dirty && !consensus->saving) send_votes(consensus);
+}
+
+void consensus_take_vote(struct consensus *consensus, uint64_t voter, const struct vote *vote) {
+    if (consensus->proposing) round_count(&consensus->round, voter, vote);
+}
+
+void consensus_saved(struct consensus *consensus, bool succeeded, struct mono_time now) {
+    consensus->saving = false;
+    if (!succeeded) {
+        consensus->dirty = true;
+        consensus->save_after = mono_add(now, endpoint_of(consensus)->failure_timeout);
+        return;
+    }
+    consensus->saved_vote = consensus->saving_vote;
+    send_votes(consensus);
+}
+
+static void save_if_dirty(struct consensus *consensus, struct mono_time now) {
+    if (!consensus->dirty || consensus->saving || mono_before(now, consensus->save_after)) return;
+    consensus->dirty = false;
+    consensus->saving = true;
+    consensus->saving_vote = consensus->state.vote;
+    consensus->file.length = 0;
+    state_encode(&consensus->state, &consensus->file);
+    consensus->storage->save(consensus->storage, buffer_slice(&consensus->file));
+}
+
+/* A founding has no earlier voters, so it needs every founder. */
+static struct electorate electorate_for(const struct topology *current, const struct topology *wish) {
+    bool founding = current->version == 0;
+    const struct topology *source = founding ? wish : current;
+    struct electorate electorate = {0};
+    for (size_t i = 0; i < source->member_count; i++)
+        if (founding || source->members[i].voter)
+            electorate.voters[electorate.count++] = source->members[i].id;
+    electorate.quorum = founding ? electorate.count : electorate.count / 2 + 1;
+    return electorate;
+}
+
+static void send_soon(struct consensus *consensus, struct mono_time now) {
+    consensus->resend_at = now;
+    consensus->resend_delay = FIRST_DELAY;
+}
+
+static void begin_round(struct consensus *consensus, const struct topology *wish, struct mono_time now) {
+    const struct state *state = &consensus->state;
+    consensus->highest_round = MAX(consensus->highest_round, state->vote.promised.round) + 1;
+    struct electorate electorate = electorate_for(&state->topology, wish);
+    round_begin(&consensus->round, state->topology.version,
+                (struct ballot){consensus->highest_round, endpoint_of(consensus)->self.incarnation},
+                &electorate);
+    consensus->proposing = true;
+    consensus->retry_at = MONO_NEVER;
+    send_soon(consensus, now);
+}
+
+/* An outbid round may still gather a quorum, so it runs on for a while: a random and growing while, or two
+ * proposers could outbid each other for ever. */
+static bool should_retry(struct consensus *consensus, struct mono_time now) {
+    if (consensus->round.rival_round == 0) return false;
+    consensus->highest_round = MAX(consensus->highest_round, consensus->round.rival_round);
+    if (consensus->retry_at.us == MONO_NEVER.us) {
+        int64_t delay =
+            MIN(2 * consensus->retry_delay + FIRST_DELAY, endpoint_of(consensus)->failure_timeout);
+        consensus->retry_delay = delay;
+        consensus->retry_at =
+            mono_add(now, delay + (int64_t)random_below(&consensus->random, (uint64_t)(2 * delay)));
+    }
+    return !mono_before(now, consensus->retry_at);
+}
+
+/* Sent again and again, since a link may have been down, or a voter may still have heard the old primary. */
+static void send_proposal(struct consensus *consensus, struct mono_time now) {
+    const struct round *round = &consensus->round;
+    struct encoded_proposal encoded;
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_PROPOSAL;
+    message.proposal = proposal_encode(&round->proposal, &encoded);
+    for (size_t i = 0; i < consensus->peers->count; i++) {
+        struct link *link = &consensus->peers->dialled[i]->link;
+        if (round_awaits(round, link->peer.node)) peers_send(link, &message);
+    }
+    consensus->dirty |= vote_consider(&consensus->state.vote, &round->proposal);
+    consensus->resend_at = mono_add(now, consensus->resend_delay);
+    consensus->resend_delay =
+        MIN(consensus->resend_delay * 5 / 4, heartbeat_interval(endpoint_of(consensus)));
+}
+
+static void propose(struct consensus *consensus, const struct topology *wish, struct mono_time now) {
+    struct round *round = &consensus->round;
+    uint64_t epoch = consensus->state.topology.shard.epoch;
+    if (!consensus->proposing || should_retry(consensus, now)) begin_round(consensus, wish, now);
+    round_count(round, endpoint_of(consensus)->self.node, &consensus->saved_vote);
+
+    round->proposal.replaces_primary = epoch > 0 && wish->shard.epoch != epoch;
+    if (!round->proposal.has_value && round_has_quorum(round)) {
+        round_offer(round, wish);
+        consensus->unsettled = true;
+        consensus->unsettled_replacement |= round->proposal.value.shard.epoch != epoch;
+        send_soon(consensus, now);
+    }
+    if (!mono_before(now, consensus->resend_at)) send_proposal(consensus, now);
+}
+
+const struct topology *consensus_step(struct consensus *consensus, const struct topology *wish,
+                                      struct mono_time now, struct mono_time *wake_at) {
+    /* An offer cannot be withdrawn. It is settled by choosing something, if only the same topology again. */
+    const struct topology *current = &consensus->state.topology;
+    if (!wish && consensus->unsettled && current->version > 0) wish = current;
+    if (wish) {
+        propose(consensus, wish, now);
+        *wake_at = mono_earlier(*wake_at, mono_earlier(consensus->resend_at, consensus->retry_at));
+    } else {
+        consensus->proposing = false;
+    }
+    const struct round *round = &consensus->round;
+    if (consensus->proposing && round->proposal.has_value && round_has_quorum(round))
+        return &round->proposal.value;
+    save_if_dirty(consensus, now);
+    return NULL;
+}

@@ -1,0 +1,36 @@
+/* cluster/encoding.h: between the plain values of this layer and their protobuf messages.
+ *
+ * Encoding fills a struct with room for every part, and allocates nothing. Decoding checks all that the rest
+ * of the code relies on, and returns false otherwise. */
+#pragma once
+
+#include "cluster/control.pb-c.h"
+#include "cluster/paxos.h"
+
+struct encoded_topology {
+    Control__Topology message;
+    Control__Member members[MEMBERS_MAX], *member_list[MEMBERS_MAX];
+    struct address_text addresses[MEMBERS_MAX];
+    Control__Shard shard, *shard_list[1];
+    Control__Identity primary, replicas[REPLICAS_MAX], *replica_list[REPLICAS_MAX];
+};
+
+struct encoded_vote {
+    Control__Vote message;
+    Control__Ballot promised, accepted;
+    struct encoded_topology value;
+};
+
+struct encoded_proposal {
+    Control__Proposal message;
+    Control__Ballot ballot;
+    struct encoded_topology value;
+};
+
+Control__Topology *topology_encode(const struct topology *topology, struct encoded_topology *encoded);
+Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded);
+Control__Proposal *proposal_encode(const struct proposal *proposal, struct encoded_proposal *encoded);
+
+MUST_USE bool topology_decode(const Control__Topology *message, struct topology *topology);
+MUST_USE bool vote_decode(const Control__Vote *message, struct vote *vote);
+MUST_USE bool proposal_decode(const Control__Proposal *message, struct proposal *proposal);

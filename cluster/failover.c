@@ -1,0 +1,55 @@
+#include "cluster/failover.h"
+
+static bool holds_no_data(uint64_t history) {
+    return history == HISTORY_BLANK || history == HISTORY_PARTIAL;
+}
+
+/* A replica that is ahead of its new primary needs a full sync, so the most advanced one should take over. */
+static bool has_better_candidate(const struct view *view) {
+    const struct shard *shard = &view->topology->shard;
+    const struct report *own = view->report;
+    bool listed_before_us = true;
+    for (size_t i = 0; i < shard->replica_count; i++) {
+        if (identity_equal(shard->replicas[i], view->endpoint->self)) listed_before_us = false;
+        const struct peer *peer = peers_find(view->peers, shard->replicas[i]);
+        if (!peer || !peer->working ||
+            mono_since(view->now, peer->answered_at) > view->endpoint->failure_timeout / 2)
+            continue;
+        if (peer->history != own->history ? peer->history > own->history
+            : peer->offset != own->offset ? peer->offset > own->offset
+                                          : listed_before_us)
+            return true;
+    }
+    return false;
+}
+
+static bool every_copy_is_lost(const struct view *view) {
+    const struct shard *shard = &view->topology->shard;
+    for (size_t i = 0; i < shard->replica_count; i++)
+        if (!view_is_lost(view, shard->replicas[i])) return false;
+    return view_is_lost(view, shard->primary);
+}
+
+static bool others_hold_no_data(const struct view *view) {
+    for (size_t i = 0; i < view->topology->member_count; i++) {
+        uint64_t id = view->topology->members[i].id;
+        const struct peer *peer = view_fresh_peer(view, id);
+        if (id != view->endpoint->self.node && !(peer && holds_no_data(peer->history))) return false;
+    }
+    return true;
+}
+
+enum failover failover_decide(const struct view *view, struct mono_time promised_until,
+                              bool may_drop_stale_copies) {
+    struct identity self = view->endpoint->self;
+    if (mono_before(view->now, promised_until) || !topology_member(view->topology, self.node))
+        return FAILOVER_NONE;
+    if (shard_has_replica(&view->topology->shard, self)) {
+        bool waited_enough = mono_since(view->now, promised_until) >= view->endpoint->failure_timeout;
+        return view_is_working(view) && (waited_enough || !has_better_candidate(view)) ? FAILOVER_TAKE_OVER
+                                                                                       : FAILOVER_NONE;
+    }
+    if (!every_copy_is_lost(view)) return FAILOVER_NONE;
+    bool nothing_is_left = holds_no_data(view->report->history) && others_hold_no_data(view);
+    return nothing_is_left || may_drop_stale_copies ? FAILOVER_START_EMPTY : FAILOVER_STUCK;
+}

@@ -1,0 +1,64 @@
+/* cluster/peers.h: the control links, and what they last told us.
+ *
+ * A node dials every other address that it knows, and asks its questions on those links. Links that others
+ * dial ("callers") carry their questions and our answers. So there is no tie to break. */
+#pragma once
+
+#include "cluster/control.pb-c.h"
+#include "cluster/topology.h"
+
+enum {
+    PEERS_MAX = 2 * MEMBERS_MAX
+};
+
+struct peer {
+    struct peers *peers;
+    struct address address;
+    struct link link;
+    struct redial redial;
+
+    /* From its latest answer. It outlasts the link: a closed socket is no proof of death. */
+    struct identity identity;
+    struct mono_time answered_at; /* When we asked. */
+    bool working;
+    uint64_t history, offset, founders;
+    struct mono_time granted_at, grant_until; /* The lease that it gave us in this epoch. */
+};
+
+struct caller {
+    struct list sibling;
+    struct peers *peers;
+    struct link link;
+    bool owed_vote;
+};
+
+struct peers {
+    struct endpoint *endpoint;
+    const struct link_protocol *protocol;
+    size_t count;
+    struct peer *dialled[PEERS_MAX];
+    struct list callers;
+    bool knows_own_address; /* A node finds itself among its configured peers by dialling them. */
+    struct address own_address;
+};
+
+void peers_init(struct peers *peers, struct endpoint *endpoint, const struct link_protocol *protocol);
+void peers_destroy(struct peers *peers);
+void peers_accept(struct peers *peers, struct socket *socket);
+
+/* Keeps a link to each member and each configured address, and to nothing else. Returns when to call again.
+ */
+struct mono_time peers_step(struct peers *peers, const struct topology *topology,
+                            const struct address *configured, size_t configured_count, struct mono_time now);
+
+struct peers *peers_of(struct link *link);
+
+/* The one that answered last as this node, or NULL. */
+const struct peer *peers_find_node(const struct peers *peers, uint64_t node);
+const struct peer *peers_find(const struct peers *peers, struct identity identity);
+const struct peer *peers_find_address(const struct peers *peers, const struct address *address);
+
+/* Does nothing unless the link is open. */
+void peers_send(struct link *link, const Control__Message *message);
+void peers_send_to_dialled(struct peers *peers, const Control__Message *message);
+void peers_send_to_all(struct peers *peers, const Control__Message *message);

@@ -1,0 +1,184 @@
+#include "cluster/roster.h"
+
+enum {
+    PROBATION_MAX_TIMEOUTS = 30
+};
+
+static const char *const too_slow = "it fell behind by failure-timeout";
+
+static bool is_in_sync(const struct view *view, struct identity replica) {
+    return shard_has_replica(&view->topology->shard, replica);
+}
+
+static struct seat *find_seat(struct roster *roster, struct identity replica) {
+    for (size_t i = 0; i < roster->count; i++)
+        if (identity_equal(roster->seats[i].replica, replica)) return &roster->seats[i];
+    return NULL;
+}
+
+/* Blank until the keyspace loop reports from a mandate that has this seat. */
+static struct progress progress_of(const struct view *view, const struct seat *seat) {
+    const struct report *report = view->report;
+    for (size_t i = 0; report->mandate_serial >= seat->first_mandate && i < report->progress_count; i++)
+        if (identity_equal(report->progress[i].replica, seat->replica)) return report->progress[i];
+    return (struct progress){0};
+}
+
+static struct mono_time promise_of(const struct view *view, struct identity replica) {
+    const struct peer *peer = peers_find(view->peers, replica);
+    return peer ? peer->grant_until : (struct mono_time){0};
+}
+
+static struct mono_time patience_ends(const struct view *view, const struct seat *seat) {
+    const struct peer *peer = peers_find_node(view->peers, seat->replica.node);
+    struct mono_time last_sign = seat->seated_at;
+    if (peer) last_sign = mono_earlier(peer->answered_at, mono_later(peer->granted_at, seat->seated_at));
+    return mono_add(last_sign, view->endpoint->failure_timeout);
+}
+
+static const char *complaint_about(const struct view *view, const struct seat *seat) {
+    struct progress progress = progress_of(view, seat);
+    if (is_in_sync(view, seat->replica) && view_is_lost(view, seat->replica)) return "it restarted";
+    if (!mono_before(view->now, patience_ends(view, seat))) return "it stopped answering";
+    if (progress.stranded) return "it needs a full sync";
+    return progress.lag >= view->endpoint->failure_timeout ? too_slow : NULL;
+}
+
+static struct probation *probation_of(struct roster *roster, uint64_t node) {
+    struct probation *oldest = roster->probations;
+    for (struct probation *probation = oldest; probation < roster->probations + REPLICAS_MAX; probation++) {
+        if (probation->node == node) return probation;
+        if (mono_before(probation->until, oldest->until)) oldest = probation;
+    }
+    *oldest = (struct probation){node};
+    return oldest;
+}
+
+static void unseat(struct roster *roster, const struct view *view, struct seat *seat) {
+    if (seat->was_in_sync)
+        host_log(view->endpoint->host, LOG_WARNING, "Replica %s left the in-sync set: %s",
+                 topology_name(view->topology, seat->replica.node).text,
+                 seat->complaint ? seat->complaint : "it was proposed");
+    if (seat->complaint == too_slow) {
+        int64_t timeout = view->endpoint->failure_timeout, longest = PROBATION_MAX_TIMEOUTS * timeout;
+        struct probation *probation = probation_of(roster, seat->replica.node);
+        if (mono_since(view->now, seat->seated_at) > longest) probation->length = 0;
+        probation->until = mono_add(view->now, probation->length);
+        probation->length = MIN(2 * probation->length + timeout, longest);
+    }
+    *seat = roster->seats[--roster->count];
+}
+
+static void seat_replica(struct roster *roster, const struct view *view, struct identity replica,
+                         uint64_t next_mandate) {
+    if (roster->count == REPLICAS_MAX || find_seat(roster, replica)) return;
+    struct seat seat = {replica, view->now, next_mandate, .was_in_sync = is_in_sync(view, replica)};
+    for (size_t i = 0; i < roster->count; i++)
+        seat.must_outlast = mono_later(seat.must_outlast, roster->seats[i].lent_until);
+    roster->seats[roster->count++] = seat;
+}
+
+static bool has_caught_up(const struct roster *roster, const struct view *view,
+                          const struct progress *progress) {
+    for (size_t i = 0; i < REPLICAS_MAX; i++)
+        if (roster->probations[i].node == progress->replica.node &&
+            mono_before(view->now, roster->probations[i].until))
+            return false;
+    int64_t timeout = view->endpoint->failure_timeout;
+    return progress->streaming && progress->lag < timeout / 4 && progress->silence < timeout / 2 &&
+           topology_member(view->topology, progress->replica.node) &&
+           mono_before(view->now, promise_of(view, progress->replica));
+}
+
+void roster_update(struct roster *roster, const struct view *view, uint64_t next_mandate, bool offer_is_out) {
+    const struct shard *shard = &view->topology->shard;
+    for (size_t i = 0; i < shard->replica_count; i++)
+        seat_replica(roster, view, shard->replicas[i], next_mandate);
+    const struct report *report = view->report;
+    for (size_t i = 0; report->epoch == shard->epoch && i < report->progress_count; i++)
+        if (has_caught_up(roster, view, &report->progress[i]))
+            seat_replica(roster, view, report->progress[i].replica, next_mandate);
+
+    for (size_t i = roster->count; i-- > 0;) {
+        struct seat *seat = &roster->seats[i];
+        const char *complaint = complaint_about(view, seat);
+        if (complaint) seat->complaint = complaint;
+        if (is_in_sync(view, seat->replica)) {
+            if (!seat->was_in_sync)
+                host_log(view->endpoint->host, LOG_NOTICE, "Replica %s joined the in-sync set",
+                         topology_name(view->topology, seat->replica.node).text);
+            seat->was_in_sync = true;
+        } else if (seat->was_in_sync ? !mono_before(view->now, seat->lent_until)
+                                     : complaint && !offer_is_out) {
+            unseat(roster, view, seat);
+        }
+    }
+}
+
+bool roster_wish(const struct roster *roster, const struct view *view, struct shard *shard) {
+    bool changed = false;
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = &roster->seats[i];
+        if (complaint_about(view, seat)) {
+            changed |= is_in_sync(view, seat->replica);
+            shard_remove_replica(shard, seat->replica);
+        } else if (!seat->was_in_sync && progress_of(view, seat).complete &&
+                   !mono_before(promise_of(view, seat->replica), seat->must_outlast)) {
+            shard_add_replica(shard, seat->replica);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+/* The latest time until which a majority of the voters has promised. */
+static struct mono_time majority_promise(const struct view *view) {
+    struct mono_time promises[MEMBERS_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < view->topology->member_count; i++) {
+        const struct member *member = &view->topology->members[i];
+        if (!member->voter) continue;
+        const struct peer *peer = peers_find_node(view->peers, member->id);
+        promises[count] = peer ? peer->grant_until : (struct mono_time){0};
+        if (member->id == view->endpoint->self.node) promises[count] = MONO_NEVER;
+        count++;
+    }
+    struct mono_time best = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t as_long = 0;
+        for (size_t j = 0; j < count; j++) as_long += !mono_before(promises[j], promises[i]);
+        if (as_long > count / 2) best = mono_later(best, promises[i]);
+    }
+    return best;
+}
+
+struct mono_time roster_lease(const struct roster *roster, const struct view *view) {
+    struct mono_time until = view->topology->shard.replica_count == 0 ? majority_promise(view) : MONO_NEVER;
+    for (size_t i = 0; i < roster->count; i++)
+        until = mono_earlier(until, promise_of(view, roster->seats[i].replica));
+    return until;
+}
+
+int64_t roster_lend(struct roster *roster, const struct view *view, struct identity replica) {
+    struct seat *seat = find_seat(roster, replica);
+    if (!seat || !is_in_sync(view, replica) || !progress_of(view, seat).complete ||
+        complaint_about(view, seat))
+        return 0;
+    /* It ends about when the replica's lag would cost it its place, so its removal adds no further wait. */
+    int64_t duration = MIN(mono_since(roster_lease(roster, view), view->now),
+                           view->endpoint->failure_timeout - progress_of(view, seat).lag);
+    if (duration <= 0) return 0;
+    seat->lent_until = mono_later(seat->lent_until, mono_add(view->now, duration));
+    return duration;
+}
+
+struct mono_time roster_next_deadline(const struct roster *roster, const struct view *view) {
+    struct mono_time next = MONO_NEVER;
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = &roster->seats[i];
+        struct mono_time deadline =
+            is_in_sync(view, seat->replica) ? patience_ends(view, seat) : seat->lent_until;
+        if (mono_before(view->now, deadline)) next = mono_earlier(next, deadline);
+    }
+    return next;
+}

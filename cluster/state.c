@@ -1,0 +1,53 @@
+#include "cluster/state.h"
+
+#include "cluster/encoding.h"
+
+#include <endian.h>
+#include <xxhash.h>
+
+struct header {
+    char magic[8];
+    uint64_t version, checksum;
+};
+
+static const struct header blank_header = {{'M', 'A', 'Y', 'F', 'L', 'Y', 'S', 'T'}};
+
+void state_encode(const struct state *state, struct buffer *file) {
+    struct encoded_topology topology;
+    struct encoded_vote vote;
+    Control__State message = CONTROL__STATE__INIT;
+    message.node = state->node;
+    if (state->topology.version > 0) message.topology = topology_encode(&state->topology, &topology);
+    message.vote = vote_encode(&state->vote, &vote);
+
+    struct header header = blank_header;
+    size_t length = control__state__get_packed_size(&message);
+    char *start = buffer_reserve(file, sizeof header + length);
+    control__state__pack(&message, (uint8_t *)start + sizeof header);
+    header.version = htole64(STATE_FORMAT_VERSION);
+    header.checksum = htole64(XXH3_64bits(start + sizeof header, length));
+    memcpy(start, &header, sizeof header);
+    file->length += sizeof header + length;
+}
+
+static bool decode_body(struct slice body, struct state *state) {
+    Control__State *message = control__state__unpack(NULL, body.length, (const uint8_t *)body.data);
+    if (!message) return false;
+    *state = (struct state){message->node};
+    bool valid = (!message->topology || topology_decode(message->topology, &state->topology)) &&
+                 vote_decode(message->vote, &state->vote) && state->vote.base == state->topology.version;
+    control__state__free_unpacked(message, NULL);
+    return valid;
+}
+
+const char *state_decode(struct slice file, struct state *state) {
+    struct header header;
+    if (file.length < sizeof header || memcmp(file.data, blank_header.magic, sizeof header.magic) != 0)
+        return "it is not a Mayfly state file";
+    memcpy(&header, file.data, sizeof header);
+    if (le64toh(header.version) != STATE_FORMAT_VERSION) return "a later release of Mayfly wrote it";
+    struct slice body = slice_skip(file, sizeof header);
+    if (le64toh(header.checksum) != XXH3_64bits(body.data, body.length) || !decode_body(body, state))
+        return "it is damaged";
+    return NULL;
+}

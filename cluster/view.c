@@ -1,0 +1,24 @@
+#include "cluster/view.h"
+
+#define STUCK_AFTER (10 * SECOND)
+
+const struct peer *view_fresh_peer(const struct view *view, uint64_t node) {
+    const struct peer *peer = peers_find_node(view->peers, node);
+    return peer && mono_before(view->learned_at, peer->answered_at) ? peer : NULL;
+}
+
+bool view_is_lost(const struct view *view, struct identity identity) {
+    struct identity self = view->endpoint->self;
+    if (identity.node == self.node) return !identity_equal(identity, self);
+    if (!topology_member(view->topology, identity.node)) return true;
+    /* An older answer could be from the incarnation before, not the one after. */
+    const struct peer *peer = view_fresh_peer(view, identity.node);
+    return peer && !identity_equal(peer->identity, identity);
+}
+
+bool view_is_working(const struct view *view) {
+    const struct report *report = view->report;
+    bool was_emptied = view_is_primary(view) && view->topology->shard.starts_empty;
+    return mono_since(view->now, report->made_at) < STUCK_AFTER + view->endpoint->failure_timeout &&
+           (report->history != HISTORY_PARTIAL || was_emptied);
+}

@@ -1,0 +1,27 @@
+/* cluster/view.h: what a control loop knows at one moment. Its decisions are functions of this. */
+#pragma once
+
+#include "cluster/mandate.h"
+#include "cluster/peers.h"
+
+struct view {
+    struct mono_time now;
+    const struct endpoint *endpoint;
+    const struct topology *topology;
+    struct mono_time learned_at; /* When the topology arrived. */
+    const struct peers *peers;
+    const struct report *report;
+};
+
+static inline bool view_is_primary(const struct view *view) {
+    return identity_equal(view->topology->shard.primary, view->endpoint->self);
+}
+
+/* Its answer to a question that we asked after the topology arrived, or NULL. */
+const struct peer *view_fresh_peer(const struct view *view, uint64_t node);
+
+/* Whether this incarnation, which the topology names, is known to be gone for good. */
+bool view_is_lost(const struct view *view, struct identity identity);
+
+/* False if our keyspace loop is stuck, or our copy is not whole. */
+bool view_is_working(const struct view *view);
