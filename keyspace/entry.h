@@ -37,6 +37,12 @@ struct long_string {
     char bytes[];
 };
 
+/* As TYPE spells it. */
+static inline const char *entry_type_name(const struct entry *entry) {
+    static const char *const names[] = {[VALUE_STRING] = "string"};
+    return names[entry->type];
+}
+
 static inline struct shard_time entry_deadline(const struct entry *entry) {
     struct shard_time deadline = NO_DEADLINE;
     if (entry->has_deadline) memcpy(&deadline, entry->bytes, sizeof deadline);

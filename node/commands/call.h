@@ -21,6 +21,13 @@ enum status {
     STATUS_STRING_TOO_LONG,
 };
 
+/* Returns from the calling function unless the step succeeds. */
+#define TRY(step)                             \
+    do {                                      \
+        enum status tried = (step);           \
+        if (tried != STATUS_OK) return tried; \
+    } while (0)
+
 enum command_flags {
     READS = 1 << 0,            /* Shows data, so it needs a lease. */
     WRITES = 1 << 1,           /* May change data, so it needs the primary. */

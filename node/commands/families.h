@@ -5,10 +5,13 @@
 #include "node/commands/call.h"
 
 extern const struct command string_commands[];
+extern const struct command store_commands[];
 extern const struct command counter_commands[];
+extern const struct command increx_commands[];
 extern const struct command lcs_commands[];
 extern const struct command ttl_commands[];
 extern const struct command key_commands[];
+extern const struct command scan_commands[];
 extern const struct command connection_commands[];
 extern const struct command subscription_commands[];
 extern const struct command server_commands[];

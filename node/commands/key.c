@@ -1,0 +1,111 @@
+/* Commands on keys of any type, and on whole databases. */
+#include "node/commands/families.h"
+
+static enum status del(struct call *call) {
+    int64_t deleted = 0;
+    for (size_t i = 1; i < call->count; i++) {
+        struct item item;
+        if (!call_find(call, i, ACCESS_WRITE, &item)) continue;
+        keyspace_delete(call->keyspace, &item, CAUSE_COMMAND);
+        deleted++;
+    }
+    reply_integer(call->reply, deleted);
+    return STATUS_OK;
+}
+
+static enum status count_present(struct call *call, enum access access) {
+    int64_t present = 0;
+    struct item item;
+    for (size_t i = 1; i < call->count; i++) present += call_find(call, i, access, &item) != NULL;
+    reply_integer(call->reply, present);
+    return STATUS_OK;
+}
+
+static enum status exists(struct call *call) {
+    return count_present(call, ACCESS_PEEK);
+}
+
+static enum status touch(struct call *call) {
+    return count_present(call, ACCESS_READ);
+}
+
+static enum status type(struct call *call) {
+    struct item item;
+    const struct entry *entry = call_find(call, 1, ACCESS_PEEK, &item);
+    reply_status(call->reply, slice_of(entry ? entry_type_name(entry) : "none"));
+    return STATUS_OK;
+}
+
+static enum status move_value(struct call *call, bool may_replace, bool *moved) {
+    /* The target goes first, because finding it dead would spoil the source's item. */
+    struct item item;
+    bool taken = call_find(call, 2, ACCESS_WRITE, &item) != NULL;
+    if (!call_find(call, 1, ACCESS_WRITE, &item)) return STATUS_NO_SUCH_KEY;
+    *moved = !taken || (may_replace && !slice_equal(call->args[1], call->args[2]));
+    if (*moved) keyspace_rename(call->keyspace, &item, call->args[2]);
+    return STATUS_OK;
+}
+
+static enum status rename_key(struct call *call) {
+    bool moved;
+    TRY(move_value(call, true, &moved));
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status renamenx(struct call *call) {
+    bool moved;
+    TRY(move_value(call, false, &moved));
+    reply_integer(call->reply, moved);
+    return STATUS_OK;
+}
+
+static enum status randomkey(struct call *call) {
+    const struct entry *entry = keyspace_random(call->keyspace, call->database);
+    if (entry) {
+        reply_bulk(call->reply, entry_key(entry));
+    } else {
+        reply_null(call->reply);
+    }
+    return STATUS_OK;
+}
+
+static enum status dbsize(struct call *call) {
+    reply_integer(call->reply, (int64_t)call->keyspace->databases[call->database].table.count);
+    return STATUS_OK;
+}
+
+/* SYNC and ASYNC mean the same here: the keys go at once, and their memory follows in slices. */
+static bool flush_is_well_formed(const struct call *call) {
+    return call->count == 1 ||
+           (call->count == 2 && (slice_is(call->args[1], "sync") || slice_is(call->args[1], "async")));
+}
+
+static enum status flushdb(struct call *call) {
+    if (!flush_is_well_formed(call)) return STATUS_SYNTAX;
+    keyspace_flush(call->keyspace, call->database);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status flushall(struct call *call) {
+    if (!flush_is_well_formed(call)) return STATUS_SYNTAX;
+    keyspace_flush_all(call->keyspace, CAUSE_COMMAND);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+const struct command key_commands[] = {
+    {"del", del, .arity = -2, .flags = WRITES, .keys = {1, -1, 1}},
+    {"unlink", del, .arity = -2, .flags = WRITES, .keys = {1, -1, 1}},
+    {"exists", exists, .arity = -2, .flags = READS, .keys = {1, -1, 1}},
+    {"touch", touch, .arity = -2, .flags = READS, .keys = {1, -1, 1}},
+    {"type", type, .arity = 2, .flags = READS, ONE_KEY},
+    {"rename", rename_key, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
+    {"renamenx", renamenx, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
+    {"randomkey", randomkey, .arity = 1, .flags = READS | ALL_KEYS},
+    {"dbsize", dbsize, .arity = 1, .flags = READS | ALL_KEYS},
+    {"flushdb", flushdb, .arity = -1, .flags = WRITES},
+    {"flushall", flushall, .arity = -1, .flags = WRITES},
+    {0},
+};

@@ -1,0 +1,156 @@
+/* LCS: the longest common subsequence of two strings.
+ *
+ * In the usual table, cell (i, j) is the answer for a[0..i] and b[0..j]. Along a row it rises by one or not
+ * at all, so we keep one bit a cell: whether it rose. */
+#include "node/commands/families.h"
+#include "node/commands/string_value.h"
+
+#include <limits.h>
+
+/* Redis's limit, which comes of four bytes a cell. Here it bounds the time. */
+#define CELLS_MAX (STRING_MAX / 4)
+
+struct request {
+    bool length_only, indexes, with_lengths;
+    int64_t shortest_run;
+};
+
+struct grid {
+    struct slice a, b;
+    unsigned char *rises;
+};
+
+/* Consecutive bytes that the subsequence takes from both strings. */
+struct run {
+    size_t in_a, in_b, length;
+};
+
+static bool rises_at(const struct grid *grid, size_t i, size_t j) {
+    size_t cell = i * grid->b.length + j;
+    return grid->rises[cell / CHAR_BIT] >> cell % CHAR_BIT & 1;
+}
+
+/* Returns the length of the subsequence. */
+static size_t fill(struct grid grid) {
+    size_t here = 0;
+    for (size_t i = 0, cell = 0; i < grid.a.length; i++) {
+        size_t above = 0;
+        here = 0;
+        for (size_t j = 0; j < grid.b.length; j++, cell++) {
+            size_t diagonal = above + (grid.a.data[i] == grid.b.data[j]);
+            above += i > 0 && rises_at(&grid, i - 1, j);
+            bool rises = MAX(above, diagonal) > here;
+            here += rises;
+            grid.rises[cell / CHAR_BIT] |= (unsigned char)(rises << cell % CHAR_BIT);
+        }
+    }
+    return here;
+}
+
+static struct run after_last_run(const struct grid *grid) {
+    return (struct run){grid->a.length, grid->b.length};
+}
+
+/* Steps back to the run before this one. On a tie it gives up a byte of `b`, as Redis does. */
+static bool previous_run(const struct grid *grid, struct run *run) {
+    run->length = 0;
+    while (run->in_a > 0 && run->in_b > 0) {
+        if (grid->a.data[run->in_a - 1] == grid->b.data[run->in_b - 1]) {
+            *run = (struct run){run->in_a - 1, run->in_b - 1, run->length + 1};
+        } else if (run->length > 0) {
+            break;
+        } else if (rises_at(grid, run->in_a - 1, run->in_b - 1)) {
+            run->in_a--;
+        } else {
+            run->in_b--;
+        }
+    }
+    return run->length > 0;
+}
+
+static void reply_subsequence(const struct call *call, const struct grid *grid, size_t length) {
+    struct buffer text = {.memory = call->scratch};
+    char *start = buffer_reserve(&text, length) + length;
+    for (struct run run = after_last_run(grid); previous_run(grid, &run);) {
+        start -= run.length;
+        memcpy(start, grid->a.data + run.in_a, run.length);
+    }
+    reply_bulk(call->reply, (struct slice){start, length});
+    buffer_release(&text);
+}
+
+static void reply_range(struct reply *reply, size_t first, size_t length) {
+    reply_array(reply, 2);
+    reply_integer(reply, (int64_t)first);
+    reply_integer(reply, (int64_t)(first + length - 1));
+}
+
+static void reply_runs(struct reply *reply, const struct grid *grid, const struct request *request) {
+    size_t count = 0;
+    for (struct run run = after_last_run(grid); previous_run(grid, &run);)
+        count += (int64_t)run.length >= request->shortest_run;
+    reply_array(reply, count);
+    for (struct run run = after_last_run(grid); previous_run(grid, &run);) {
+        if ((int64_t)run.length < request->shortest_run) continue;
+        reply_array(reply, request->with_lengths ? 3 : 2);
+        reply_range(reply, run.in_a, run.length);
+        reply_range(reply, run.in_b, run.length);
+        if (request->with_lengths) reply_integer(reply, (int64_t)run.length);
+    }
+}
+
+static enum status read_request(struct call *call, struct request *request) {
+    *request = (struct request){0};
+    for (size_t i = 3; i < call->count; i++) {
+        if (slice_is(call->args[i], "len")) {
+            request->length_only = true;
+        } else if (slice_is(call->args[i], "idx")) {
+            request->indexes = true;
+        } else if (slice_is(call->args[i], "withmatchlen")) {
+            request->with_lengths = true;
+        } else if (slice_is(call->args[i], "minmatchlen") && i + 1 < call->count) {
+            if (!number_parse(call->args[++i], &request->shortest_run)) return STATUS_NOT_INTEGER;
+        } else {
+            return STATUS_SYNTAX;
+        }
+    }
+    if (request->length_only && request->indexes)
+        return call_fail(call, "ERR If you want both the length and indexes, please just use IDX.");
+    return STATUS_OK;
+}
+
+static enum status lcs(struct call *call) {
+    struct item item;
+    struct grid grid;
+    struct request request;
+    TRY(string_find(call, 1, ACCESS_READ, &item));
+    grid.a = string_of(&item);
+    TRY(string_find(call, 2, ACCESS_READ, &item));
+    grid.b = string_of(&item);
+    TRY(read_request(call, &request));
+    if ((grid.a.length + 1) * (grid.b.length + 1) > CELLS_MAX)
+        return call_fail(call,
+                         "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
+
+    size_t size = grid.a.length * grid.b.length / CHAR_BIT + 1;
+    grid.rises = memory_allocate(call->scratch, size);
+    size_t length = fill(grid);
+    if (request.indexes) {
+        reply_map(call->reply, 2);
+        reply_text(call->reply, "matches");
+        reply_runs(call->reply, &grid, &request);
+        reply_text(call->reply, "len");
+        reply_integer(call->reply, (int64_t)length);
+    } else if (request.length_only) {
+        reply_integer(call->reply, (int64_t)length);
+    } else {
+        reply_subsequence(call, &grid, length);
+    }
+    memory_free(call->scratch, grid.rises, size);
+    return STATUS_OK;
+}
+
+const struct command lcs_commands[] = {
+    {"lcs", lcs, .arity = -3, .flags = READS, .keys = {1, 2, 1}},
+    {0},
+};
