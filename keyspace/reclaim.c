@@ -40,24 +40,37 @@ bool reclaim_dead(struct keyspace *keyspace, size_t budget) {
     return false;
 }
 
+struct victim {
+    const struct entry *entry;
+    uint16_t database;
+    uint32_t idle_ticks;
+};
+
+/* Replaces `victim` if a sample of the database holds an idler key. Returns how many keys it looked at. */
+static size_t seek_victim(struct keyspace *keyspace, uint16_t database, size_t wanted,
+                          struct victim *victim) {
+    struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
+    size_t count = table_sample(&keyspace->databases[database].table, &keyspace->random, sample, wanted);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t idle_ticks = usage_idle_ticks(sample[i], keyspace->now);
+        if (!victim->entry || idle_ticks > victim->idle_ticks)
+            *victim = (struct victim){sample[i], database, idle_ticks};
+    }
+    return count;
+}
+
 /* Returns false if there is no key to evict. */
 static bool evict_least_recent(struct keyspace *keyspace, size_t *effort) {
     size_t stored = keyspace_count(keyspace);
     if (stored == 0) return false;
-    uint16_t database = 0; /* Chosen in proportion to its size, so that every key is as likely to be seen. */
-    for (size_t rank = random_below(&keyspace->random, stored);
-         rank >= keyspace->databases[database].table.count;)
-        rank -= keyspace->databases[database++].table.count;
-
-    struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
-    size_t count =
-        table_sample(&keyspace->databases[database].table, &keyspace->random, sample, EVICTION_SAMPLE);
-    const struct entry *victim = NULL;
-    for (size_t i = 0; i < count; i++)
-        if (!victim || usage_idle_ticks(sample[i], keyspace->now) > usage_idle_ticks(victim, keyspace->now))
-            victim = sample[i];
-    if (victim) keyspace_delete_entry(keyspace, database, victim, CAUSE_EVICTED);
-    *effort += count + 1;
+    /* Every database has a share of the sample, or one that holds only busy keys would still lose some. */
+    struct victim victim = {0};
+    for (uint16_t i = 0; i < keyspace->options.database_count; i++) {
+        size_t count = keyspace->databases[i].table.count;
+        if (count > 0) *effort += seek_victim(keyspace, i, MAX(EVICTION_SAMPLE * count / stored, 1), &victim);
+    }
+    if (victim.entry) keyspace_delete_entry(keyspace, victim.database, victim.entry, CAUSE_EVICTED);
+    *effort += 1;
     return true;
 }
 
