@@ -165,9 +165,10 @@ static uint64_t first_hash_of_bucket(const struct segment *segment, size_t index
 
 uint64_t table_scan(const struct table *table, uint64_t cursor, size_t buckets, table_visitor *visit,
                     void *context) {
+    assert(buckets > 0);
     const struct segment *segment = segment_for(table, cursor);
     size_t first = segment_home_index(segment->depth, cursor);
-    size_t end = MIN(first + buckets, (size_t)SEGMENT_BUCKETS);
+    size_t end = first + MIN(buckets, SEGMENT_BUCKETS - first);
     uint64_t next = first_hash_of_bucket(segment, end);
 
     struct entry *entries[SEGMENT_SLOTS];
