@@ -1,0 +1,11 @@
+# One program for each <layer>/**/*_test.c, linked to that layer alone: keyspace/heap_test.c is unit-keyspace-heap.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+foreach(source ${sources})
+  string(REGEX MATCH "^[^/]+" layer ${source})
+  string(REGEX REPLACE "_test\\.c$" "" name unit-${source})
+  string(REPLACE "/" "-" name ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${layer} PkgConfig::cmocka)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
+endforeach()
