@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,7 +20,7 @@ from redis.retry import Retry
 from resp import PATIENCE, Argument, Connection
 
 ROOT = Path(__file__).resolve().parents[2]
-MAYFLY = str(Path(os.environ.get("MAYFLY_SERVER", ROOT / "build/mayfly-server")).resolve())
+MAYFLY = str(Path(os.environ.get("MAYFLY_SERVER", ROOT / "build/mayfly-server")).absolute())
 REDIS = os.environ.get("REDIS_SERVER", "redis-server")
 
 PEER_PORT_OFFSET = 10000
@@ -47,6 +48,10 @@ def wait_until(condition: Callable[[], T | None], what: str, patience: float = P
 def flags(settings: dict[str, Argument]) -> list[str]:
     """{"write_ack": "async"} becomes --write-ack async."""
     return [word for name, value in settings.items() for word in ("--" + name.replace("_", "-"), str(value))]
+
+
+def peer_list(ports: list[int], host: str = "127.0.0.1") -> str:
+    return ",".join(f"{host}:{port}" for port in ports)
 
 
 def is_free(port: int) -> bool:
@@ -102,6 +107,9 @@ class Server:
     def kill(self) -> None:
         self.process.kill()
         assert self.wait() == -signal.SIGKILL, f"{self} had already exited"
+
+    def wipe(self) -> None:
+        shutil.rmtree(self.directory)
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
@@ -212,7 +220,7 @@ class Servers(ExitStack):
 
     def cluster(self, **settings: Argument) -> Cluster:
         ports = self.free_ports(3)
-        settings["peers"] = ",".join(f"127.0.0.1:{port}" for port in ports)
+        settings["peers"] = peer_list(ports)
         return Cluster([self._start([MAYFLY], port, settings) for port in ports])
 
     def _start(self, program: list[str], port: int | None, settings: dict[str, Argument]) -> Server:
