@@ -11,9 +11,11 @@ struct list {
 };
 
 /* Visits each link. The body may remove that link, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is a name that the macro declares. */
 #define LIST_EACH(link, head)                                                             \
     for (struct list *link = (head)->next, *link##_next = (link)->next; (link) != (head); \
          (link) = link##_next, link##_next = (link)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void list_init(struct list *list) {
     list->next = list->previous = list;

@@ -32,9 +32,7 @@ static inline bool slice_is(struct slice slice, const char *word) {
 
 /* memcpy, but without a library call for the short runs that most keys and values are. */
 static inline void slice_copy(char *to, struct slice from) {
-    if (from.length > 64) {
-        memcpy(to, from.data, from.length);
-    } else if (from.length >= 16) {
+    if (from.length >= 16 && from.length <= 64) {
         for (size_t at = 0; at + 16 < from.length; at += 16) memcpy(to + at, from.data + at, 16);
         memcpy(to + from.length - 16, from.data + from.length - 16, 16);
     } else if (from.length > 0) {

@@ -4,8 +4,9 @@
 #include "keyspace/replay.h"
 #include "tests/unit/support.h"
 
+#define STORE_DATABASES ((uint16_t)3)
+
 enum {
-    STORE_DATABASES = 3,
     STORE_START_MS = 1000000
 };
 
