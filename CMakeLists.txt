@@ -3,6 +3,7 @@ project(mayfly VERSION 0.1.0 LANGUAGES C)
 
 option(MAYFLY_TESTS "Build the tests and the load generator" OFF)
 option(MAYFLY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MAYFLY_FUZZ "With the tests, build the fuzzers; needs clang and MAYFLY_SANITIZE" OFF)
 option(MAYFLY_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,9 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 if(MAYFLY_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(MAYFLY_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)
