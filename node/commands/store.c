@@ -27,7 +27,7 @@ static enum status set_with(struct call *call, struct slice value, const struct 
 
     struct item item;
     if (given & (OPTION_GET | ANY_COMPARISON)) {
-        TRY(string_find(call, 1, given & OPTION_GET ? ACCESS_READ : ACCESS_WRITE, &item));
+        TRY(string_find(call, 1, ACCESS_READ, &item));
     } else {
         call_find(call, 1, ACCESS_WRITE, &item);
     }

@@ -42,7 +42,7 @@ static enum status getdel(struct call *call) {
 }
 
 static enum status test_delex_condition(struct call *call, struct item *item, bool *holds) {
-    TRY(string_find(call, 1, ACCESS_WRITE, item));
+    TRY(string_find(call, 1, ACCESS_READ, item));
     if (!item->entry) return STATUS_OK;
     enum option comparison = option_named(call->args[2]) & ANY_COMPARISON;
     if (!comparison) return call_fail(call, "ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");

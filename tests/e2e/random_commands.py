@@ -18,7 +18,7 @@ INTEGERS: list[Argument] = [0, 1, -1, 2, 5, -7, 10, 99, 2**53 + 1, MAX, MAX - 1,
 FLOATS: list[Argument] = ["0.1", "-2.50", ".5", "5.", "3e3", "1e20", "-1e-30", "0x1p4", "1e-4940", "1e4932"]
 FLOATS += ["-1e4932", "inf", "-Infinity", "nan", "1e5000", "1e-5000", "1e", "0" * 5119, "0" * 5120]
 DIGESTS: list[Argument] = ["e6c632b61e964e1f", "E6C632B61E964E1F", "z" * 16, "e6c6", ""]  # Two are of "a".
-ODD_CURSORS: list[Argument] = ["x", "1x", "0 ", " 0", "+0", "00", "-", 12345, 2**64 - 1, 2**64]
+ODD_CURSORS: list[Argument] = ["x", "1x", "0 ", "+0", "00", "-", 12345, 2**64 - 1, 2**64]
 TIME_UNITS = ["EX", "PX", "EXAT", "PXAT"]
 STRAY_WORDS = ["NX", "XX", "GT", "GET", "EX", "KEEPTTL", "PERSIST", "ENX", "LEN", "SYNC", "COUNT", "N", "?"]
 
@@ -103,8 +103,7 @@ class RandomCommands:
         return self.pick(NOT_INTEGERS if self.random.random() < 0.1 else INTEGERS)
 
     def number(self) -> Argument:
-        number = self.pick([self.integer(), self.pick(FLOATS)])
-        return 1 if number == b"1\x00" and not self.is_current else number
+        return self.pick([self.integer(), self.pick(FLOATS)])
 
     def value(self) -> Argument:
         if self.random.random() < 0.01:
@@ -153,8 +152,7 @@ class RandomCommands:
         return [self.key(), self.time(unit), *self.options(["NX"], ["XX"], ["GT"], ["LT"], most=2)]
 
     def scan(self) -> Command:
-        cursors = ODD_CURSORS + (["", -1] if self.is_current else [])
-        cursors = [cursor for cursor in cursors if self.is_current or cursor != " 0"]
+        cursors = ODD_CURSORS + (["", " 0", -1] if self.is_current else [])
         cursor = self.pick(cursors) if self.random.random() < 0.2 else 0
         kind = self.pick(["string", "STRING", "hash", "x"])
         choices: list[Command] = [["MATCH", self.pattern()], ["TYPE", kind], ["COUNT", self.integer()]]

@@ -1,14 +1,8 @@
 #include "keyspace/base/glob.h"
 
-#include "keyspace/base/macros.h"
-#include "keyspace/base/random.h"
+#include "tests/unit/support.h"
 
 #include <ctype.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
 
 /* Returns what follows the class that starts at `p`, just after its `[`. */
 static const char *model_class(const char *p, char byte, bool *admits) {
@@ -55,9 +49,8 @@ static char *terminated(struct slice slice, bool lower_case) {
     return text;
 }
 
-static void it_agrees_with_a_recursive_matcher(void **state) {
-    (void)state;
-    struct random random = {1};
+TEST(it_agrees_with_a_recursive_matcher) {
+    struct random random = seeded_random();
     size_t matches = 0;
     for (size_t round = 0; round < 200000; round++) {
         bool ignore_case = round % 2;
@@ -76,8 +69,7 @@ static void it_agrees_with_a_recursive_matcher(void **state) {
     assert_true(matches > 10000);
 }
 
-static void odd_patterns_mean_what_they_do_in_redis(void **state) {
-    (void)state;
+TEST(odd_patterns_mean_what_they_do_in_redis) {
     static const struct {
         const char *pattern, *text;
         bool matches;
@@ -92,14 +84,12 @@ static void odd_patterns_mean_what_they_do_in_redis(void **state) {
             fail_msg("%s on %s should give %d", cases[i].pattern, cases[i].text, cases[i].matches);
 }
 
-static void a_nul_is_an_ordinary_byte(void **state) {
-    (void)state;
+TEST(a_nul_is_an_ordinary_byte) {
     assert_true(glob_match(SLICE("a\0?"), SLICE("a\0\0"), false));
     assert_false(glob_match(SLICE("a\0b"), SLICE("a\0c"), false));
 }
 
-static void many_stars_neither_exhaust_the_stack_nor_take_exponential_time(void **state) {
-    (void)state;
+TEST(many_stars_neither_exhaust_the_stack_nor_take_exponential_time) {
     static char pattern[MIB], text[MIB];
     memset(text, 'a', sizeof text);
     for (size_t i = 0; i < sizeof pattern; i++) pattern[i] = i % 2 ? 'a' : '*';
