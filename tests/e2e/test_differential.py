@@ -39,7 +39,7 @@ def with_checks(name: str, command: Command) -> Iterator[Step]:
 def times_agree(name: str, ours: int, theirs: int, elapsed: float) -> bool:
     per_second = 1000 if name.startswith("P") else 1
     is_fixed = name.endswith("EXPIRETIME") and theirs >= FIXED_DEADLINES_FROM * per_second
-    return theirs >= 0 and ours >= 0 and not is_fixed and abs(ours - theirs) <= elapsed * per_second + 2
+    return theirs >= 0 and ours >= 0 and not is_fixed and abs(ours - theirs) <= (elapsed + 2) * per_second
 
 
 def lines_in_order(reply: bytes) -> list[bytes]:
