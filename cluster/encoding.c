@@ -90,7 +90,7 @@ static bool value_decode(const Control__Topology *message, uint64_t base, struct
 Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded) {
     Control__Vote *message = &encoded->message;
     control__vote__init(message);
-    message->base = vote->base;
+    message->follows = vote->base;
     message->promised = ballot_encode(vote->promised, &encoded->promised);
     message->accepted = ballot_encode(vote->accepted, &encoded->accepted);
     if (vote->accepted.round > 0) message->value = topology_encode(&vote->value, &encoded->value);
@@ -98,7 +98,7 @@ Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded
 }
 
 bool vote_decode(const Control__Vote *message, struct vote *vote) {
-    *vote = (struct vote){message->base};
+    *vote = (struct vote){message->follows};
     if (!ballot_decode(message->promised, &vote->promised) ||
         !ballot_decode(message->accepted, &vote->accepted))
         return false;
@@ -109,7 +109,7 @@ bool vote_decode(const Control__Vote *message, struct vote *vote) {
 Control__Proposal *proposal_encode(const struct proposal *proposal, struct encoded_proposal *encoded) {
     Control__Proposal *message = &encoded->message;
     control__proposal__init(message);
-    message->base = proposal->base;
+    message->follows = proposal->base;
     message->ballot = ballot_encode(proposal->ballot, &encoded->ballot);
     message->replaces_primary = proposal->replaces_primary;
     if (proposal->has_value) message->value = topology_encode(&proposal->value, &encoded->value);
@@ -117,7 +117,7 @@ Control__Proposal *proposal_encode(const struct proposal *proposal, struct encod
 }
 
 bool proposal_decode(const Control__Proposal *message, struct proposal *proposal) {
-    *proposal = (struct proposal){message->base, .replaces_primary = message->replaces_primary,
+    *proposal = (struct proposal){message->follows, .replaces_primary = message->replaces_primary,
                                   .has_value = message->value};
     if (!ballot_decode(message->ballot, &proposal->ballot) || proposal->ballot.round == 0) return false;
     return !proposal->has_value || value_decode(message->value, proposal->base, &proposal->value);

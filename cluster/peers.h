@@ -6,6 +6,7 @@
 
 #include "cluster/control.pb-c.h"
 #include "cluster/topology.h"
+#include "keyspace/base/list.h"
 
 enum {
     PEERS_MAX = 2 * MEMBERS_MAX

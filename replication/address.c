@@ -37,7 +37,7 @@ struct address_text address_format(const struct address *address) {
     bool bracketed = strchr(address->host, ':');
     int length = snprintf(result.text, sizeof result.text, bracketed ? "[%s]:%u" : "%s:%u", address->host,
                           address->port);
-    if (address->cluster_port != address->port + CLUSTER_PORT_OFFSET)
+    if (address->cluster_port && address->cluster_port != address->port + CLUSTER_PORT_OFFSET)
         snprintf(result.text + length, sizeof result.text - (size_t)length, "@%u", address->cluster_port);
     return result;
 }

@@ -20,6 +20,7 @@ struct copy {
     uint64_t history;
     struct buffer settings;    /* The shard's, as text that only the node reads. */
     uint64_t settings_version; /* Raised by whoever changes them. */
+    uint64_t full_syncs_served, resumes_served;
 };
 
 /* Forgets the backlog: the data now stands for this point of this history. */

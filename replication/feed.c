@@ -34,7 +34,7 @@ static void send_message(struct feed *feed, Wire__Downstream message, struct sli
 
 static void start(struct feed *feed, bool full, struct mono_time now) {
     feed->state = full ? FEED_SYNCING : FEED_STREAMING;
-    ++*(full ? &feed->primary->full_syncs : &feed->primary->partial_syncs);
+    ++*(full ? &copy_of(feed)->full_syncs_served : &copy_of(feed)->resumes_served);
     if (full) {
         snapshot_init(&feed->snapshot, &copy_of(feed)->keyspace);
         feed->sync_began_at = now;

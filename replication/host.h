@@ -23,6 +23,7 @@ struct socket {
     const struct socket_events *events;
     void *owner;
     size_t queued; /* Bytes sent that the network has not taken yet. */
+    bool failed;   /* Nothing more can be sent. A peer that merely finished sending may still read. */
 };
 
 struct host {

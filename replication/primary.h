@@ -19,7 +19,6 @@ struct primary {
     struct list feeds;
     bool walking; /* Some feed may need to see changes. */
     uint64_t write_limit;
-    uint64_t full_syncs, partial_syncs;
     struct mono_time began_at, stepped_at;
     /* Whatever arrived before this has been read. Replicas are judged as of then, not as of now, or a slow
      * command here would look like their fault. */
