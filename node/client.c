@@ -1,0 +1,241 @@
+#include "node/client.h"
+
+#include "node/node.h"
+
+#include <stdio.h>
+
+enum {
+    RESUME_BYTES = 256 * 1024, /* Of one client's waiting input, in one loop turn. */
+    SEND_BYTES = 256 * 1024,   /* At a time, since the host copies what the network does not take. */
+    KEPT_BUFFER_MAX = 256 * 1024,
+    KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
+    PUSHED_OUTPUT_MAX = 32 * 1024 * 1024,
+    UNTRUSTED_INPUT_MAX = 1024 * 1024,
+};
+
+/* Less than the shortest default timeout of a client library, which is two seconds. */
+#define LEASE_PATIENCE (1500 * MILLISECOND)
+
+static void needs_attention(struct client *client) {
+    if (list_is_empty(&client->busy_link)) list_append(&client->node->clients.busy, &client->busy_link);
+}
+
+void client_close(struct client *client) {
+    if (client->state == CLIENT_CLOSED) return;
+    client->state = CLIENT_CLOSED;
+    client->node->host->close(client->socket);
+    needs_attention(client);
+}
+
+void client_close_over_limit(struct client *client, const char *limit) {
+    if (client->state == CLIENT_CLOSED) return;
+    host_log(client->node->host, LOG_WARNING, "Closed client %s: it passed %s", client->address, limit);
+    client_close(client);
+}
+
+/* Empties a buffer, and keeps its memory for next time only while that is cheap. */
+static void recycle(struct buffer *buffer) {
+    buffer->length = 0;
+    if (buffer->capacity > KEPT_BUFFER_MAX || buffer->memory->used > KEPT_BUFFERS_TOTAL)
+        buffer_release(buffer);
+}
+
+/* Returns what is left of `input`. */
+static struct slice run_requests(struct client *client, struct slice input) {
+    const char *start = input.data;
+    client->has_requests = true;
+    while (client->has_requests && client_can_run(client) && input.data - start < RESUME_BYTES)
+        client->has_requests = dispatch_batch(client, &input);
+    if (client->reply.overflowed) client_close_over_limit(client, "the 1 GB limit on a reply");
+    clients_enforce_budget(client->node);
+    return input;
+}
+
+static void run_waiting_input(struct client *client) {
+    struct slice rest = run_requests(client, slice_skip(buffer_slice(&client->input), client->consumed));
+    client->consumed = client->input.length - rest.length;
+    if (rest.length == 0) {
+        recycle(&client->input);
+    } else if (client->consumed >= rest.length) {
+        buffer_drop_front(&client->input, client->consumed);
+    } else {
+        return;
+    }
+    client->consumed = 0;
+}
+
+static void keep_input(struct client *client, struct slice bytes) {
+    size_t limit =
+        client->authenticated ? (size_t)client->node->config.client_query_buffer_limit : UNTRUSTED_INPUT_MAX;
+    if (client->input.length - client->consumed + bytes.length > limit) {
+        client_close_over_limit(client, client->authenticated ? "client-query-buffer-limit"
+                                                              : "the limit on input before AUTH");
+    } else if (client->state < CLIENT_LEAVING) {
+        buffer_append(&client->input, bytes);
+        clients_enforce_budget(client->node);
+    }
+}
+
+/* Reading goes on while its commands wait: many clients send a whole pipeline before they read a reply. */
+static void on_received(void *owner, struct slice bytes) {
+    struct client *client = owner;
+    client->node->counters.input_bytes += bytes.length;
+    needs_attention(client);
+    if (client->input.length > 0) {
+        keep_input(client, bytes);
+        run_waiting_input(client);
+    } else {
+        struct slice rest = run_requests(client, bytes);
+        if (rest.length > 0) keep_input(client, rest);
+    }
+}
+
+static void on_drained(void *owner) {
+    needs_attention(owner);
+}
+
+static void on_ended(void *owner) {
+    struct client *client = owner;
+    client->input_ended = true;
+    needs_attention(client);
+}
+
+static const struct socket_events client_events = {on_received, on_drained, on_ended};
+
+struct client *client_create(struct node *node, struct socket *socket, const char *address) {
+    struct clients *clients = &node->clients;
+    struct client *client = memory_allocate(&clients->memory, sizeof *client);
+    *client = (struct client){.node = node,
+                              .authenticated = node->config.requirepass[0] == '\0',
+                              .reply.bytes.memory = &clients->memory,
+                              .input.memory = &clients->memory,
+                              .socket = socket,
+                              .id = ++clients->last_id,
+                              .name.memory = &clients->memory};
+    snprintf(client->address, sizeof client->address, "%s", address);
+    list_init(&client->subscriptions);
+    list_init(&client->busy_link);
+    list_init(&client->monitor_link);
+    list_append(&clients->all, &client->sibling);
+    clients->count++;
+    socket->events = &client_events;
+    socket->owner = client;
+    return client;
+}
+
+void client_free(struct client *client) {
+    struct clients *clients = &client->node->clients;
+    client_close(client);
+    subscriptions_drop_client(&client->node->subscriptions, client);
+    list_remove(&client->sibling);
+    list_remove(&client->busy_link);
+    list_remove(&client->monitor_link);
+    buffer_release(&client->reply.bytes);
+    buffer_release(&client->input);
+    buffer_release(&client->name);
+    clients->count--;
+    memory_free(&clients->memory, client, sizeof *client);
+}
+
+void client_postpone(struct client *client, unsigned command_flags) {
+    client->state = CLIENT_POSTPONED;
+    client->postponed_flags = command_flags;
+}
+
+void client_block(struct client *client, struct blocker blocker) {
+    client->blocker = blocker;
+    if (!blocker.try_reply(client, false)) client->state = CLIENT_BLOCKED;
+}
+
+/* No error is retried by every client, and a held write may or may not survive. So, after a while without a
+ * lease, the connection just closes. */
+static struct mono_time await_lease(struct client *client) {
+    struct mono_time now = client->node->now;
+    if (client->leaseless_since.us == 0) client->leaseless_since = now;
+    struct mono_time deadline = mono_add(client->leaseless_since, LEASE_PATIENCE);
+    if (!mono_before(now, deadline) || client->input_ended) client_close(client);
+    return deadline;
+}
+
+struct mono_time client_resume(struct client *client) {
+    const struct node *node = client->node;
+    if (client->state == CLIENT_POSTPONED && !verdict_is_wait(gate_check(node, client->postponed_flags)))
+        client->state = CLIENT_READY;
+    if (client->state == CLIENT_READY && client->has_requests) run_waiting_input(client);
+    if (client->state == CLIENT_CLOSED) return MONO_NEVER;
+
+    enum verdict verdict = client->hold_count > 0 ? node->gate.reads : VERDICT_RUN;
+    if (client->state == CLIENT_POSTPONED) verdict = gate_check(node, client->postponed_flags);
+    if (verdict == VERDICT_AWAIT_LEASE) return await_lease(client);
+    client->leaseless_since = (struct mono_time){0};
+    if (client->state == CLIENT_POSTPONED && !verdict_is_wait(verdict)) return node->now;
+    return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;
+}
+
+void client_hold(struct client *client, size_t position, uint64_t offset) {
+    const struct primary *primary = client->node->role.primary;
+    if (offset <= primary->ledger.confirmed) return;
+    /* What one loop turn writes travels in one batch, so it needs only one hold. */
+    struct hold *last = client->hold_count > 0 ? &client->holds[client->hold_count - 1] : NULL;
+    if (last && (last->offset >= offset || last->offset > primary->timeline.end ||
+                 client->hold_count == CLIENT_HOLDS_MAX)) {
+        last->offset = MAX(last->offset, offset);
+    } else {
+        client->holds[client->hold_count++] = (struct hold){position, offset};
+    }
+}
+
+void client_pushed(struct client *client, size_t position) {
+    struct node *node = client->node;
+    if (node->role.primary) client_hold(client, position, node->copy.backlog.end);
+    if (client_unsent(client) > PUSHED_OUTPUT_MAX || client->reply.overflowed)
+        client_close_over_limit(client, "the 32 MB limit on unread messages");
+    clients_enforce_budget(node);
+    needs_attention(client);
+}
+
+/* Returns where the output that may be sent ends. */
+static size_t release_holds(struct client *client) {
+    size_t released = 0;
+    while (released < client->hold_count &&
+           client->holds[released].offset <= client->node->role.primary->ledger.confirmed)
+        released++;
+    client->hold_count -= released;
+    for (size_t i = 0; i < client->hold_count; i++) client->holds[i] = client->holds[i + released];
+    return client->hold_count > 0 ? client->holds[0].position : client->reply.bytes.length;
+}
+
+static void send_output(struct client *client) {
+    struct buffer *output = &client->reply.bytes;
+    size_t end = release_holds(client);
+    while (client->sent < end && client->socket->queued == 0 && !client->socket->failed) {
+        struct slice part = {output->data + client->sent, MIN(end - client->sent, SEND_BYTES)};
+        client->node->host->send(client->socket, &part, 1);
+        client->node->counters.output_bytes += part.length;
+        client->sent += part.length;
+    }
+    if (client->sent == output->length) {
+        recycle(output);
+    } else if (client->sent >= client_unsent(client)) {
+        buffer_drop_front(output, client->sent);
+    } else {
+        return;
+    }
+    for (size_t i = 0; i < client->hold_count; i++) client->holds[i].position -= client->sent;
+    client->sent = 0;
+}
+
+bool client_flush(struct client *client) {
+    if (client->state == CLIENT_BLOCKED) {
+        bool timed_out = client->input_ended || !mono_before(client->node->now, client->blocker.until);
+        if (client->blocker.try_reply(client, timed_out)) client->state = CLIENT_READY;
+    }
+    send_output(client);
+    if (client->state == CLIENT_READY && client->input_ended && !client->has_requests)
+        client->state = CLIENT_LEAVING;
+    bool has_left =
+        client->state == CLIENT_LEAVING && client_unsent(client) == 0 && client->socket->queued == 0;
+    if (has_left || client->socket->failed) client_close(client);
+    return client->state == CLIENT_POSTPONED || client->state == CLIENT_BLOCKED || client->hold_count > 0 ||
+           (client->has_requests && client_can_run(client));
+}

@@ -1,0 +1,94 @@
+/* node/client.h: one connection: its buffers, its limits, and the replies that it may not see yet. */
+#pragma once
+
+#include "keyspace/base/list.h"
+#include "node/resp/reply.h"
+#include "node/resp/request.h"
+#include "replication/host.h"
+
+enum {
+    CLIENT_HOLDS_MAX = 8,
+    CLIENT_ADDRESS_MAX = 56,
+    CLIENT_OUTPUT_PAUSE = 1024 * 1024, /* With this much unsent, its commands wait for it to read. */
+};
+
+enum client_state {
+    CLIENT_READY,
+    CLIENT_POSTPONED, /* Its next command waits at the gate, unexecuted. */
+    CLIENT_BLOCKED,   /* Its last command waits for something before it replies. */
+    CLIENT_LEAVING,   /* It closes once its replies are sent. */
+    CLIENT_CLOSED,    /* It is freed at the end of the loop turn. */
+};
+
+/* The output from `position` on waits until the stream is confirmed up to `offset`. */
+struct hold {
+    size_t position;
+    uint64_t offset;
+};
+
+struct client {
+    struct node *node;
+    enum client_state state;
+    uint16_t database;
+    bool authenticated;
+    bool input_ended;
+    bool has_requests; /* `input` may hold a whole one. */
+
+    struct reply reply;
+    size_t sent; /* Of `reply.bytes`. */
+    size_t hold_count;
+    struct hold holds[CLIENT_HOLDS_MAX];
+    uint64_t written_offset; /* Of its last write. */
+
+    struct buffer input; /* What could not be run as it arrived. */
+    size_t consumed;
+    struct request_progress progress;
+
+    unsigned postponed_flags;
+    struct mono_time leaseless_since;
+    struct blocker {
+        bool (*try_reply)(struct client *client, bool timed_out); /* Must reply if it has timed out. */
+        struct mono_time until;
+        int64_t argument;
+    } blocker;
+
+    struct list subscriptions;
+    size_t subscription_count, subscription_bytes;
+    struct list sibling, busy_link, monitor_link;
+    struct socket *socket;
+    uint64_t id;
+    struct buffer name;
+    char address[CLIENT_ADDRESS_MAX];
+};
+
+struct client *client_create(struct node *node, struct socket *socket, const char *address);
+void client_free(struct client *client);
+void client_close(struct client *client); /* At once, dropping what is unsent. */
+void client_close_over_limit(struct client *client, const char *limit);
+
+/* Runs what it can of the input that is waiting. Returns when it next has something to do. */
+struct mono_time client_resume(struct client *client);
+/* Sends what may be sent. Returns whether it still needs attention at each loop turn. */
+bool client_flush(struct client *client);
+
+void client_hold(struct client *client, size_t position, uint64_t offset);
+void client_postpone(struct client *client, unsigned command_flags);
+void client_block(struct client *client, struct blocker blocker);
+
+/* Call it after writing something that the client did not ask for, at `position`. That waits for the latest
+ * write to be confirmed. A client that lets such output pile up is closed. */
+void client_pushed(struct client *client, size_t position);
+
+static inline size_t client_unsent(const struct client *client) {
+    return client->reply.bytes.length - client->sent;
+}
+
+static inline bool client_can_run(const struct client *client) {
+    return client->state == CLIENT_READY && client_unsent(client) < CLIENT_OUTPUT_PAUSE &&
+           !client->reply.overflowed;
+}
+
+/* In RESP2 a subscriber cannot tell a reply from a message. */
+static inline bool client_only_listens(const struct client *client) {
+    return client->subscription_count > 0 && !client->reply.resp3;
+}

@@ -1,0 +1,83 @@
+#include "node/clients.h"
+
+#include "node/node.h"
+
+static struct client *client_at(const struct list *sibling) {
+    return CONTAINER_OF(sibling, struct client, sibling);
+}
+
+void clients_init(struct clients *clients) {
+    *clients = (struct clients){.ceiling = SIZE_MAX};
+    list_init(&clients->all);
+    list_init(&clients->busy);
+}
+
+void clients_destroy(struct clients *clients) {
+    LIST_EACH(sibling, &clients->all) client_free(client_at(sibling));
+}
+
+void clients_accept(struct node *node, struct socket *socket, const char *address) {
+    if (node->clients.count < MIN((size_t)node->config.maxclients, node->clients.ceiling)) {
+        node->counters.connections++;
+        client_create(node, socket, address);
+        return;
+    }
+    node->counters.rejected_connections++;
+    node->host->send(socket, &SLICE("-ERR max number of clients reached\r\n"), 1);
+    node->host->close(socket);
+}
+
+void clients_close_all(struct clients *clients, bool only_with_held_replies) {
+    LIST_EACH(sibling, &clients->all) {
+        if (!only_with_held_replies || client_at(sibling)->hold_count > 0) client_close(client_at(sibling));
+    }
+}
+
+static size_t footprint(const struct client *client) {
+    return client->input.capacity + client->reply.bytes.capacity + client->name.capacity +
+           client->subscription_bytes;
+}
+
+void clients_enforce_budget(struct node *node) {
+    struct clients *clients = &node->clients;
+    size_t budget = (size_t)node->config.maxmemory_clients;
+    while (UNLIKELY(budget > 0 && clients->memory.used > budget)) {
+        struct client *hungriest = NULL;
+        size_t closed = 0; /* Their memory comes back at the end of the turn. */
+        LIST_EACH(sibling, &clients->all) {
+            struct client *client = client_at(sibling);
+            if (client->state == CLIENT_CLOSED) {
+                closed += sizeof *client + footprint(client);
+            } else if (!hungriest || footprint(client) > footprint(hungriest)) {
+                hungriest = client;
+            }
+        }
+        if (!hungriest || clients->memory.used - closed <= budget) return;
+        node->counters.evicted_clients++;
+        client_close_over_limit(hungriest, "its share of maxmemory-clients");
+    }
+}
+
+struct mono_time clients_resume(struct clients *clients) {
+    struct mono_time wake_at = MONO_NEVER;
+    LIST_EACH(link, &clients->busy)
+        wake_at = mono_earlier(wake_at, client_resume(CONTAINER_OF(link, struct client, busy_link)));
+    return wake_at;
+}
+
+struct mono_time clients_flush(struct clients *clients, struct mono_time now) {
+    struct mono_time wake_at = MONO_NEVER;
+    LIST_EACH(link, &clients->busy) {
+        struct client *client = CONTAINER_OF(link, struct client, busy_link);
+        bool stays_busy = client->state != CLIENT_CLOSED && client_flush(client);
+        if (client->state == CLIENT_CLOSED) {
+            client_free(client);
+        } else if (!stays_busy) {
+            client->leaseless_since = (struct mono_time){0};
+            list_remove(link);
+        } else if (client->has_requests && client_can_run(client)) {
+            wake_at = now;
+        }
+    }
+    return wake_at;
+}

@@ -1,0 +1,22 @@
+/* node/commands/dispatch.h: runs a client's requests, a batch at a time.
+ *
+ * A batch is parsed, then its keys are hashed and their buckets fetched, then their entries, and only then is
+ * it executed: so its cache misses overlap. */
+#pragma once
+
+#include "node/commands/catalog.h"
+#include "node/resp/request.h"
+
+/* Working space, shared by all the clients of a node. */
+struct dispatcher {
+    struct catalog catalog;
+    struct arguments arguments;
+    struct buffer hashes; /* Beside the arguments. */
+};
+
+void dispatcher_init(struct dispatcher *dispatcher, struct memory *memory);
+void dispatcher_release(struct dispatcher *dispatcher); /* Leaves it usable. */
+
+/* Runs one batch off the front of `input`. Returns false if no whole request is left there. A request that
+ * has to wait stays in `input`, and the client's state says why. */
+bool dispatch_batch(struct client *client, struct slice *input);

@@ -1,0 +1,50 @@
+/* Subscribing, which is how clients hear keyspace events. */
+#include "node/commands/families.h"
+#include "node/node.h"
+
+static void confirm(struct client *client, const char *verb, const struct slice *name) {
+    reply_push(&client->reply, 3);
+    reply_text(&client->reply, verb);
+    if (name) {
+        reply_bulk(&client->reply, *name);
+    } else {
+        reply_null(&client->reply);
+    }
+    reply_integer(&client->reply, (int64_t)client->subscription_count);
+}
+
+static void confirm_removal(struct client *client, enum topic_kind kind, const struct slice *name) {
+    confirm(client, kind == TOPIC_PATTERN ? "punsubscribe" : "unsubscribe", name);
+}
+
+static enum topic_kind kind_of(const struct call *call) {
+    return call->command->name[0] == 'p' ? TOPIC_PATTERN : TOPIC_CHANNEL;
+}
+
+static enum status subscribe(struct call *call) {
+    for (size_t i = 1; i < call->count; i++) {
+        subscriptions_add(&call->node->subscriptions, call->client, kind_of(call), call->args[i]);
+        confirm(call->client, call->command->name, &call->args[i]);
+    }
+    return STATUS_OK;
+}
+
+static enum status unsubscribe(struct call *call) {
+    struct subscriptions *subscriptions = &call->node->subscriptions;
+    enum topic_kind kind = kind_of(call);
+    if (call->count == 1 && subscriptions_remove_all(subscriptions, call->client, kind, confirm_removal) == 0)
+        confirm_removal(call->client, kind, NULL);
+    for (size_t i = 1; i < call->count; i++) {
+        subscriptions_remove(subscriptions, call->client, kind, call->args[i]);
+        confirm_removal(call->client, kind, &call->args[i]);
+    }
+    return STATUS_OK;
+}
+
+const struct command subscription_commands[] = {
+    {"subscribe", subscribe, -2, WHILE_SUBSCRIBED},
+    {"psubscribe", subscribe, -2, WHILE_SUBSCRIBED},
+    {"unsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED},
+    {"punsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED},
+    {0},
+};

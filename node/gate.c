@@ -1,0 +1,57 @@
+#include "node/gate.h"
+
+#include "node/node.h"
+
+static struct gate replica_gate(const struct node *node, bool has_lease) {
+    const struct replica *replica = node->role.replica;
+    const struct endpoint *endpoint = &node->role.endpoint;
+    if (node->copy.history == HISTORY_PARTIAL) return (struct gate){VERDICT_LOADING, VERDICT_READ_ONLY};
+    bool is_current = has_lease && replica && replica->has_clock && node->copy.history == replica->epoch;
+    bool hears_primary = replica && replica->state == REPLICA_STREAMING &&
+                         mono_since(node->now, replica->link.heard_at) < endpoint->failure_timeout / 2;
+    /* With no primary in sight a write waits, since this node may be about to take over. */
+    return (struct gate){is_current || node->config.replica_serve_stale_data ? VERDICT_RUN
+                                                                             : VERDICT_AWAIT_LEASE,
+                         is_current || hears_primary ? VERDICT_READ_ONLY : VERDICT_AWAIT_LEASE};
+}
+
+void gate_update(struct node *node) {
+    const struct role *role = &node->role;
+    bool has_lease = !role->clustered || mono_before(node->now, role->mandate.lease_until);
+    if (!role_is_primary(role)) {
+        node->gate = replica_gate(node, has_lease);
+    } else if (!has_lease || (role->primary && !role->primary->is_ready)) {
+        node->gate = (struct gate){VERDICT_AWAIT_LEASE, VERDICT_AWAIT_LEASE};
+    } else {
+        node->gate = (struct gate){VERDICT_RUN,
+                                   role_has_enough_replicas(node) ? VERDICT_RUN : VERDICT_TOO_FEW_REPLICAS};
+    }
+}
+
+enum verdict gate_check(const struct node *node, unsigned flags) {
+    if (!(flags & WRITES)) return flags & READS ? node->gate.reads : VERDICT_RUN;
+    if (node->gate.writes != VERDICT_RUN) return node->gate.writes;
+    return node->role.primary && primary_is_throttled(node->role.primary) ? VERDICT_AWAIT_REPLICAS
+                                                                          : VERDICT_RUN;
+}
+
+enum verdict gate_admit(struct node *node, unsigned flags) {
+    enum verdict verdict = gate_check(node, flags);
+    if (LIKELY(verdict != VERDICT_RUN || !(flags & GROWS) ||
+               !reclaim_is_needed(&node->copy.keyspace, node_memory_limit(node))))
+        return verdict;
+    enum room room = reclaim_room(&node->copy.keyspace, node_memory_limit(node), SLICE_EFFORT / 8);
+    node_end_unit(node);
+    return room == ROOM_ENOUGH ? VERDICT_RUN : room == ROOM_SOON ? VERDICT_AWAIT_ROOM : VERDICT_OUT_OF_MEMORY;
+}
+
+const char *verdict_error(enum verdict verdict) {
+    static const char *const errors[] = {
+        [VERDICT_READ_ONLY] = "READONLY You can't write against a read only replica.",
+        [VERDICT_LOADING] = "LOADING Redis is loading the dataset in memory",
+        [VERDICT_TOO_FEW_REPLICAS] = "NOREPLICAS Not enough good replicas to write.",
+        [VERDICT_OUT_OF_MEMORY] = "OOM command not allowed when used memory > 'maxmemory'.",
+    };
+    assert(errors[verdict]);
+    return errors[verdict];
+}

@@ -1,0 +1,35 @@
+/* node/gate.h: whether a command may run now, must wait, or is refused. */
+#pragma once
+
+#include <stdbool.h>
+
+enum verdict {
+    VERDICT_RUN,
+    VERDICT_AWAIT_LEASE,
+    VERDICT_AWAIT_REPLICAS, /* Writers are slowed for one that is catching up. */
+    VERDICT_AWAIT_ROOM,     /* Memory is being freed, in slices. */
+    VERDICT_READ_ONLY,
+    VERDICT_LOADING,
+    VERDICT_TOO_FEW_REPLICAS,
+    VERDICT_OUT_OF_MEMORY,
+};
+
+/* What the role and the lease allow, as of the last clock reading. */
+struct gate {
+    enum verdict reads, writes;
+};
+
+struct node;
+
+void gate_update(struct node *node);
+
+/* For a command with these flags. */
+enum verdict gate_check(const struct node *node, unsigned flags);
+/* The same, but first frees memory if the command needs some. */
+enum verdict gate_admit(struct node *node, unsigned flags);
+
+static inline bool verdict_is_wait(enum verdict verdict) {
+    return verdict >= VERDICT_AWAIT_LEASE && verdict <= VERDICT_AWAIT_ROOM;
+}
+
+const char *verdict_error(enum verdict verdict); /* For a refusal. */

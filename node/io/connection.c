@@ -1,0 +1,184 @@
+#include "node/io/connection.h"
+
+#include "keyspace/base/memory.h"
+#include "node/io/resolver.h"
+#include "replication/address.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SEND_PARTS_MAX = 4
+};
+
+struct queued_write {
+    uv_write_t request;
+    size_t length;
+    char bytes[];
+};
+
+static struct connection *connection_of(const void *tcp) {
+    return CONTAINER_OF(tcp, struct connection, tcp);
+}
+
+static uv_stream_t *stream_of(struct connection *connection) {
+    return (uv_stream_t *)&connection->tcp;
+}
+
+static bool is_closing(const struct connection *connection) {
+    return uv_is_closing((const uv_handle_t *)&connection->tcp);
+}
+
+static struct connection *create(struct loop *loop) {
+    struct connection *connection = memory_or_abort(calloc(1, sizeof *connection));
+    list_init(&connection->stillborn_link);
+    uv_tcp_init(&loop->uv, &connection->tcp);
+    uv_tcp_nodelay(&connection->tcp, true);
+    return connection;
+}
+
+static void on_closed(uv_handle_t *handle) {
+    free(connection_of(handle));
+}
+
+void connection_close(struct socket *socket) {
+    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    list_remove(&connection->stillborn_link);
+    uv_close((uv_handle_t *)&connection->tcp, on_closed);
+}
+
+static void end(struct connection *connection, bool failed) {
+    if (is_closing(connection)) return;
+    connection->socket.failed |= failed;
+    connection->socket.events->ended(connection->socket.owner);
+}
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
+    (void)suggested;
+    struct loop *loop = loop_of(handle->loop);
+    size_t limit = connection_of(handle)->read_limit;
+    *buffer = (uv_buf_t){loop->input, limit ? limit : sizeof loop->input};
+}
+
+static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer) {
+    struct socket *socket = &connection_of(stream)->socket;
+    if (length > 0) socket->events->received(socket->owner, (struct slice){buffer->base, (size_t)length});
+    if (length < 0) end(connection_of(stream), length != UV_EOF);
+}
+
+static struct connection *start_reading(struct connection *connection, int result) {
+    if (result == 0 && uv_read_start(stream_of(connection), lend_buffer, on_read) == 0) return connection;
+    connection_close(&connection->socket);
+    return NULL;
+}
+
+struct connection *connection_accept(uv_stream_t *listener) {
+    struct connection *connection = create(loop_of(listener->loop));
+    return start_reading(connection, uv_accept(listener, stream_of(connection)));
+}
+
+struct connection *connection_adopt(struct loop *loop, int descriptor) {
+    struct connection *connection = create(loop);
+    int result = uv_tcp_open(&connection->tcp, descriptor);
+    if (result != 0) close(descriptor);
+    return start_reading(connection, result);
+}
+
+int connection_detach(struct connection *connection) {
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((uv_handle_t *)&connection->tcp, &descriptor);
+    descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    connection_close(&connection->socket);
+    return descriptor;
+}
+
+void connection_peer_name(const struct connection *connection, char *text, size_t size) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in6 widest; /* Both kinds keep the port in the same place. */
+    } peer = {0};
+    struct address address = {"?"};
+    if (uv_tcp_getpeername(&connection->tcp, &peer.any, &(int){sizeof peer}) == 0)
+        uv_ip_name(&peer.any, address.host, sizeof address.host);
+    address.port = ntohs(peer.widest.sin6_port);
+    snprintf(text, size, "%.*s", (int)size - 1, address_format(&address).text);
+}
+
+static void on_connected(uv_connect_t *request, int status) {
+    struct connection *connection = connection_of(request->handle);
+    if (status != 0 || uv_read_start(stream_of(connection), lend_buffer, on_read) != 0) end(connection, true);
+}
+
+struct socket *connection_dial(struct host *host, const char *name, uint16_t port,
+                               const struct socket_events *events, void *owner) {
+    struct loop *loop = CONTAINER_OF(host, struct loop, host);
+    struct connection *connection = create(loop);
+    connection->socket = (struct socket){events, owner};
+    struct sockaddr_storage address;
+    if (!resolver_find(name, port, &address) ||
+        uv_tcp_connect(&connection->connecting, &connection->tcp, (struct sockaddr *)&address,
+                       on_connected) != 0) {
+        connection->socket.failed = true;
+        list_append(&loop->stillborn, &connection->stillborn_link);
+    }
+    return &connection->socket;
+}
+
+void connections_report_stillborn(struct loop *loop) {
+    while (!list_is_empty(&loop->stillborn)) {
+        struct connection *connection = CONTAINER_OF(loop->stillborn.next, struct connection, stillborn_link);
+        list_remove(&connection->stillborn_link);
+        end(connection, true);
+    }
+}
+
+static void on_written(uv_write_t *request, int status) {
+    struct connection *connection = connection_of(request->handle);
+    struct queued_write *write = CONTAINER_OF(request, struct queued_write, request);
+    struct socket *socket = &connection->socket;
+    socket->queued -= write->length;
+    free(write);
+    if (status != 0) {
+        end(connection, true);
+    } else if (socket->queued == 0 && socket->events->drained && !is_closing(connection)) {
+        socket->events->drained(socket->owner);
+    }
+}
+
+static void queue_write(struct connection *connection, const struct slice *parts, size_t count, size_t skip,
+                        size_t length) {
+    struct queued_write *write = memory_or_abort(malloc(sizeof *write + length));
+    write->length = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t skipped = MIN(skip, parts[i].length);
+        skip -= skipped;
+        slice_copy(write->bytes + write->length, slice_skip(parts[i], skipped));
+        write->length += parts[i].length - skipped;
+    }
+    if (uv_write(&write->request, stream_of(connection), &(uv_buf_t){write->bytes, length}, 1, on_written) ==
+        0) {
+        connection->socket.queued += length;
+    } else {
+        connection->socket.failed = true;
+        free(write);
+    }
+}
+
+void connection_send(struct socket *socket, const struct slice *parts, size_t count) {
+    if (socket->failed) return;
+    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    assert(count > 0 && count <= SEND_PARTS_MAX);
+    uv_buf_t buffers[SEND_PARTS_MAX];
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        buffers[i] = (uv_buf_t){(char *)parts[i].data, parts[i].length};
+        total += parts[i].length;
+    }
+    /* A queued write costs an allocation and an epoll_ctl, so try without. An error will show there too. */
+    int result = uv_try_write(stream_of(connection), buffers, (unsigned)count);
+    size_t written = (size_t)MAX(result, 0);
+    if (written < total) queue_write(connection, parts, count, written, total - written);
+}

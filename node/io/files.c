@@ -1,0 +1,89 @@
+#include "node/io/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define STATE_NAME "cluster.state"
+#define DRAFT_NAME "cluster.state.new"
+#define FILE_MAX (4 * MIB)
+
+int file_read(int directory, const char *path, struct buffer *bytes) {
+    int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return errno;
+    ssize_t length;
+    while ((length = read(descriptor, buffer_reserve(bytes, 64 * KIB), 64 * KIB)) > 0 &&
+           bytes->length <= FILE_MAX)
+        bytes->length += (size_t)length;
+    int error = length < 0 ? errno : length > 0 ? EFBIG : 0;
+    close(descriptor);
+    return error;
+}
+
+static int write_draft(int directory, struct slice bytes) {
+    int descriptor = openat(directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (descriptor < 0) return errno;
+    ssize_t length = 0;
+    while (bytes.length > 0 && (length = write(descriptor, bytes.data, bytes.length)) > 0)
+        bytes = slice_skip(bytes, (size_t)length);
+    int error = bytes.length > 0 || fdatasync(descriptor) != 0 ? errno : 0;
+    close(descriptor);
+    return error;
+}
+
+static void save_on_pool(uv_work_t *work) {
+    struct state_file *file = CONTAINER_OF(work, struct state_file, work);
+    file->error = write_draft(file->directory, file->saving);
+    if (file->error) return;
+    if (renameat(file->directory, DRAFT_NAME, file->directory, STATE_NAME) != 0 ||
+        fsync(file->directory) != 0)
+        file->error = errno;
+}
+
+static void after_saving(uv_work_t *work, int status) {
+    (void)status;
+    struct state_file *file = CONTAINER_OF(work, struct state_file, work);
+    if (file->error && file->error != file->last_error)
+        host_log(&file->loop->host, LOG_WARNING,
+                 "Cannot write " STATE_NAME ": %s. This node cannot vote until it can",
+                 uv_strerror(-file->error));
+    if (!file->error && file->last_error)
+        host_log(&file->loop->host, LOG_NOTICE, STATE_NAME " can be written again");
+    file->last_error = file->error;
+    file->saving = (struct slice){0};
+    cluster_saved(file->cluster, file->error == 0);
+}
+
+static void save(struct storage *storage, struct slice bytes) {
+    struct state_file *file = CONTAINER_OF(storage, struct state_file, storage);
+    file->saving = bytes;
+    uv_queue_work(&file->loop->uv, &file->work, save_on_pool, after_saving);
+}
+
+static bool load(struct state_file *file, const char *directory, struct buffer *problem) {
+    struct buffer bytes = {.memory = problem->memory};
+    int error = file_read(file->directory, STATE_NAME, &bytes);
+    file->exists = error != ENOENT;
+    const char *fault = error ? uv_strerror(-error) : state_decode(buffer_slice(&bytes), &file->state);
+    buffer_release(&bytes);
+    if (!file->exists || !fault) return true;
+    buffer_printf(problem,
+                  "cannot use %s/" STATE_NAME ": %s. Without that file, this node would rejoin as a new one",
+                  directory, fault);
+    return false;
+}
+
+bool state_file_open(struct state_file *file, struct loop *loop, const char *directory,
+                     struct buffer *problem) {
+    *file =
+        (struct state_file){{save}, loop, .directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (file->directory >= 0 && access(directory, W_OK) == 0 &&
+        flock(file->directory, LOCK_EX | LOCK_NB) == 0)
+        return load(file, directory, problem);
+    buffer_printf(problem, "cannot use the directory %s: %s", directory,
+                  errno == EWOULDBLOCK ? "another node is using it; give each its own dir"
+                                       : uv_strerror(-errno));
+    return false;
+}

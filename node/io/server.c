@@ -1,0 +1,92 @@
+#include "node/io/server.h"
+
+#include "node/io/control.h"
+#include "node/io/system.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+/* Kept back from clients, so that a flood of them cannot cut the node off from its peers or its disk. */
+enum {
+    RESERVED_FILES = 256
+};
+
+struct server {
+    struct node *node;
+    struct listener listener;
+    uv_signal_t signals[2];
+    struct loop loop;
+    struct control control;
+};
+
+static struct mono_time step(struct loop *loop) {
+    struct server *server = CONTAINER_OF(loop, struct server, loop);
+    struct node *node = server->node;
+    if (node->role.clustered) control_deliver(&server->control, node);
+    struct mono_time wake_at = node_step(node);
+    if (node->role.clustered) control_collect(&server->control, node);
+    if (node->stopping) uv_stop(&loop->uv);
+    return wake_at;
+}
+
+static void on_accepted(struct listener *listener, struct connection *connection) {
+    struct node *node = CONTAINER_OF(listener, struct server, listener)->node;
+    if (node->config.tcp_keepalive > 0)
+        uv_tcp_keepalive(&connection->tcp, true, (unsigned)node->config.tcp_keepalive);
+    char name[CLIENT_ADDRESS_MAX];
+    connection_peer_name(connection, name, sizeof name);
+    clients_accept(node, &connection->socket, name);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    struct server *server = CONTAINER_OF(loop_of(handle->loop), struct server, loop);
+    host_log(&server->loop.host, LOG_NOTICE, "Received %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    server->node->stopping = true;
+}
+
+static void catch_signals(struct server *server) {
+    static const int numbers[] = {SIGINT, SIGTERM};
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uv_signal_init(&server->loop.uv, &server->signals[i]);
+        uv_signal_start(&server->signals[i], on_signal, numbers[i]);
+    }
+}
+
+static void fit_clients_to_file_limit(struct node *node) {
+    node->clients.ceiling = (size_t)MAX(system_raise_file_limit() - RESERVED_FILES, 1);
+    if (node->config.maxclients > (int64_t)node->clients.ceiling)
+        host_log(node->host, LOG_WARNING, "The limit on open files allows only %zu clients, not maxclients",
+                 node->clients.ceiling);
+}
+
+static bool serve(struct server *server, const struct config *config, struct buffer *problem) {
+    struct node *node = server->node;
+    server->listener.accepted = on_accepted;
+    catch_signals(server);
+    fit_clients_to_file_limit(node);
+    if (!listener_open(&server->listener, &server->loop, &config->bind, (uint16_t)config->port, problem))
+        return false;
+    if (node->role.clustered && !control_start(&server->control, &server->loop, node, problem)) return false;
+
+    host_log(node->host, LOG_NOTICE,
+             "Mayfly " MAYFLY_VERSION ". Ready to accept connections on port %" PRId64, config->port);
+    uv_run(&server->loop.uv, UV_RUN_DEFAULT);
+    if (node->role.clustered) control_stop(&server->control);
+    host_log(node->host, LOG_NOTICE, "Stopped");
+    return true;
+}
+
+bool server_run(const struct config *config, struct buffer *problem) {
+    struct server *server = memory_or_abort(calloc(1, sizeof *server));
+    loop_init(&server->loop, step);
+    struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
+                                   system_describe_process};
+    server->node = node_create(&options, config);
+    bool served = serve(server, config, problem);
+    node_destroy(server->node);
+    loop_finish(&server->loop);
+    free(server);
+    return served;
+}

@@ -1,0 +1,110 @@
+#include "node/node.h"
+
+#include "node/monitor.h"
+
+#include <stdlib.h>
+
+enum {
+    FLUSHED_SEGMENTS_PER_TURN = 16
+};
+
+static void observe(void *context, const struct change *change) {
+    struct node *node = context;
+    if (node->role.primary) {
+        primary_record(node->role.primary, change);
+    } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
+        monitor_change(node, change);
+    }
+    if (UNLIKELY(node->config.notify_keyspace_events)) notifications_queue(node, change);
+}
+
+static void init_copy(struct node *node, const struct heap_source *heap_source) {
+    struct host *host = node->host;
+    struct keyspace_options options = {.source = heap_source,
+                                       .database_count = (uint16_t)node->config.databases,
+                                       .seed = host_secret_number(host),
+                                       .observe = observe,
+                                       .observer = node};
+    host->fill_secret(host, &options.secret, sizeof options.secret);
+    keyspace_init(&node->copy.keyspace, &options);
+    shard_clock_start(&node->copy.clock, host->now(host), host->wall_ms(host));
+    backlog_init(&node->copy.backlog, 0);
+    node->copy.backlog_budget = (size_t)node->config.repl_backlog_size;
+    node->copy.history = HISTORY_BLANK;
+    node->copy.settings.memory = &node->memory;
+}
+
+struct node *node_create(const struct node_options *options, const struct config *config) {
+    struct node *node = memory_or_abort(calloc(1, sizeof *node));
+    node->host = options->host;
+    node->describe_process = options->describe_process;
+    node->config = *config;
+    node->unpublished.memory = &node->memory;
+    node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
+    init_copy(node, options->heap_source);
+    role_init(node);
+    clients_init(&node->clients);
+    list_init(&node->monitors);
+    subscriptions_init(&node->subscriptions, &node->clients.memory);
+    dispatcher_init(&node->dispatcher, &node->memory);
+    node_read_clocks(node);
+    node->started_at = node->now;
+    return node;
+}
+
+void node_destroy(struct node *node) {
+    clients_destroy(&node->clients);
+    role_destroy(node);
+    dispatcher_release(&node->dispatcher);
+    buffer_release(&node->unpublished);
+    buffer_release(&node->copy.settings);
+    backlog_destroy(&node->copy.backlog);
+    keyspace_destroy(&node->copy.keyspace);
+    assert(node->memory.used == 0 && node->clients.memory.used == 0);
+    free(node);
+}
+
+struct cluster_options node_cluster_options(const struct node *node) {
+    static_assert((int)CONFIG_PEERS_MAX <= (int)MEMBERS_MAX, "every peer becomes a member");
+    const struct config *config = &node->config;
+    struct cluster_options options = {.founders.count = config->peers.count,
+                                      .secret = node->role.endpoint.secret,
+                                      .failure_timeout = node->role.endpoint.failure_timeout,
+                                      .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY};
+    for (size_t i = 0; i < config->peers.count; i++)
+        options.founders.addresses[i] = config->peers.addresses[i];
+    return options;
+}
+
+void node_read_clocks(struct node *node) {
+    node->now = node->host->now(node->host);
+    node->copy.keyspace.now = shard_clock_read(&node->copy.clock, node->now, node->host->wall_ms(node->host));
+    gate_update(node);
+}
+
+/* One slice of freeing, sweeping and evicting. Returns when there is more to do. */
+static struct mono_time tidy(struct node *node) {
+    struct keyspace *keyspace = &node->copy.keyspace;
+    for (size_t i = 0; i < FLUSHED_SEGMENTS_PER_TURN && keyspace_free_flushed(keyspace); i++) continue;
+    bool has_more = !list_is_empty(&keyspace->flushed);
+    /* A primary without a lease may have been replaced, and each deletion would fork its history. */
+    if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
+
+    /* The slice grows with the turn's commands, or busy clients could write keys faster than they are swept.
+     */
+    size_t effort = SLICE_EFFORT + 8 * (node->counters.commands - node->commands_at_last_sweep);
+    node->commands_at_last_sweep = node->counters.commands;
+    has_more |= !reclaim_dead(keyspace, effort);
+    has_more |= reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
+    return has_more ? node->now : shard_clock_passes(&node->copy.clock, reclaim_earliest_deadline(keyspace));
+}
+
+struct mono_time node_step(struct node *node) {
+    node_read_clocks(node);
+    struct mono_time wake_at = clients_resume(&node->clients);
+    wake_at = mono_earlier(wake_at, tidy(node));
+    node_end_unit(node);
+    /* Records go out before replies, so that the replicas work while we write to clients. */
+    wake_at = mono_earlier(wake_at, role_step(node));
+    return mono_earlier(wake_at, clients_flush(&node->clients, node->now));
+}

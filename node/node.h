@@ -1,0 +1,79 @@
+/* node/node.h: a node's keyspace loop: clients and mandates in, replies and reports out.
+ *
+ * It touches the world only through its host, so a simulator can run many in one process. The owner calls
+ * node_step after each round of events, and at the time that it returns. */
+#pragma once
+
+#include "cluster/cluster.h"
+#include "keyspace/reclaim.h"
+#include "node/clients.h"
+#include "node/commands/dispatch.h"
+#include "node/config/config.h"
+#include "node/gate.h"
+#include "node/notifications.h"
+#include "node/role.h"
+#include "node/subscriptions.h"
+
+/* Entries that background work may look at in one loop turn: about half a millisecond's worth. */
+enum {
+    SLICE_EFFORT = 6000
+};
+
+/* What only the operating system knows. */
+struct process_facts {
+    int64_t id, resident_bytes, user_cpu_us, system_cpu_us;
+    char system[200];
+};
+
+struct node_options {
+    struct host *host;
+    const struct heap_source *heap_source;
+    void (*describe_process)(struct process_facts *facts);
+};
+
+struct node {
+    struct host *host;
+    struct mono_time now; /* As of node_read_clocks. */
+    struct gate gate;
+    bool stopping; /* SHUTDOWN was called. */
+    struct node_counters {
+        uint64_t commands, connections, rejected_connections, evicted_clients, input_bytes, output_bytes;
+    } counters;
+
+    struct copy copy;
+    struct role role;
+    struct clients clients;
+    struct list monitors;
+    struct subscriptions subscriptions;
+    struct buffer unpublished; /* Changes whose notifications are still to be sent. */
+    struct memory memory;      /* Neither keys, clients nor the backlog. */
+
+    void (*describe_process)(struct process_facts *facts);
+    uint64_t run_id[3];
+    struct mono_time started_at;
+    uint64_t commands_at_last_sweep;
+    struct config config;
+    struct dispatcher dispatcher;
+};
+
+struct node *node_create(const struct node_options *options, const struct config *config);
+void node_destroy(struct node *node);
+
+/* For this node's control loop. They borrow from the node. */
+struct cluster_options node_cluster_options(const struct node *node);
+
+struct mono_time node_step(struct node *node);
+
+/* Reads the steady and the shard clock, and with them decides what may be served. */
+void node_read_clocks(struct node *node);
+
+/* Call it after each command, or slice of background work: its changes apply on a replica all at once. */
+static inline void node_end_unit(struct node *node) {
+    backlog_end_unit(&node->copy.backlog);
+    if (UNLIKELY(node->unpublished.length > 0)) notifications_publish(node);
+}
+
+static inline struct memory_limit node_memory_limit(const struct node *node) {
+    return (struct memory_limit){(size_t)node->config.maxmemory,
+                                 (enum eviction_policy)node->config.maxmemory_policy};
+}

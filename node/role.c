@@ -1,0 +1,154 @@
+#include "node/role.h"
+
+#include "node/config/load.h"
+#include "node/node.h"
+
+#include <inttypes.h>
+
+enum {
+    PROMOTION_SWEEP_EFFORT = 16 * SLICE_EFFORT
+};
+
+void role_init(struct node *node) {
+    struct role *role = &node->role;
+    role->clustered = node->config.peers.count > 0;
+    role->endpoint = (struct endpoint){node->host, &node->memory, slice_of(node->config.cluster_secret),
+                                       .failure_timeout = node->config.failure_timeout * MILLISECOND};
+    node->copy.keyspace.may_delete = !role->clustered;
+}
+
+void role_destroy(struct node *node) {
+    struct role *role = &node->role;
+    if (role->primary) primary_destroy(role->primary);
+    if (role->replica) replica_destroy(role->replica);
+    role->primary = NULL;
+    role->replica = NULL;
+    node->copy.keyspace.may_delete = false;
+    node->copy.keyspace.served = NULL;
+}
+
+static void adopt_settings(struct node *node) {
+    struct copy *copy = &node->copy;
+    if (node->role.settings_version == copy->settings_version) return;
+    node->role.settings_version = copy->settings_version;
+    struct buffer problem = {.memory = &node->memory};
+    if (!config_load_text(&node->config, buffer_slice(&copy->settings), "the primary's settings", &problem))
+        host_log(node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
+    buffer_release(&problem);
+}
+
+void role_share_settings(struct node *node) {
+    if (!node->role.primary) return;
+    node->role.primary->async = node->config.write_ack == WRITE_ACK_ASYNC;
+    node->copy.settings.length = 0;
+    config_format_shard(&node->config, &node->copy.settings);
+    node->role.settings_version = ++node->copy.settings_version;
+}
+
+static void sweep_after_promotion(struct node *node) {
+    struct keyspace *keyspace = &node->copy.keyspace;
+    uint64_t before = keyspace->counters.expired;
+    node_read_clocks(node);
+    bool finished = reclaim_dead(keyspace, PROMOTION_SWEEP_EFFORT);
+    node_end_unit(node);
+    host_log(node->host, LOG_NOTICE, "Promotion sweep removed %" PRIu64 " dead keys%s",
+             keyspace->counters.expired - before, finished ? "" : "; the rest stay hidden, and go next");
+}
+
+static void become_primary(struct node *node) {
+    struct role *role = &node->role;
+    const struct shard *shard = &role->mandate.topology.shard;
+    if (shard->starts_empty) {
+        if (shard->epoch > 1)
+            host_log(node->host, LOG_WARNING, "Every in-sync copy was lost: the shard STARTS EMPTY");
+        copy_discard(&node->copy, HISTORY_BLANK);
+        shard_clock_start(&node->copy.clock, node->host->now(node->host), node->host->wall_ms(node->host));
+    }
+    /* Our report will say so, and another replica will take over. */
+    if (node->copy.history == HISTORY_PARTIAL) return;
+
+    adopt_settings(node);
+    role->primary = primary_create(&role->endpoint, &node->copy, shard->epoch);
+    node->copy.keyspace.may_delete = true;
+    role_share_settings(node);
+    if (!shard->starts_empty) sweep_after_promotion(node);
+}
+
+static void begin_epoch(struct node *node) {
+    struct role *role = &node->role;
+    const struct shard *shard = &role->mandate.topology.shard;
+    if (role->primary) {
+        /* Closing is the one signal that every client obeys, and the only honest answer to a held write. */
+        host_log(node->host, LOG_WARNING, "No longer the primary: closing %zu client connections",
+                 node->clients.count);
+        clients_close_all(&node->clients, false);
+    }
+    role_destroy(node);
+    if (identity_equal(shard->primary, role->mandate.self)) {
+        become_primary(node);
+    } else if (shard->primary.node != role->mandate.self.node) {
+        role->replica = replica_create(&role->endpoint, &node->copy, shard->epoch, shard->primary);
+        node->copy.keyspace.served = &role->replica->served;
+    }
+}
+
+bool role_has_enough_replicas(const struct node *node) {
+    return (int64_t)node->role.mandate.topology.shard.replica_count >= node->config.min_replicas_to_write;
+}
+
+void role_obey(struct node *node, const struct mandate *mandate) {
+    struct role *role = &node->role;
+    const struct topology *topology = &mandate->topology;
+    bool is_new_epoch = topology->shard.epoch != role->mandate.topology.shard.epoch;
+    bool had_enough_replicas = role_has_enough_replicas(node);
+    role->mandate = *mandate;
+    role->endpoint.cluster = topology->cluster;
+    role->endpoint.self = mandate->self;
+    if (is_new_epoch) begin_epoch(node);
+
+    if (role->primary) {
+        /* The writes in flight would now be confirmed by fewer replicas than their clients were promised. */
+        if (had_enough_replicas && !role_has_enough_replicas(node)) clients_close_all(&node->clients, true);
+        primary_await(role->primary, mandate->awaited, mandate->awaited_count);
+    }
+    const struct member *primary = topology_member(topology, topology->shard.primary.node);
+    if (role->replica && primary) role->replica->address = primary->address;
+}
+
+void role_accept_replica(struct node *node, struct socket *socket) {
+    if (node->role.primary) {
+        primary_accept(node->role.primary, socket);
+    } else {
+        node->host->close(socket); /* It heard of our promotion before we did, and will try again. */
+    }
+}
+
+static void report(struct node *node) {
+    struct role *role = &node->role;
+    bool is_urgent =
+        role->report.mandate_serial != role->mandate.serial || (role->primary && !role->primary->is_ready);
+    if (!is_urgent && mono_since(node->now, role->report.made_at) < heartbeat_interval(&role->endpoint))
+        return;
+    role->report = (struct report){node->now, role->mandate.serial, role->mandate.topology.shard.epoch,
+                                   node->copy.history, node->copy.backlog.end};
+    if (role->primary)
+        role->report.progress_count =
+            primary_progress(role->primary, role->primary->polled_at, role->report.progress);
+    role->report_is_new = true;
+}
+
+struct mono_time role_step(struct node *node) {
+    struct role *role = &node->role;
+    if (!role->clustered) return MONO_NEVER;
+    struct mono_time wake_at = MONO_NEVER;
+    if (role->primary) {
+        bool was_ready = role->primary->is_ready;
+        wake_at = primary_step(role->primary, node->now);
+        if (role->primary->is_ready && !was_ready) wake_at = node->now;
+    } else if (role->replica) {
+        wake_at = replica_step(role->replica, node->now);
+        adopt_settings(node);
+    }
+    report(node);
+    return mono_earlier(wake_at, mono_add(role->report.made_at, heartbeat_interval(&role->endpoint)));
+}
