@@ -65,6 +65,22 @@ TEST(each_sweep_deletes_exactly_the_dead_keys_while_the_tables_grow_and_shrink) 
     store_close(&store);
 }
 
+TEST(a_deadline_is_kept_in_sight_when_other_segments_split) {
+    begin();
+    /* The key stays alone in the upper half of the hashes, so that its own segment is left as it is. */
+    size_t lonely = 0;
+    while (store_key(&store, 0, lonely).hash <= INT64_MAX) lonely++;
+    store_set(&store, 0, lonely, STORE_START_MS + 1);
+    for (size_t i = 0; i < KEYS; i++)
+        if (store_key(&store, 0, i).hash <= INT64_MAX) store_set(&store, 0, i, STORE_START_MS + 2);
+
+    keyspace->now.ms += 2;
+    assert_true(reclaim_dead(keyspace, PLENTY));
+    assert_null(store_stored(&store, 0, lonely));
+    assert_int_equal(keyspace->counters.expired, 1);
+    store_close(&store);
+}
+
 TEST(a_sweep_stops_near_its_budget_and_takes_the_earliest_first) {
     begin();
     fill(0, 0, KEYS, STORE_START_MS + 5);
@@ -168,6 +184,7 @@ TEST(eviction_prefers_idle_keys_to_a_whole_database_of_busy_ones) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_sweep_deletes_exactly_the_dead_keys_while_the_tables_grow_and_shrink),
+        cmocka_unit_test(a_deadline_is_kept_in_sight_when_other_segments_split),
         cmocka_unit_test(a_sweep_stops_near_its_budget_and_takes_the_earliest_first),
         cmocka_unit_test(a_sweep_finds_one_dead_key_without_visiting_the_living),
         cmocka_unit_test(a_deadline_too_far_for_a_bound_does_not_wrap_into_the_past),

@@ -107,6 +107,14 @@ TEST(a_table_grows_and_shrinks_back_to_its_first_size) {
     assert_in_range(world.table.depth, 5, 6);
     make_all_present(false);
     assert_int_equal(world.heap.used, used_when_empty);
+    finish();
+}
+
+TEST(removals_leave_no_trace_that_would_lengthen_searches) {
+    begin();
+    for (uint32_t i = 0; i < 800; i++) make_present(i, true);
+    assert_int_equal(world.table.depth, 0);
+    make_all_present(false);
     for (size_t i = 0; i < SEGMENT_BUCKETS; i++)
         assert_int_equal(world.table.directory[0].segment->buckets[i].overflow, 0);
     finish();
@@ -159,6 +167,7 @@ TEST(sampling_can_reach_every_key) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_grows_and_shrinks_back_to_its_first_size),
+        cmocka_unit_test(removals_leave_no_trace_that_would_lengthen_searches),
         cmocka_unit_test(every_key_is_found_through_uneven_splits_and_merges),
         cmocka_unit_test(a_scan_from_any_cursor_visits_the_keys_after_it_once),
         cmocka_unit_test(a_scan_visits_each_key_that_stays_once_while_the_table_resizes),
