@@ -83,7 +83,7 @@ static inline size_t bucket_gather(const struct bucket *bucket, struct entry **e
     size_t count = 0;
     for (unsigned slots = bucket_occupied(bucket); slots; count++) {
         entries[count] = bucket_entry(bucket, slots_pop(&slots));
-        __builtin_prefetch(entries[count]);
+        prefetch(entries[count]);
     }
     return count;
 }

@@ -131,7 +131,7 @@ void *heap_allocate(struct heap *heap, size_t size) {
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     if (page->freed) {
         page->freed = page->freed->next;
-        __builtin_prefetch(page->freed, 1);
+        prefetch(page->freed);
     } else {
         page->untouched += size;
     }

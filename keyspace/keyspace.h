@@ -68,7 +68,7 @@ static inline struct key keyspace_key(const struct keyspace *keyspace, uint16_t 
 /* Fetching for a batch of keys in two passes, buckets and then entries, overlaps their cache misses. */
 static inline void keyspace_prefetch_bucket(const struct keyspace *keyspace, uint16_t database,
                                             uint64_t hash) {
-    __builtin_prefetch(table_home(&keyspace->databases[database].table, hash).bucket);
+    prefetch(table_home(&keyspace->databases[database].table, hash).bucket);
 }
 
 static inline void keyspace_prefetch_entry(const struct keyspace *keyspace, uint16_t database,
@@ -81,8 +81,8 @@ static inline void keyspace_prefetch_entry(const struct keyspace *keyspace, uint
     }
     if (!slots) return;
     const char *entry = (const char *)bucket_entry(place.bucket, slots_pop(&slots));
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 63);
+    prefetch(entry);
+    prefetch(entry + 63);
 }
 
 /* Fills `item`, and returns its entry. A dead key counts as absent, and a primary deletes it. */
