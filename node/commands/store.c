@@ -130,7 +130,6 @@ const struct command store_commands[] = {
     {"setnx", setnx, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
     {"mset", mset, .arity = -3, .flags = WRITES | GROWS, .keys = {1, -1, 2}},
     {"msetnx", msetnx, .arity = -3, .flags = WRITES | GROWS, .keys = {1, -1, 2}},
-    /* A refusal under NX or XX depends on keys that the row cannot name. */
-    {"msetex", msetex, .arity = -4, .flags = WRITES | GROWS | ALL_KEYS},
+    {"msetex", msetex, .arity = -4, .flags = WRITES | GROWS},
     {0},
 };

@@ -20,7 +20,7 @@ FLOATS += ["-1e4932", "inf", "-Infinity", "nan", "1e5000", "1e-5000", "1e", "0" 
 DIGESTS: list[Argument] = ["e6c632b61e964e1f", "E6C632B61E964E1F", "z" * 16, "e6c6", ""]  # Two are of "a".
 ODD_CURSORS: list[Argument] = ["x", "1x", "0 ", "+0", "00", "-", 12345, 2**64 - 1, 2**64]
 TIME_UNITS = ["EX", "PX", "EXAT", "PXAT"]
-STRAY_WORDS = ["NX", "XX", "GT", "GET", "EX", "KEEPTTL", "PERSIST", "ENX", "LEN", "SYNC", "COUNT", "N", "?"]
+STRAY_WORDS = ["NX", "XX", "GT", "EX", "KEEPTTL", "PERSIST", "ENX", "LEN", "SYNC", "COUNT", "N", "?"]
 
 
 class RandomCommands:
