@@ -27,8 +27,11 @@ CONVERSATIONS = {
 
 def converse(server, lines):
     connection = server.connect()
-    connection.send_bytes("".join(line + "\r\n" for line in lines).encode())
-    return [(line, connection.read_raw()) for line in lines]
+    replies = []
+    for line in lines:
+        connection.send_bytes(line.encode() + b"\r\n")
+        replies.append((line, connection.read_raw()))
+    return replies
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
@@ -40,7 +43,6 @@ def test_password_replies_are_redis_own(servers):
     lines = [
         "SET k v",
         "PING",
-        "HELLO 3",
         "AUTH wrong",
         "AUTH sesam",
         "AUTH sesame!",
@@ -56,6 +58,8 @@ def test_password_replies_are_redis_own(servers):
     ]
     ours, theirs = servers.mayfly(requirepass="sesame"), servers.redis(requirepass="sesame")
     assert converse(ours, lines) == converse(theirs, lines)
+    # The rest of this text depends on the version of Redis.
+    assert ours.connect().call("HELLO", 3).text.startswith("NOAUTH HELLO must be called with the client")
 
 
 def test_hello_switches_the_protocol_both_ways(server, oracle):

@@ -14,7 +14,7 @@ STRANGERS = [
     b"\xff" * 1000,
     b"\0" * 1000,
     random.Random(1).randbytes(1 << 20),
-    b"",
+    b"x",
 ]
 
 
@@ -29,6 +29,16 @@ def test_strangers_are_closed_and_harm_nothing(cluster):
             assert b"private" not in connection.read_until_closed()
     cluster.settle()
     assert [count_present(node, "private", 100) for node in cluster.nodes] == [100] * 3
+
+
+def test_silent_strangers_neither_pile_up_nor_keep_a_member_out(servers, cluster):
+    node = cluster.replicas[0]
+    node.kill()
+    port = cluster.primary.port + PEER_PORT_OFFSET
+    strangers = [servers.enter_context(Connection(port)) for _ in range(300)]
+    assert strangers[0].read_until_closed() == b""
+    node.start()
+    cluster.settle()
 
 
 def test_a_node_with_the_wrong_secret_is_kept_out_until_it_has_the_right_one(servers):

@@ -32,7 +32,7 @@ UNUSUAL = {
     "empty-requests": b"\r\n\n  \r\n*0\r\n*-1\r\nPING\r\n",
     "binary": encode("SET", b"\0\r\n\xff", b"\r\n\0") + encode("GET", b"\0\r\n\xff"),
     "empty-key": encode("SET", "", "") + encode("GET", ""),
-    "unknown-command": encode("NOSUCH", "a", "b") + encode("NOSUCH") + encode(""),
+    "unknown-command": encode("NOSUCH", "a", "b") + encode("", ""),
     "line-break-in-an-error": encode("NO\r\n+OK", "x\r\n+OK"),
     "long-unknown-command": encode("N" * 500, "a" * 500, "b"),
     "wrong-arity": encode("GET") + encode("get", "a", "b"),

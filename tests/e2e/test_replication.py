@@ -11,7 +11,7 @@ from resp import Error
 from servers import PEER_PORT_OFFSET, Cluster, peer_list, wait_until
 from workloads import Writers, contents, count_present, fill, run_all
 
-PATIENT = 60_000
+PATIENT = 20_000
 """A failure-timeout that a test does not reach, so that a frozen replica stays in the in-sync set."""
 
 
