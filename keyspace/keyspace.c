@@ -1,7 +1,5 @@
 #include "keyspace/keyspace.h"
 
-#include "keyspace/usage.h"
-
 #include <stdlib.h>
 
 enum {
@@ -47,27 +45,27 @@ static void emit(const struct keyspace *keyspace, const struct change *change) {
     keyspace->options.observe(keyspace->options.observer, change);
 }
 
-static void note_use(struct keyspace *keyspace, const struct item *item) {
-    if (LIKELY(!usage_touch(item->entry, keyspace->now) || !keyspace->served)) return;
+/* Two tight loops measure faster than fetches spread among other work: a fetch that misses the TLB stalls,
+ * and only those close behind it share the wait. */
+void keyspace_prefetch(const struct wanted_key *keys, size_t count) {
+    for (size_t i = 0; i < count; i++) prefetch(keys[i].home.bucket);
+    for (size_t i = 0; i < count; i++) {
+        struct bucket *bucket = keys[i].home.bucket;
+        unsigned slots = bucket_match(bucket, keys[i].tag);
+        if (!slots && bucket->overflow) {
+            bucket = segment_next(keys[i].home.segment, bucket);
+            slots = bucket_match(bucket, keys[i].tag);
+        }
+        if (!slots) continue;
+        const char *entry = (const char *)bucket_entry(bucket, slots_pop(&slots));
+        prefetch(entry);
+        prefetch(entry + 63);
+    }
+}
+
+void keyspace_note_served(struct keyspace *keyspace, const struct item *item) {
     if (keyspace->served->length + item->key.name.length < SERVED_BYTES_MAX)
         change_encode(keyspace->served, &(struct change){CHANGE_TOUCH, .key = item->key});
-}
-
-struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key, struct item *item) {
-    item->key = key;
-    return item->entry =
-               table_find(&keyspace->databases[key.database].table, key.name, key.hash, &item->place);
-}
-
-const struct entry *keyspace_find(struct keyspace *keyspace, struct key key, enum access access,
-                                  struct item *item) {
-    if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(entry_is_dead(item->entry, keyspace->now))) {
-        if (keyspace->may_delete) keyspace_delete(keyspace, item, CAUSE_EXPIRED);
-        item->entry = NULL;
-    }
-    if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
-    if (access != ACCESS_PEEK && item->entry) note_use(keyspace, item);
-    return item->entry;
 }
 
 /* Every mutation withdraws the item's entry, reshapes it, and then stores or removes it. */

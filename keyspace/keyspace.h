@@ -6,6 +6,7 @@
 
 #include "keyspace/change.h"
 #include "keyspace/table.h"
+#include "keyspace/usage.h"
 
 enum {
     KEYSPACE_DATABASES_MAX = 1024
@@ -65,29 +66,19 @@ static inline struct key keyspace_key(const struct keyspace *keyspace, uint16_t 
     return (struct key){name, siphash(keyspace->options.secret, name), database};
 }
 
-/* Fetching for a batch of keys in two passes, buckets and then entries, overlaps their cache misses. */
-static inline void keyspace_prefetch_bucket(const struct keyspace *keyspace, uint16_t database,
-                                            uint64_t hash) {
-    prefetch(table_home(&keyspace->databases[database].table, hash).bucket);
+/* A key that is about to be looked up. Any change to the keyspace spoils it. */
+struct wanted_key {
+    struct place home;
+    uint8_t tag;
+};
+
+static inline struct wanted_key keyspace_want(const struct keyspace *keyspace, uint16_t database,
+                                              uint64_t hash) {
+    return (struct wanted_key){table_home(&keyspace->databases[database].table, hash), bucket_tag(hash)};
 }
 
-static inline void keyspace_prefetch_entry(const struct keyspace *keyspace, uint16_t database,
-                                           uint64_t hash) {
-    struct place place = table_home(&keyspace->databases[database].table, hash);
-    unsigned slots = bucket_match(place.bucket, bucket_tag(hash));
-    if (!slots && place.bucket->overflow) {
-        place.bucket = segment_next(place.segment, place.bucket);
-        slots = bucket_match(place.bucket, bucket_tag(hash));
-    }
-    if (!slots) return;
-    const char *entry = (const char *)bucket_entry(place.bucket, slots_pop(&slots));
-    prefetch(entry);
-    prefetch(entry + 63);
-}
-
-/* Fills `item`, and returns its entry. A dead key counts as absent, and a primary deletes it. */
-const struct entry *keyspace_find(struct keyspace *keyspace, struct key key, enum access access,
-                                  struct item *item);
+/* Brings a batch of keys into the cache, so that their misses overlap. */
+void keyspace_prefetch(const struct wanted_key *keys, size_t count);
 
 /* Mutations. Each keeps `item` current. No slice may point into an entry. */
 void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,
@@ -114,6 +105,27 @@ const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database
 size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */
 
 /* For the rest of this library, which must see dead keys too. */
-struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key, struct item *item);
 void keyspace_delete_entry(struct keyspace *keyspace, uint16_t database, const struct entry *entry,
                            enum change_cause cause);
+void keyspace_note_served(struct keyspace *keyspace, const struct item *item);
+
+static ALWAYS_INLINE struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key,
+                                                        struct item *item) {
+    item->key = key;
+    return item->entry =
+               table_find(&keyspace->databases[key.database].table, key.name, key.hash, &item->place);
+}
+
+/* The look-up for everyone else. Fills `item`, and returns its entry. A dead key counts as absent, and a
+ * primary deletes it. */
+static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace, struct key key,
+                                                       enum access access, struct item *item) {
+    if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(entry_is_dead(item->entry, keyspace->now))) {
+        if (keyspace->may_delete) keyspace_delete(keyspace, item, CAUSE_EXPIRED);
+        item->entry = NULL;
+    }
+    if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
+    if (access != ACCESS_PEEK && item->entry && usage_touch(item->entry, keyspace->now) && keyspace->served)
+        keyspace_note_served(keyspace, item);
+    return item->entry;
+}

@@ -42,13 +42,13 @@ static bool apply(struct keyspace *keyspace, const struct change *change) {
 bool replay_apply(struct keyspace *keyspace, struct slice records) {
     while (records.length > 0) {
         struct change batch[PREFETCH_BATCH];
+        struct wanted_key wanted[PREFETCH_BATCH];
         size_t count = 0;
         for (; count < PREFETCH_BATCH && records.length > 0; count++) {
             if (!decode(keyspace, &records, &batch[count])) return false;
-            keyspace_prefetch_bucket(keyspace, batch[count].key.database, batch[count].key.hash);
+            wanted[count] = keyspace_want(keyspace, batch[count].key.database, batch[count].key.hash);
         }
-        for (size_t i = 0; i < count; i++)
-            keyspace_prefetch_entry(keyspace, batch[i].key.database, batch[i].key.hash);
+        keyspace_prefetch(wanted, count);
         for (size_t i = 0; i < count; i++)
             if (!apply(keyspace, &batch[i])) return false;
     }

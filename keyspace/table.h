@@ -90,8 +90,8 @@ static inline struct place table_home(const struct table *table, uint64_t hash) 
     return (struct place){route.segment, &route.segment->buckets[segment_home_index(route.depth, hash)], 0};
 }
 
-static inline struct entry *table_find(const struct table *table, struct slice key, uint64_t hash,
-                                       struct place *place) {
+static ALWAYS_INLINE struct entry *table_find(const struct table *table, struct slice key, uint64_t hash,
+                                              struct place *place) {
     *place = table_home(table, hash);
     for (size_t probes = 0; probes < SEGMENT_BUCKETS; probes++) {
         for (unsigned slots = bucket_match(place->bucket, bucket_tag(hash)); slots;) {

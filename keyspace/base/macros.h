@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <sys/param.h> /* MIN and MAX */
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -21,8 +21,13 @@ static inline struct slice slice_skip(struct slice slice, size_t count) {
     return (struct slice){slice.data + count, slice.length - count};
 }
 
+/* Keys of the usual lengths are compared a word at a time, without a library call. */
 static inline bool slice_equal(struct slice a, struct slice b) {
-    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+    if (a.length != b.length) return false;
+    if (a.length < 8 || a.length > 64) return a.length == 0 || memcmp(a.data, b.data, a.length) == 0;
+    for (size_t at = 0; at + 8 < a.length; at += 8)
+        if (memcmp(a.data + at, b.data + at, 8) != 0) return false;
+    return memcmp(a.data + a.length - 8, b.data + a.length - 8, 8) == 0;
 }
 
 /* Ignores ASCII case, as Redis does for commands, options and settings. */

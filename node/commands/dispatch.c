@@ -20,8 +20,6 @@ struct request {
 struct batch {
     struct request requests[BATCH_REQUESTS];
     size_t count;
-    uint64_t prefetched[BATCH_KEYS];
-    size_t prefetched_count;
 };
 
 void dispatcher_init(struct dispatcher *dispatcher, struct memory *memory) {
@@ -62,19 +60,21 @@ static size_t keys_end(const struct command *command, size_t count) {
 }
 
 static const struct command *resolve(const struct catalog *catalog, const struct slice *args, size_t count) {
-    const struct command *command = count > 0 ? catalog_find(catalog, args[0]) : NULL;
+    const struct command *command = catalog_find(catalog, args[0]);
     if (LIKELY(!command || !command->subcommands || count == 1)) return command;
     const struct command *subcommand = catalog_find_subcommand(command, args[1]);
     return subcommand ? subcommand : command;
 }
 
+/* Finds each request's command, and hashes and prefetches its keys. Returns the hashes. */
 static const uint64_t *prepare_batch(struct client *client, struct batch *batch) {
     struct dispatcher *dispatcher = &client->node->dispatcher;
     const struct keyspace *keyspace = &client->node->copy.keyspace;
     const struct slice *args = dispatcher->arguments.items;
     uint64_t *hashes =
         (void *)buffer_reserve(&dispatcher->hashes, dispatcher->arguments.count * sizeof(uint64_t));
-    batch->prefetched_count = 0;
+    struct wanted_key wanted[BATCH_KEYS];
+    size_t wanted_count = 0;
 
     for (struct request *request = batch->requests; request < batch->requests + batch->count; request++) {
         if (UNLIKELY(request->count == 0)) continue;
@@ -85,13 +85,11 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         size_t end = first + keys_end(command, request->count);
         for (size_t i = first + (size_t)command->keys.first; i < end; i += (size_t)command->keys.step) {
             hashes[i] = keyspace_key(keyspace, client->database, args[i]).hash;
-            if (batch->prefetched_count == BATCH_KEYS) continue;
-            batch->prefetched[batch->prefetched_count++] = hashes[i];
-            keyspace_prefetch_bucket(keyspace, client->database, hashes[i]);
+            if (wanted_count < BATCH_KEYS)
+                wanted[wanted_count++] = keyspace_want(keyspace, client->database, hashes[i]);
         }
     }
-    for (size_t i = 0; i < batch->prefetched_count; i++)
-        keyspace_prefetch_entry(keyspace, client->database, batch->prefetched[i]);
+    keyspace_prefetch(wanted, wanted_count);
     return hashes;
 }
 
