@@ -101,6 +101,7 @@ def test_a_failover_a_restart_ctrl_c_and_a_fresh_second_run(tmp_path, ports):
 
         os.killpg(up.process.pid, signal.SIGINT)
         up.assert_ends_cleanly(0)
+        assert up.output().count("Exited") == 4, "each log is shown to its end"
     assert all(map(is_free, ports))
 
     with Up(tmp_path, "--port", primary) as up:
