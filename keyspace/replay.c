@@ -3,7 +3,8 @@
 #include "keyspace/usage.h"
 
 enum {
-    PREFETCH_BATCH = 32
+    PREFETCH_BATCH = 32,
+    RANGE_BYTES_MAX = 256 * 1024
 };
 
 static bool decode(const struct keyspace *keyspace, struct slice *records, struct change *change) {
@@ -65,26 +66,46 @@ bool replay_touches(struct keyspace *keyspace, struct slice records) {
     return true;
 }
 
-struct encoder {
-    struct buffer *records;
-    uint16_t database;
-};
-
-static void encode_entry(void *context, struct entry *entry) {
-    const struct encoder *encoder = context;
-    struct key key = {.name = entry_key(entry), .database = encoder->database};
-    change_encode(encoder->records, &(struct change){CHANGE_SET, CAUSE_COPY, key, entry_string(entry),
-                                                     entry_deadline(entry).ms});
+static void encode_entry(const struct entry *entry, uint16_t database, struct buffer *records) {
+    struct key key = {.name = entry_key(entry), .database = database};
+    change_encode(records, &(struct change){CHANGE_SET, CAUSE_COPY, key, entry_string(entry),
+                                            entry_deadline(entry).ms});
 }
 
 void replay_encode_key(const struct keyspace *keyspace, struct key key, struct buffer *records) {
     struct item item;
-    if (keyspace_find_stored(keyspace, key, &item))
-        encode_entry(&(struct encoder){records, key.database}, item.entry);
+    if (keyspace_find_stored(keyspace, key, &item)) encode_entry(item.entry, key.database, records);
+}
+
+struct range {
+    size_t count, bytes;
+    struct entry *entries[SEGMENT_BUCKETS * BUCKET_SLOTS];
+};
+
+static void add_to_range(void *context, struct entry *entry) {
+    struct range *range = context;
+    range->entries[range->count++] = entry;
+    range->bytes += entry_key(entry).length + entry_string(entry).length;
+}
+
+static void cut_range(const struct table *table, struct range *range, uint64_t last_hash) {
+    size_t count = range->count;
+    range->count = range->bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (siphash(table->secret, entry_key(range->entries[i])) <= last_hash)
+            add_to_range(range, range->entries[i]);
 }
 
 uint64_t replay_encode_range(const struct keyspace *keyspace, uint16_t database, uint64_t cursor,
                              size_t buckets, struct buffer *records) {
-    struct encoder encoder = {records, database};
-    return table_scan(&keyspace->databases[database].table, cursor, buckets, encode_entry, &encoder);
+    const struct table *table = &keyspace->databases[database].table;
+    struct range range;
+    range.count = range.bytes = 0;
+    uint64_t last_hash = table_scan(table, cursor, buckets, add_to_range, &range) - 1;
+    while (range.bytes > RANGE_BYTES_MAX && range.count > 1 && last_hash > cursor) {
+        last_hash = cursor + (last_hash - cursor) / 2;
+        cut_range(table, &range, last_hash);
+    }
+    for (size_t i = 0; i < range.count; i++) encode_entry(range.entries[i], database, records);
+    return last_hash + 1;
 }

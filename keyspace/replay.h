@@ -14,6 +14,7 @@ MUST_USE bool replay_touches(struct keyspace *keyspace, struct slice records);
 /* Appends the record that would rebuild `key`, if it is stored. */
 void replay_encode_key(const struct keyspace *keyspace, struct key key, struct buffer *records);
 
-/* One step of table_scan, which appends the records that would rebuild what it visits. */
+/* One step of table_scan, which appends the records that would rebuild what it visits. Among large
+ * values the step is cut short, down to one key. */
 uint64_t replay_encode_range(const struct keyspace *keyspace, uint16_t database, uint64_t cursor,
                              size_t buckets, struct buffer *records);
