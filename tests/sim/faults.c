@@ -1,0 +1,225 @@
+#include "tests/sim/faults.h"
+
+#include "tests/sim/sim.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* What a fault may use. It may also do nothing, if it does not apply. */
+struct strike {
+    struct faults *faults;
+    struct sim *sim;
+    struct machine *victim, *other; /* Two members. The victim is often the primary. */
+    int64_t duration;
+};
+
+static void crash(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    size_t other_copies = 0;
+    for (EACH_MEMBER(machine, sim)) other_copies += machine != strike->victim && sim_counts_on(sim, machine);
+    /* Losing the last copy excuses everything that went before, so it is rare. */
+    if (other_copies == 0 && sim_counts_on(sim, strike->victim) && !sim_one_in(sim, 8)) return;
+    machine_crash(strike->victim, sim_one_in(sim, 2) ? CRASH_POWER : CRASH_PROCESS, strike->duration);
+}
+
+/* The latest topology that would outlast the loss of the victim's directory and of everyone's memory. */
+static struct topology durable_topology(const struct strike *strike) {
+    struct topology latest = {0};
+    struct state state;
+    for (EACH_MEMBER(machine, strike->sim))
+        if (machine != strike->victim && disk_read(&machine->disk, &state) &&
+            state.topology.version > latest.version)
+            latest = state.topology;
+    return latest;
+}
+
+static bool is_stored_member(const struct machine *machine, const struct topology *topology) {
+    struct state state;
+    const struct member *member =
+        disk_read(&machine->disk, &state) ? topology_member(topology, state.node) : NULL;
+    return member && address_compare(&member->address, &machine->address) == 0;
+}
+
+static bool can_spare_directory(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    struct topology topology = durable_topology(strike);
+    if (topology.version == 0) return sim->size > 2 && strike->faults->lost_directories == 0;
+    size_t others = 0;
+    for (EACH_MEMBER(machine, sim))
+        others += machine != strike->victim && is_stored_member(machine, &topology);
+    return others > topology_voter_count(&topology) / 2 && is_stored_member(strike->victim, &topology);
+}
+
+static void lose_directory(const struct strike *strike) {
+    crash(strike);
+    if (strike->victim->node || !can_spare_directory(strike)) return;
+    machine_lose_directory(strike->victim);
+    strike->faults->lost_directories++;
+}
+
+/* A node with both a new address and a new id would be a stranger, so only a known one moves. */
+static void move(const struct strike *strike) {
+    struct machine *victim = strike->victim;
+    crash(strike);
+    struct topology topology = durable_topology(strike);
+    if (victim->node || !is_stored_member(victim, &topology)) return;
+    snprintf(victim->address.host, sizeof victim->address.host, "m%zu-%zu", victim->index,
+             strike->faults->injected);
+}
+
+static void freeze(const struct strike *strike) {
+    machine_freeze(strike->victim, strike->duration);
+}
+
+static void freeze_keyspace_loop(const struct strike *strike) {
+    if (strike->victim->node) loop_freeze(&strike->victim->keyspace, strike->duration);
+}
+
+static void delay_mailbox(const struct strike *strike) {
+    strike->victim->mailbox_slow_until = sim_now(strike->sim) + strike->duration;
+}
+
+static void isolate(const struct strike *strike) {
+    network_isolate(strike->sim, strike->victim->index, strike->duration);
+}
+
+static void cut_pair(const struct strike *strike) {
+    network_cut(strike->sim, strike->victim->index, strike->other->index, strike->duration);
+    network_cut(strike->sim, strike->other->index, strike->victim->index, strike->duration);
+}
+
+static void cut_one_way(const struct strike *strike) {
+    size_t victim = strike->victim->index;
+    bool outward = sim_one_in(strike->sim, 2);
+    for (size_t i = 0; i < strike->sim->size; i++)
+        if (i == strike->other->index || (i != victim && sim_one_in(strike->sim, 2)))
+            network_cut(strike->sim, outward ? victim : i, outward ? i : victim, strike->duration);
+}
+
+static void split(const struct strike *strike) {
+    uint64_t side = random_next(&strike->sim->random);
+    for (size_t from = 0; from < strike->sim->size; from++)
+        for (size_t to = 0; to < strike->sim->size; to++)
+            if ((side >> from ^ side >> to) & 1) network_cut(strike->sim, from, to, strike->duration);
+}
+
+static void slow_path(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    size_t ends[] = {strike->victim->index, strike->other->index}, from = sim_one_in(sim, 2);
+    int64_t delay = sim_between(sim, 0, sim->failure_timeout * 3 / 2) >> sim_between(sim, 0, 3);
+    int64_t bytes_per_second = sim_one_in(sim, 2) ? sim_between(sim, 1 << 20, 1 << 24) : 0;
+    network_slow(sim, ends[from], ends[1 - from], delay, bytes_per_second, 2 * strike->duration);
+}
+
+static bool picks(const struct strike *strike, const struct connection *connection) {
+    size_t victim = strike->victim->index;
+    return (connection->dialler.site == victim || connection->listener.site == victim) &&
+           sim_one_in(strike->sim, 3);
+}
+
+static void sever_connections(const struct strike *strike) {
+    LIST_EACH(sibling, &strike->sim->network.connections) {
+        struct connection *connection = CONTAINER_OF(sibling, struct connection, sibling);
+        if (picks(strike, connection)) network_sever(connection);
+    }
+}
+
+static void stall_connections(const struct strike *strike) {
+    LIST_EACH(sibling, &strike->sim->network.connections) {
+        struct connection *connection = CONTAINER_OF(sibling, struct connection, sibling);
+        struct end *end = sim_one_in(strike->sim, 2) ? &connection->dialler : &connection->listener;
+        if (picks(strike, connection)) end->stalled_until = sim_now(strike->sim) + strike->duration;
+    }
+}
+
+static void fail_saves(const struct strike *strike) {
+    strike->victim->disk.failing_until = sim_now(strike->sim) + 2 * strike->duration;
+}
+
+static void slow_saves(const struct strike *strike) {
+    strike->victim->disk.slow_until = sim_now(strike->sim) + 2 * strike->duration;
+}
+
+static void step_wall_clock(const struct strike *strike) {
+    const int64_t year_ms = (int64_t)365 * 24 * 3600 * 1000;
+    int64_t step = sim_between(strike->sim, -year_ms, year_ms);
+    strike->victim->wall_origin_ms += step / ((int64_t)1 << sim_between(strike->sim, 0, 30));
+}
+
+static const struct fault {
+    const char *name;
+    void (*inject)(const struct strike *strike);
+    unsigned weight;
+} kinds[] = {
+    {"crash", crash, 4},
+    {"lose the directory", lose_directory, 2},
+    {"move to a new address", move, 1},
+    {"freeze", freeze, 2},
+    {"freeze the keyspace loop", freeze_keyspace_loop, 2},
+    {"delay the mailbox", delay_mailbox, 1},
+    {"isolate", isolate, 2},
+    {"cut a pair", cut_pair, 2},
+    {"cut one way", cut_one_way, 2},
+    {"split", split, 1},
+    {"slow a path", slow_path, 3},
+    {"sever connections", sever_connections, 2},
+    {"stall connections", stall_connections, 3},
+    {"fail saves", fail_saves, 1},
+    {"slow saves", slow_saves, 1},
+    {"step the wall clock", step_wall_clock, 1},
+};
+
+static const struct fault *choose_kind(const struct faults *faults) {
+    const struct fault *chosen = kinds;
+    int64_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!(faults->enabled >> i & 1)) continue;
+        total += kinds[i].weight;
+        if (sim_between(faults->sim, 1, total) <= kinds[i].weight) chosen = &kinds[i];
+    }
+    return chosen;
+}
+
+static void plan_next(struct faults *faults) {
+    struct sim *sim = faults->sim;
+    int64_t longest = sim_one_in(sim, 4) ? faults->mean_pause / 8 : 2 * faults->mean_pause;
+    events_arm(&sim->events, &faults->next, sim_now(sim) + sim_between(sim, 0, longest));
+    sim->ambush = sim_one_in(sim, 3) ? &faults->next : NULL;
+}
+
+static void on_next(struct timer *timer) {
+    struct faults *faults = CONTAINER_OF(timer, struct faults, next);
+    struct sim *sim = faults->sim;
+    struct strike strike = {faults, sim, sim_primary(sim)};
+    if (!strike.victim || !sim_one_in(sim, 3)) strike.victim = sim_any_member(sim);
+    do strike.other = sim_any_member(sim);
+    while (strike.other == strike.victim);
+    strike.duration =
+        sim_between(sim, 1, sim_one_in(sim, 4) ? sim->failure_timeout / 4 : 4 * sim->failure_timeout);
+
+    const struct fault *kind = choose_kind(faults);
+    sim_trace(sim, "FAULT %s: m%zu (and m%zu), %" PRId64 " ms", kind->name, strike.victim->index,
+              strike.other->index, strike.duration / MILLISECOND);
+    faults->injected++;
+    kind->inject(&strike);
+    plan_next(faults);
+}
+
+void faults_start(struct faults *faults, struct sim *sim) {
+    *faults = (struct faults){sim, {on_next}, random_next(&sim->random)};
+    faults->mean_pause = sim_between(sim, sim->failure_timeout / 2, 2 * sim->failure_timeout);
+    plan_next(faults);
+}
+
+void faults_heal(struct faults *faults) {
+    struct sim *sim = faults->sim;
+    sim_trace(sim, "HEAL");
+    events_cancel(&sim->events, &faults->next);
+    sim->ambush = NULL;
+    network_heal(sim);
+    for (EACH_MEMBER(machine, sim)) {
+        machine->mailbox_slow_until = machine->disk.slow_until = machine->disk.failing_until = 0;
+        machine_freeze(machine, 0);
+        machine_start(machine);
+    }
+}

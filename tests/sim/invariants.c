@@ -1,0 +1,185 @@
+#include "tests/sim/invariants.h"
+
+#include "cluster/state.h"
+#include "tests/sim/sim.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    SMALL_KEYSPACE = 64, /* A larger one is digested at only some offsets. */
+    DIGEST_SAMPLING = 32,
+    SWEPT_AT_ONCE = 20000, /* More dead keys than this may be left to later slices. */
+};
+
+struct census_walk {
+    struct census census;
+    struct shard_time now;
+    uint16_t database;
+};
+
+static void count_entry(void *context, struct entry *entry) {
+    struct census_walk *walk = context;
+    struct slice key = entry_key(entry), value = entry_string(entry);
+    uint64_t seed = XXH3_64bits_withSeed(key.data, key.length, (uint64_t)entry_deadline(entry).ms);
+    walk->census.digest += XXH3_64bits_withSeed(value.data, value.length, seed + walk->database);
+    walk->census.keys++;
+    walk->census.dead += entry_is_dead(entry, walk->now);
+}
+
+struct census census_take(const struct machine *machine) {
+    const struct keyspace *keyspace = &machine->node->copy.keyspace;
+    struct census_walk walk = {.now = keyspace->now};
+    for (; walk.database < keyspace->options.database_count; walk.database++) {
+        uint64_t cursor = 0;
+        do {
+            cursor = table_scan(&keyspace->databases[walk.database].table, cursor, SEGMENT_BUCKETS,
+                                count_entry, &walk);
+        } while (cursor != 0);
+    }
+    return walk.census;
+}
+
+static bool is_watched(const struct machine *machine) {
+    return machine->index < machine->sim->size;
+}
+
+static struct watch *watch_of(const struct machine *machine) {
+    return &machine->sim->invariants.watches[machine->index];
+}
+
+static void see_change(void *context, const struct change *change) {
+    struct machine *machine = context;
+    const struct role *role = &machine->node->role;
+    const struct end *source = machine->keyspace.polling;
+    bool is_told = role->replica && source && source->peer->site != CLIENT_SITE;
+    bool is_emptied =
+        !role->replica && change->kind == CHANGE_FLUSHALL && role->mandate.topology.shard.starts_empty;
+    if (!role->primary && !is_told && !is_emptied)
+        sim_violate(machine->sim, "only-primary", "m%zu changed '%.*s' on its own", machine->index,
+                    (int)change->key.name.length, change->key.name.data);
+    machine->keyspace.idle_turns = 0;
+    watch_of(machine)->observe(watch_of(machine)->observer, change);
+}
+
+void invariants_see_start(struct machine *machine) {
+    struct keyspace_options *options = &machine->node->copy.keyspace.options;
+    struct watch *watch = watch_of(machine);
+    *watch =
+        (struct watch){options->observe, options->observer, .longest_round_trip = watch->longest_round_trip};
+    options->observe = see_change;
+    options->observer = machine;
+}
+
+static void check_empty_start(struct sim *sim) {
+    for (EACH_MEMBER(machine, sim)) {
+        bool is_protected = sim_counts_on(sim, machine) || sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT;
+        if (is_protected && machine_holds_a_copy(machine))
+            sim_violate(sim, "empty-start", "the shard starts empty, though m%zu holds a copy",
+                        machine->index);
+    }
+}
+
+static void trace_topology(struct sim *sim, const struct topology *topology) {
+    const struct shard *shard = &topology->shard;
+    struct buffer names = {.memory = &sim->memory};
+    buffer_printf(&names, "%s, in sync:", topology_name(topology, shard->primary.node).text);
+    for (size_t i = 0; i < shard->replica_count; i++)
+        buffer_printf(&names, " %s", topology_name(topology, shard->replicas[i].node).text);
+    sim_trace(sim, "version %" PRIu64 " is chosen: epoch %" PRIu64 ", primary %.*s", topology->version,
+              shard->epoch, (int)names.length, names.data);
+    buffer_release(&names);
+}
+
+void invariants_see_topology(struct machine *machine) {
+    struct sim *sim = machine->sim;
+    struct invariants *invariants = &sim->invariants;
+    const struct topology *topology = &machine->cluster->mandate.topology;
+    if (!is_watched(machine)) return;
+
+    struct buffer bytes = {.memory = &sim->memory};
+    state_encode(&(struct state){.topology = *topology}, &bytes);
+    uint64_t value = XXH3_64bits(bytes.data, bytes.length);
+    buffer_release(&bytes);
+    if (memo_first(&invariants->topologies, 2 * topology->version, value) != value)
+        sim_violate(sim, "topology", "m%zu has another version %" PRIu64, machine->index, topology->version);
+
+    if (topology->version <= invariants->latest.version) return;
+    trace_topology(sim, topology);
+    if (topology->shard.starts_empty && topology->shard.epoch > invariants->latest.shard.epoch)
+        check_empty_start(sim);
+    invariants->latest = *topology;
+}
+
+void invariants_see_poll(struct machine *machine) {
+    const struct replica *replica = machine->node->role.replica;
+    struct watch *watch = watch_of(machine);
+    if (!replica || !replica->has_clock || watch->clock_epoch == replica->epoch) return;
+    watch->clock_epoch = replica->epoch;
+    watch->round_trip = sim_now(machine->sim) - machine->keyspace.dialled_at;
+    watch->longest_round_trip = MAX(watch->longest_round_trip, watch->round_trip);
+}
+
+void invariants_see_promotion(struct machine *machine) {
+    struct invariants *invariants = &machine->sim->invariants;
+    if (!is_watched(machine)) return;
+    /* Judged by a reading of our own, which a node that skips the sweep may not have taken. */
+    node_read_clocks(machine->node);
+    struct census census = census_take(machine);
+    if (census.dead > 0 && census.keys <= SWEPT_AT_ONCE)
+        sim_violate(machine->sim, "sweep", "m%zu was promoted, and keeps %zu dead keys", machine->index,
+                    census.dead);
+
+    if (machine_reign(machine) < invariants->promoted_epoch) return;
+    invariants->promoted_epoch = machine_reign(machine);
+    invariants->clock_leaps += watch_of(machine)->round_trip;
+    if (invariants->promoted)
+        invariants->promoted(invariants->listener, machine->node->role.mandate.topology.shard.starts_empty);
+}
+
+static void check_digest(struct machine *machine) {
+    const struct copy *copy = &machine->node->copy;
+    struct watch *watch = watch_of(machine);
+    bool is_new_history = copy->history != watch->history;
+    if (!is_new_history && copy->backlog.end == watch->offset) return;
+    watch->history = copy->history;
+    watch->offset = copy->backlog.end;
+    uint64_t point = XXH3_64bits_withSeed(&watch->offset, sizeof watch->offset, watch->history);
+    bool is_sampled = is_new_history || keyspace_count(&copy->keyspace) <= SMALL_KEYSPACE ||
+                      (point >> 32) % DIGEST_SAMPLING == 0;
+    if (copy->history == HISTORY_PARTIAL || !is_sampled) return;
+
+    uint64_t digest = census_take(machine).digest;
+    if (memo_first(&machine->sim->invariants.digests, point, digest) != digest)
+        sim_violate(machine->sim, "digest", "m%zu has other data at offset %" PRIu64 " of epoch %" PRIu64,
+                    machine->index, watch->offset, watch->history);
+}
+
+static void check_beside_primary(struct machine *primary, struct machine *other) {
+    struct sim *sim = primary->sim;
+    if (other == primary || !machine_would_serve(other)) return;
+    if (machine_reign(other))
+        sim_violate(sim, "one-primary", "m%zu and m%zu both serve as primary", primary->index, other->index);
+    if (sim->config.replica_serve_stale_data) return;
+    const struct copy *copy = &other->node->copy;
+    const struct primary *state = primary->node->role.primary;
+    if (copy->history != machine_reign(primary) ||
+        (!state->async && copy->backlog.end < state->ledger.confirmed))
+        sim_violate(sim, "replica-lease", "m%zu serves reads without all that m%zu has confirmed",
+                    other->index, primary->index);
+}
+
+static void check_serving(struct machine *primary) {
+    struct sim *sim = primary->sim;
+    if (!machine_reign(primary) || !machine_would_serve(primary)) return;
+    if (machine_reign(primary) < sim->invariants.served_epoch)
+        sim_violate(sim, "one-primary", "m%zu serves after a later primary has", primary->index);
+    sim->invariants.served_epoch = machine_reign(primary);
+    for (EACH_MEMBER(other, sim)) check_beside_primary(primary, other);
+}
+
+void invariants_see_step(struct machine *machine) {
+    if (!is_watched(machine)) return;
+    check_digest(machine);
+    for (EACH_MEMBER(member, machine->sim)) check_serving(member);
+}

@@ -1,0 +1,51 @@
+/* tests/sim/invariants.h: the checkers that look inside the nodes, after every loop turn.
+ *
+ *   one-primary    No two primaries would serve at the same instant, and none after a later one has.
+ *   replica-lease  A replica that would serve a read holds every confirmed write.
+ *   sweep          A promoted replica stores no dead key by the time it could run a command.
+ *   only-primary   A replica's data changes only by what its primary sends.
+ *   digest         Equal offsets of one history mean equal data, dead keys and deadlines included.
+ *   topology       Each version has one value.
+ *   empty-start    A shard starts empty only once the copies that the settings protect are all gone. */
+#pragma once
+
+#include "cluster/topology.h"
+#include "keyspace/keyspace.h"
+#include "tests/sim/memo.h"
+#include "tests/sim/network.h"
+
+struct machine;
+
+struct invariants {
+    struct topology latest;
+    uint64_t promoted_epoch, served_epoch;
+    struct memo digests, topologies;
+
+    /* A promoted replica's clock may be a round trip ahead, so each promotion may shorten TTLs by that much.
+     */
+    int64_t clock_leaps;
+    void (*promoted)(void *listener, bool starts_empty); /* May be NULL. */
+    void *listener;
+
+    struct watch {
+        change_observer *observe; /* The node's own. */
+        void *observer;
+        uint64_t history, offset, clock_epoch;
+        int64_t round_trip;         /* Of its first exchange with the primary whose clock it follows. */
+        int64_t longest_round_trip; /* Of those, in any of its lives. */
+    } watches[MACHINES_MAX];
+};
+
+void invariants_see_start(struct machine *machine);
+void invariants_see_topology(struct machine *machine);
+void invariants_see_poll(struct machine *machine);
+void invariants_see_promotion(struct machine *machine);
+void invariants_see_step(struct machine *machine);
+
+/* What a machine stores, by a walk that trusts none of the keyspace's own bookkeeping. */
+struct census {
+    uint64_t digest;
+    size_t keys, dead; /* Dead by its last clock reading. */
+};
+
+struct census census_take(const struct machine *machine);

@@ -1,0 +1,18 @@
+/* tests/sim/memo.h: remembers the first value given for each hash. Start one as `{account}`. */
+#pragma once
+
+#include "keyspace/base/memory.h"
+
+#include <stdint.h>
+
+struct memo {
+    struct memory *memory;
+    size_t count, capacity;
+    struct memo_slot {
+        uint64_t hash, value;
+    } * slots;
+};
+
+/* Returns the value that `hash` was first given, which is `value` if the hash is new. */
+uint64_t memo_first(struct memo *memo, uint64_t hash, uint64_t value);
+void memo_release(struct memo *memo);

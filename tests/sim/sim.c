@@ -1,0 +1,112 @@
+#include "tests/sim/sim.h"
+
+#include "node/config/load.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+static void load_settings(struct sim *sim, const char *text) {
+    struct buffer problem = {.memory = &sim->memory};
+    config_set_defaults(&sim->config);
+    sim->config.databases = 2;
+    if (!config_load_text(&sim->config, slice_of(text), "the settings", &problem) ||
+        !config_finish(&sim->config, &problem))
+        sim_violate(sim, "settings", "%.*s", (int)problem.length, problem.data);
+    buffer_release(&problem);
+    sim->failure_timeout = sim->config.failure_timeout * MILLISECOND;
+}
+
+struct sim *sim_create(const struct sim_options *options) {
+    assert(options->size + options->strangers <= MACHINES_MAX);
+    struct sim *sim = memory_or_abort(calloc(1, sizeof *sim));
+    sim->events.heap.memory = sim->invariants.digests.memory = sim->invariants.topologies.memory =
+        &sim->memory;
+    sim->random.state = XXH3_64bits(&options->seed, sizeof options->seed);
+    sim->verbose = options->verbose;
+    sim->size = options->size;
+    sim->machine_count = options->size + options->strangers;
+    load_settings(sim, options->settings);
+    network_init(sim);
+    loop_start(&sim->clients, sim, NULL, &(struct loop_duties){"clients"});
+    for (size_t i = 0; i < sim->machine_count; i++) machine_init(&sim->machines[i], sim, i);
+    return sim;
+}
+
+void sim_destroy(struct sim *sim) {
+    sim->verbose = false;
+    for (size_t i = 0; i < sim->machine_count; i++) machine_destroy(&sim->machines[i]);
+    network_destroy(sim);
+    memo_release(&sim->invariants.digests);
+    memo_release(&sim->invariants.topologies);
+    buffer_release(&sim->events.heap);
+    free(sim);
+}
+
+void sim_run_for(struct sim *sim, int64_t duration) {
+    int64_t limit = sim_now(sim) + duration;
+    while (!sim->violation.checker && events_fire_next(&sim->events, limit)) continue;
+}
+
+bool sim_run_until(struct sim *sim, sim_condition *condition, int64_t patience) {
+    int64_t limit = sim_now(sim) + patience;
+    while (!sim->violation.checker) {
+        if (condition(sim)) return true;
+        if (!events_fire_next(&sim->events, limit)) break;
+    }
+    return false;
+}
+
+void sim_trace(struct sim *sim, const char *format, ...) {
+    char line[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    sim->trace_digest = XXH3_64bits_withSeed(line, strlen(line), sim->trace_digest + (uint64_t)sim_now(sim));
+    if (sim->verbose)
+        printf("%3" PRId64 ".%06" PRId64 " %s\n", sim_now(sim) / SECOND, sim_now(sim) % SECOND, line);
+}
+
+void sim_violate(struct sim *sim, const char *checker, const char *format, ...) {
+    struct violation *violation = &sim->violation;
+    if (violation->checker) return;
+    violation->checker = checker;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(violation->detail, sizeof violation->detail, format, arguments);
+    va_end(arguments);
+    sim_trace(sim, "VIOLATION of %s: %s", checker, violation->detail);
+}
+
+struct machine *sim_primary(struct sim *sim) {
+    struct machine *latest = NULL;
+    for (EACH_MEMBER(machine, sim))
+        if (machine_reign(machine) > (latest ? machine_reign(latest) : 0)) latest = machine;
+    return latest;
+}
+
+bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
+    const struct shard *shard = &sim->invariants.latest.shard;
+    return machine->cluster && (identity_equal(shard->primary, machine->cluster->endpoint.self) ||
+                                shard_has_replica(shard, machine->cluster->endpoint.self));
+}
+
+bool sim_is_settled(struct sim *sim) {
+    const struct topology *latest = &sim->invariants.latest;
+    struct machine *primary = sim_primary(sim);
+    if (!primary || machine_reign(primary) != latest->shard.epoch) return false;
+    for (EACH_MEMBER(machine, sim)) {
+        if (!sim_counts_on(sim, machine)) return false;
+        const struct node *node = machine->node;
+        const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
+        if (!member || address_compare(&member->address, &machine->address) != 0 ||
+            node->role.mandate.topology.version != latest->version ||
+            node->copy.history != latest->shard.epoch ||
+            node->copy.backlog.end != primary->node->role.primary->ledger.confirmed ||
+            !machine_would_serve(machine))
+            return false;
+    }
+    return true;
+}

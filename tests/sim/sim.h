@@ -1,0 +1,81 @@
+/* tests/sim/sim.h: a whole cluster in one process, in virtual time. All that happens follows from the seed.
+ */
+#pragma once
+
+#include "tests/sim/invariants.h"
+#include "tests/sim/machine.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is one that the macro declares. */
+#define EACH_MEMBER(name, sim)              \
+    struct machine *name = (sim)->machines; \
+    name < (sim)->machines + (sim)->size;   \
+    name++
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct sim_options {
+    uint64_t seed;
+    size_t size;
+    size_t strangers;     /* Further machines, which found a cluster of their own. No checker watches them. */
+    const char *settings; /* As in a settings file. */
+    bool verbose;
+};
+
+struct violation {
+    const char *checker; /* NULL while all is well. */
+    char detail[256];
+};
+
+struct sim {
+    struct events events;
+    struct random random;
+    struct memory memory;
+    struct config config;
+    int64_t failure_timeout;
+    bool verbose;
+    uint64_t trace_digest;
+    struct violation violation; /* The first. It stops time. */
+    struct timer *ambush; /* If set, it fires just after the next save begins: in the midst of a vote. */
+
+    struct network network;
+    struct loop clients;
+    size_t size, machine_count;
+    struct machine machines[MACHINES_MAX];
+    struct invariants invariants;
+};
+
+typedef bool sim_condition(struct sim *sim);
+
+struct sim *sim_create(const struct sim_options *options); /* Its machines are yet to be started. */
+void sim_destroy(struct sim *sim);
+
+void sim_run_for(struct sim *sim, int64_t duration);
+/* Returns whether the condition came true within `patience`. */
+bool sim_run_until(struct sim *sim, sim_condition *condition, int64_t patience);
+
+PRINTF_LIKE(2) void sim_trace(struct sim *sim, const char *format, ...);
+PRINTF_LIKE(3) void sim_violate(struct sim *sim, const char *checker, const char *format, ...);
+
+static inline int64_t sim_now(const struct sim *sim) {
+    return sim->events.now;
+}
+
+static inline int64_t sim_between(struct sim *sim, int64_t low, int64_t high) {
+    return low + (int64_t)random_below(&sim->random, (uint64_t)(high - low + 1));
+}
+
+static inline bool sim_one_in(struct sim *sim, uint64_t odds) {
+    return random_below(&sim->random, odds) == 0;
+}
+
+static inline struct machine *sim_any_member(struct sim *sim) {
+    return &sim->machines[random_below(&sim->random, sim->size)];
+}
+
+/* The running primary of the latest epoch that has one, or NULL. It may lack a lease. */
+struct machine *sim_primary(struct sim *sim);
+
+/* Whether the latest topology names this machine's present incarnation as primary or in sync. */
+bool sim_counts_on(const struct sim *sim, const struct machine *machine);
+
+/* Every member is running, in sync, at the primary's offset, and serving. */
+sim_condition sim_is_settled;

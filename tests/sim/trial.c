@@ -1,0 +1,117 @@
+#include "tests/sim/trial.h"
+
+#include "tests/sim/ballast.h"
+#include "tests/sim/faults.h"
+#include "tests/sim/workload.h"
+
+#include <stdio.h>
+
+enum {
+    FAULTY_TIMEOUTS = 10, /* How long the faults go on. */
+    PROBES_MAX = 4,
+};
+
+#define PICK(random, choices) ((choices)[random_below(random, COUNT_OF(choices))])
+
+static struct sim *create_cluster(uint64_t seed, bool verbose) {
+    static const size_t sizes[] = {2, 3, 3, 3, 3, 3, 4, 5};
+    static const int timeouts[] = {50, 100, 300, 300, 1000, 4000};
+    static const char *const backlogs[] = {"64kb", "256kb", "32mb"};
+    static const char *const oddities[] = {"",
+                                           "",
+                                           "",
+                                           "",
+                                           "write-ack async",
+                                           "on-total-loss empty",
+                                           "min-replicas-to-write 1",
+                                           "cluster-secret sesame"};
+    struct random random = {seed};
+    size_t size = PICK(&random, sizes);
+    int timeout = PICK(&random, timeouts);
+    const char *backlog = PICK(&random, backlogs), *oddity = PICK(&random, oddities);
+    char settings[128];
+    snprintf(settings, sizeof settings, "failure-timeout %d\nrepl-backlog-size %s\n%s", timeout, backlog,
+             oddity);
+    struct sim *sim = sim_create(&(struct sim_options){seed, size, .settings = settings, .verbose = verbose});
+    sim_trace(sim, "%zu members, failure-timeout %d, repl-backlog-size %s %s", size, timeout, backlog,
+              oddity);
+
+    sim->network.latency = sim_between(sim, 20, sim_one_in(sim, 4) ? sim->failure_timeout / 40 : 400);
+    sim->network.window = (size_t)16 << sim_between(sim, 0, 14);
+    for (EACH_MEMBER(machine, sim)) {
+        machine->wall_origin_ms +=
+            sim_one_in(sim, 4) ? sim_between(sim, -3600000, 3600000) : sim_between(sim, -50, 50);
+        machine->slice_us = sim_between(sim, 100, 2 * MILLISECOND);
+        machine->disk.latency = sim_between(sim, 100, sim->failure_timeout / 20);
+        events_arm(&sim->events, &machine->restart, sim_between(sim, 0, sim->failure_timeout / 4));
+    }
+    return sim;
+}
+
+/* Every in-sync copy is gone and a stale one is left: the promises let the shard wait. */
+static bool awaits_operator(struct sim *sim) {
+    bool has_stale_copy = false;
+    for (EACH_MEMBER(machine, sim)) {
+        if (sim_counts_on(sim, machine)) return false;
+        has_stale_copy |= machine_holds_a_copy(machine);
+    }
+    return has_stale_copy && sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT;
+}
+
+static bool has_come_to_rest(struct sim *sim) {
+    return sim_is_settled(sim) || awaits_operator(sim);
+}
+
+static bool settles(struct sim *sim) {
+    /* A replica that kept falling behind may be kept out for 30 timeouts. */
+    int64_t patience = 10 * SECOND + 40 * sim->failure_timeout;
+    if (!sim_run_until(sim, has_come_to_rest, patience)) return false;
+    if (!awaits_operator(sim)) return true;
+    sim_run_for(sim, 3 * sim->failure_timeout); /* Time enough to start empty, which it must not. */
+    sim_trace(sim, "The operator gives up the stale copies");
+    for (EACH_MEMBER(machine, sim)) machine_crash(machine, CRASH_PROCESS, MILLISECOND);
+    return sim_run_until(sim, sim_is_settled, patience);
+}
+
+static void check_progress(struct sim *sim, struct workload *workload) {
+    /* What the faults left in flight may still unsettle it once or twice. */
+    for (size_t probes = 0; probes < PROBES_MAX && settles(sim); probes++) {
+        if (!workload_probe(workload) || !settles(sim)) continue;
+        uint64_t digest = census_take(sim_primary(sim)).digest;
+        for (EACH_MEMBER(machine, sim))
+            if (census_take(machine).digest != digest)
+                sim_violate(sim, "digest", "m%zu ends with other data", machine->index);
+        /* The replicas are its equals, and its last step will have swept. */
+        if (census_take(sim_primary(sim)).dead > 0) sim_violate(sim, "progress", "dead keys are left");
+        return;
+    }
+    sim_violate(sim, "progress", "the cluster does not recover once the faults have healed");
+}
+
+struct trial trial_run(uint64_t seed, bool verbose) {
+    struct sim *sim = create_cluster(seed, verbose);
+    struct workload workload;
+    struct ballast ballast;
+    struct faults faults;
+    workload_start(&workload, sim);
+    int64_t ballast_keys = sim_one_in(sim, 8) ? sim_between(sim, 200, 1500) : 0;
+    ballast_start(&ballast, sim, ballast_keys, sim_between(sim, 200, 3000));
+    if (!sim_one_in(sim, 4))
+        sim_run_for(sim, sim->failure_timeout); /* The rest have faults in their founding. */
+    faults_start(&faults, sim);
+    sim_run_for(sim, FAULTY_TIMEOUTS * sim->failure_timeout);
+
+    faults_heal(&faults);
+    sim_run_for(sim, sim->failure_timeout / 2);
+    workload_stop(&workload);
+    ballast_stop(&ballast);
+    check_progress(sim, &workload);
+    if (!sim->violation.checker) workload_check(&workload);
+
+    struct trial trial = {sim->violation, sim->trace_digest, sim->invariants.latest.shard.epoch,
+                          faults.injected, workload.acknowledged_writes};
+    ballast_destroy(&ballast);
+    workload_destroy(&workload);
+    sim_destroy(sim);
+    return trial;
+}

@@ -1,0 +1,16 @@
+/* tests/sim/trial.h: one seed's run. It shapes a cluster, works it under faults, heals them, and then checks
+ * the clients' history and
+ *
+ *   progress  Every member gets back in sync and serves, a write is accepted, and no dead key is left. */
+#pragma once
+
+#include "tests/sim/sim.h"
+
+struct trial {
+    struct violation violation;
+    uint64_t trace_digest; /* Of every line that a verbose run would print. */
+    uint64_t epochs;
+    size_t faults, acknowledged_writes;
+};
+
+struct trial trial_run(uint64_t seed, bool verbose);

@@ -1,0 +1,40 @@
+/* tests/sim/workload.h: clients that send random commands to every member, and record what they are told.
+ * They reach every machine whatever the partitions, so each side of a split has some. */
+#pragma once
+
+#include "tests/sim/history.h"
+#include "tests/sim/session.h"
+
+enum {
+    WORKLOAD_PAIRS = 3,
+    CLIENTS_PER_MACHINE = 2,
+    PIPELINE_MAX = 4
+};
+
+struct workload_client {
+    struct session session;
+    struct workload *workload;
+    uint64_t connection;
+    size_t pipeline[PIPELINE_MAX]; /* The operations that await a reply, oldest first. */
+};
+
+struct workload {
+    struct sim *sim;
+    struct timer tick;
+    struct buffer operations;
+    uint64_t order, connections;
+    unsigned first_pair; /* Under `write-ack async` a failover may undo writes, so each epoch has new keys. */
+    unsigned doubts[WORKLOAD_PAIRS]; /* Writes sent since the last that was acknowledged. */
+    size_t acknowledged_writes, failures;
+    struct workload_client clients[MACHINES_MAX][CLIENTS_PER_MACHINE];
+};
+
+void workload_start(struct workload *workload, struct sim *sim);
+void workload_stop(struct workload *workload);
+void workload_destroy(struct workload *workload);
+
+/* Reads every key on every member, and writes one. Returns whether all of that succeeded. */
+bool workload_probe(struct workload *workload);
+
+/* Runs the checkers of tests/sim/history.h. */
+void workload_check(struct workload *workload);
