@@ -1,36 +1,21 @@
 #include "cluster/cluster.h"
 
-#include "cluster/encoding.h"
+#include "cluster/exchange.h"
 #include "cluster/failover.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    LEASE_MARGIN_DIVISOR = 8
-}; /* A holder's clock may run an eighth slower than its grantor's. */
 #define COMPLAINT_INTERVAL (10 * SECOND)
-#define GRANT_MAX (3600 * SECOND)
 
 static const struct topology *topology_of(const struct cluster *cluster) {
     return &cluster->consensus.state.topology;
 }
 
-static struct view view_of(const struct cluster *cluster) {
+struct view cluster_view(const struct cluster *cluster) {
     struct host *host = cluster->endpoint.host;
     return (struct view){host->now(host),     &cluster->endpoint, topology_of(cluster),
                          cluster->learned_at, &cluster->peers,    &cluster->report};
-}
-
-static struct cluster *cluster_of(struct link *link) {
-    return CONTAINER_OF(peers_of(link), struct cluster, peers);
-}
-
-static Control__Message topology_message(const struct cluster *cluster, struct encoded_topology *encoded) {
-    Control__Message message = CONTROL__MESSAGE__INIT;
-    message.body_case = CONTROL__MESSAGE__BODY_TOPOLOGY;
-    message.topology = topology_encode(topology_of(cluster), encoded);
-    return message;
 }
 
 static void begin_epoch(struct cluster *cluster, struct mono_time now) {
@@ -39,150 +24,27 @@ static void begin_epoch(struct cluster *cluster, struct mono_time now) {
     host_log(cluster->endpoint.host, LOG_NOTICE, "Epoch %" PRIu64 ": the primary is %s%s", shard->epoch,
              topology_name(topology, shard->primary.node).text,
              identity_equal(shard->primary, cluster->endpoint.self) ? ", this node" : "");
-    cluster->roster = (struct roster){0};
+    /* The last primary's lease, and so all that it lent, ends with our promise to it. */
+    cluster->roster = (struct roster){.inherited_until = cluster->promised_until};
+    cluster->handover = (struct handover){0};
     for (size_t i = 0; i < cluster->peers.count; i++)
         cluster->peers.dialled[i]->grant_until = (struct mono_time){0};
     /* The new primary gets as long to be heard from as if it had just asked. */
     cluster->promised_until = mono_add(now, cluster->endpoint.failure_timeout);
 }
 
-static void learn(struct cluster *cluster, const struct topology *topology) {
-    struct mono_time now = view_of(cluster).now;
-    bool is_new_epoch = topology->shard.epoch != topology_of(cluster)->shard.epoch;
+void cluster_learn(struct cluster *cluster, const struct topology *topology) {
+    struct mono_time now = cluster_view(cluster).now;
+    bool is_new_epoch = topology->shard.epoch != topology_of(cluster)->shard.epoch ||
+                        topology->cluster != topology_of(cluster)->cluster;
     consensus_learn(&cluster->consensus, topology);
     cluster->endpoint.cluster = topology_of(cluster)->cluster;
+    cluster->endpoint.predecessor = topology_of(cluster)->predecessor;
     cluster->learned_at = cluster->heartbeat_at = now;
     if (is_new_epoch) begin_epoch(cluster, now);
 
-    struct encoded_topology encoded;
-    Control__Message message = topology_message(cluster, &encoded);
-    peers_send_to_all(&cluster->peers, &message);
+    exchange_send_topology(cluster);
 }
-
-static bool take_topology(struct cluster *cluster, struct link *link, const Control__Topology *message) {
-    struct topology topology;
-    if (!topology_decode(message, &topology)) return false;
-    link->peer_cluster = topology.cluster;
-    /* A new node joins the cluster of the peers that it was given, not that of whoever calls. */
-    bool is_ours = cluster->endpoint.cluster ? topology.cluster == cluster->endpoint.cluster : link->dialled;
-    if (is_ours && topology.version > topology_of(cluster)->version) learn(cluster, &topology);
-    return true;
-}
-
-static int64_t grant(struct cluster *cluster, const struct view *view, struct identity asker,
-                     const Control__Heartbeat *heartbeat) {
-    const struct shard *shard = &view->topology->shard;
-    if (heartbeat->epoch != shard->epoch || !heartbeat->working) return 0;
-    if (view_is_primary(view)) return roster_lend(&cluster->roster, view, asker);
-    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement) return 0;
-    cluster->promised_until = mono_add(view->now, cluster->endpoint.failure_timeout);
-    return cluster->endpoint.failure_timeout;
-}
-
-static bool take_heartbeat(struct cluster *cluster, struct link *link, const Control__Heartbeat *heartbeat) {
-    struct view view = view_of(cluster);
-    Control__Answer answer = CONTROL__ANSWER__INIT;
-    answer.asked_at = heartbeat->asked_at;
-    answer.epoch = view.topology->shard.epoch;
-    answer.granted_us = grant(cluster, &view, link->peer, heartbeat);
-    answer.working = view_is_working(&view);
-    answer.history = cluster->report.history;
-    answer.offset = cluster->report.offset;
-    answer.founders = founders_digest(&cluster->options.founders);
-    Control__Message message = CONTROL__MESSAGE__INIT;
-    message.body_case = CONTROL__MESSAGE__BODY_ANSWER;
-    message.answer = &answer;
-    peers_send(link, &message);
-    return true;
-}
-
-static bool take_answer(struct cluster *cluster, struct peer *peer, const Control__Answer *answer) {
-    struct mono_time asked_at = {answer->asked_at};
-    if (asked_at.us < 0 || mono_before(view_of(cluster).now, asked_at) || answer->granted_us > GRANT_MAX)
-        return false;
-    if (!identity_equal(peer->identity, peer->link.peer)) peer->grant_until = (struct mono_time){0};
-    peer->identity = peer->link.peer;
-    peer->answered_at = asked_at;
-    peer->working = answer->working;
-    peer->history = answer->history;
-    peer->offset = answer->offset;
-    peer->founders = answer->founders;
-    if (answer->granted_us > 0 && answer->epoch == topology_of(cluster)->shard.epoch) {
-        int64_t duration = answer->granted_us - answer->granted_us / LEASE_MARGIN_DIVISOR;
-        peer->granted_at = asked_at;
-        peer->grant_until = mono_later(peer->grant_until, mono_add(asked_at, duration));
-    }
-    return true;
-}
-
-static bool take_proposal(struct cluster *cluster, struct caller *caller, const Control__Proposal *message) {
-    struct proposal proposal;
-    if (!proposal_decode(message, &proposal)) return false;
-    struct view view = view_of(cluster);
-    bool hears_primary =
-        view_is_primary(&view) ? view_is_working(&view) : mono_before(view.now, cluster->promised_until);
-    if (!(proposal.replaces_primary && !proposal.has_value && hears_primary))
-        consensus_take_proposal(&cluster->consensus, caller, &proposal);
-    return true;
-}
-
-static bool take_vote(struct cluster *cluster, struct link *link, const Control__Vote *message) {
-    struct vote vote;
-    if (!vote_decode(message, &vote)) return false;
-    consensus_take_vote(&cluster->consensus, link->peer.node, &vote);
-    return true;
-}
-
-static bool take_message(struct cluster *cluster, struct link *link, const Control__Message *message) {
-    if (link->peer_cluster && cluster->endpoint.cluster && link->peer_cluster != cluster->endpoint.cluster)
-        return false;
-    switch (message->body_case) {
-    case CONTROL__MESSAGE__BODY_TOPOLOGY: return take_topology(cluster, link, message->topology);
-    case CONTROL__MESSAGE__BODY_HEARTBEAT:
-        return !link->dialled && take_heartbeat(cluster, link, message->heartbeat);
-    case CONTROL__MESSAGE__BODY_ANSWER:
-        return link->dialled && take_answer(cluster, CONTAINER_OF(link, struct peer, link), message->answer);
-    case CONTROL__MESSAGE__BODY_PROPOSAL:
-        return !link->dialled &&
-               take_proposal(cluster, CONTAINER_OF(link, struct caller, link), message->proposal);
-    case CONTROL__MESSAGE__BODY_VOTE: return link->dialled && take_vote(cluster, link, message->vote);
-    default: return false;
-    }
-}
-
-static void on_message(struct link *link, const void *message, struct slice payload) {
-    (void)payload;
-    if (!take_message(cluster_of(link), link, message))
-        link_close(link, "it sent a message that made no sense");
-}
-
-static bool is_founder(const struct cluster *cluster, const struct address *address) {
-    for (size_t i = 0; i < cluster->options.founders.count; i++)
-        if (address_compare(&cluster->options.founders.addresses[i], address) == 0) return true;
-    return false;
-}
-
-static void on_opened(struct link *link) {
-    struct cluster *cluster = cluster_of(link);
-    if (link->dialled && link->peer.node == cluster->endpoint.self.node) {
-        const struct address *address = &CONTAINER_OF(link, struct peer, link)->address;
-        if (identity_equal(link->peer, cluster->endpoint.self) && !cluster->peers.knows_own_address &&
-            is_founder(cluster, address)) {
-            cluster->peers.knows_own_address = true;
-            cluster->peers.own_address = *address;
-        }
-        link_close(link, "it is this node");
-        return;
-    }
-    if (link->dialled) cluster->heartbeat_at = view_of(cluster).now;
-    if (topology_of(cluster)->version == 0) return;
-    struct encoded_topology encoded;
-    Control__Message message = topology_message(cluster, &encoded);
-    peers_send(link, &message);
-}
-
-static const struct link_protocol protocol = {CHANNEL_CONTROL, &control__message__descriptor, 0, on_opened,
-                                              on_message};
 
 struct cluster *cluster_create(struct host *host, struct storage *storage,
                                const struct cluster_options *options, const struct state *state) {
@@ -193,9 +55,14 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     struct mono_time now = host->now(host);
 
     cluster->options = *options;
-    cluster->endpoint = (struct endpoint){
-        host, &cluster->memory, options->secret, state->topology.cluster, self, options->failure_timeout};
-    peers_init(&cluster->peers, &cluster->endpoint, &protocol);
+    cluster->endpoint = (struct endpoint){host,
+                                          &cluster->memory,
+                                          options->secret,
+                                          state->topology.cluster,
+                                          self,
+                                          options->failure_timeout,
+                                          state->topology.predecessor};
+    peers_init(&cluster->peers, &cluster->endpoint, &exchange_protocol);
     consensus_init(&cluster->consensus, &cluster->peers, storage, state);
     cluster->proposed_cluster = host_secret_number(host);
     cluster->learned_at = cluster->report.made_at = now;
@@ -217,19 +84,7 @@ void cluster_accept(struct cluster *cluster, struct socket *socket) {
 }
 
 void cluster_saved(struct cluster *cluster, bool succeeded) {
-    consensus_saved(&cluster->consensus, succeeded, view_of(cluster).now);
-}
-
-static void send_heartbeats(struct cluster *cluster, const struct view *view) {
-    Control__Heartbeat heartbeat = CONTROL__HEARTBEAT__INIT;
-    heartbeat.asked_at = view->now.us;
-    heartbeat.epoch = view->topology->shard.epoch;
-    heartbeat.working = view_is_working(view);
-    Control__Message message = CONTROL__MESSAGE__INIT;
-    message.body_case = CONTROL__MESSAGE__BODY_HEARTBEAT;
-    message.heartbeat = &heartbeat;
-    peers_send_to_dialled(&cluster->peers, &message);
-    cluster->heartbeat_at = mono_add(view->now, heartbeat_interval(&cluster->endpoint));
+    consensus_saved(&cluster->consensus, succeeded, cluster_view(cluster).now);
 }
 
 static bool may_complain(struct cluster *cluster, const struct view *view) {
@@ -239,81 +94,148 @@ static bool may_complain(struct cluster *cluster, const struct view *view) {
 }
 
 static bool wish_founding(struct cluster *cluster, const struct view *view, struct topology *wish) {
-    const struct address *obstacle;
-    if (membership_found(view, &cluster->options.founders, cluster->proposed_cluster, wish, &obstacle))
-        return true;
-    const struct peer *peer = peers_find_address(&cluster->peers, obstacle);
-    if (may_complain(cluster, view))
-        host_log(cluster->endpoint.host, LOG_WARNING, "Waiting for %s to found the cluster: %s",
-                 address_format(obstacle).text,
-                 peer && peer->link.state == LINK_OPEN
-                     ? "its peers setting differs from ours, or names one node twice"
-                     : "it does not answer");
-    return false;
+    const struct cluster_options *options = &cluster->options;
+    const struct address *obstacle = options->founders.addresses;
+    const char *problem = options->joins ? "it does not answer, or belongs to no cluster"
+                                         : membership_found(view, &options->founders, options->traits,
+                                                            cluster->proposed_cluster, wish, &obstacle);
+    if (problem && may_complain(cluster, view))
+        host_log(cluster->endpoint.host, LOG_WARNING, "Waiting for %s to %s the cluster: %s",
+                 address_format(obstacle).text, options->joins ? "let us join" : "found", problem);
+    return !problem;
 }
 
 static bool wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
+    struct identity self = cluster->endpoint.self;
     switch (failover_decide(view, cluster->promised_until, cluster->options.may_drop_stale_copies)) {
-    case FAILOVER_TAKE_OVER: shard_promote(shard, cluster->endpoint.self); return true;
-    case FAILOVER_START_EMPTY: shard_start_empty(shard, cluster->endpoint.self); return true;
+    case FAILOVER_TAKE_OVER: shard_promote(shard, self); return true;
+    case FAILOVER_START_EMPTY: shard_restart(shard, self, true); return true;
+    case FAILOVER_RECOVER: shard_restart(shard, self, history_is_empty(view->report->history)); return true;
     case FAILOVER_STUCK:
         if (may_complain(cluster, view))
             host_log(cluster->endpoint.host, LOG_WARNING,
-                     "Every in-sync copy is lost, and a stale one may be left: not serving. To start empty, "
-                     "restart every "
-                     "node, or one with on-total-loss empty");
+                     "Every in-sync copy is lost, and a stale one may be left: not serving until `mayfly "
+                     "recover` is run");
         break;
     case FAILOVER_NONE: break;
     }
     return false;
 }
 
+static bool wish_as_primary(const struct cluster *cluster, const struct view *view, struct topology *wish) {
+    if (handover_wish(&cluster->handover, &cluster->roster, view, &wish->shard)) return true;
+    bool changed = roster_wish(&cluster->roster, view, &wish->shard);
+    uint64_t leaver = view->report->order.node;
+    if (!view_has_order(view, ORDER_REMOVE) || !topology_member(wish, leaver) ||
+        !roster_can_release(&cluster->roster, view, leaver))
+        return changed;
+    topology_remove(wish, leaver);
+    return true;
+}
+
+static bool was_removed(const struct cluster *cluster) {
+    return cluster->consensus.state.was_member &&
+           !topology_member(topology_of(cluster), cluster->endpoint.self.node);
+}
+
 /* Fills in what the topology should be. Returns false if it is that already. */
 static bool form_wish(struct cluster *cluster, const struct view *view, struct topology *wish) {
     if (view->topology->version == 0) return wish_founding(cluster, view, wish);
+    if (was_removed(cluster)) {
+        if (may_complain(cluster, view))
+            host_log(cluster->endpoint.host, LOG_WARNING,
+                     "This node was removed from the cluster. Stop it; to add it again, empty its directory "
+                     "first");
+        return false;
+    }
     *wish = *view->topology;
-    bool changed = membership_enter(view, wish);
-    if (view_is_primary(view)) return roster_wish(&cluster->roster, view, &wish->shard) || changed;
+    bool changed = membership_enter(view, cluster->options.traits, wish);
+    if (view_is_primary(view)) return wish_as_primary(cluster, view, wish) || changed;
     return wish_failover(cluster, view, &wish->shard) || changed;
 }
 
-static void issue_mandate(struct cluster *cluster, const struct view *view) {
-    struct mandate *mandate = &cluster->mandate;
-    const struct roster *roster = &cluster->roster;
-    const struct peer *primary = peers_find(&cluster->peers, view->topology->shard.primary);
-    struct mono_time lease = primary ? primary->grant_until : (struct mono_time){0};
-    if (view_is_primary(view)) lease = roster_lease(roster, view);
-
-    bool changed = mandate->serial == 0 || mandate->topology.version != view->topology->version ||
-                   mandate->lease_until.us != lease.us || mandate->awaited_count != roster->count;
-    for (size_t i = 0; i < roster->count; i++) {
-        changed |= roster->seats[i].first_mandate > mandate->serial;
-        mandate->awaited[i] = roster->seats[i].replica;
+/* With no majority to ask, we grant nothing until what we have granted has run out, and then decide alone. */
+static const struct topology *recover_majority(struct cluster *cluster, const struct view *view,
+                                               struct topology *recovered) {
+    struct host *host = cluster->endpoint.host;
+    if (!view_has_order(view, ORDER_RECOVER_MAJORITY) ||
+        !topology_member(view->topology, cluster->endpoint.self.node)) {
+        cluster->refound_at = (struct mono_time){0};
+    } else if (!cluster->refound_at.us) {
+        cluster->refound_at = mono_add(view->now, cluster->endpoint.failure_timeout);
+    } else if (!mono_before(view->now, cluster->refound_at)) {
+        membership_refound(view, host_secret_number(host), recovered);
+        host_log(host, LOG_WARNING, "Recovered from a lost majority, as a new cluster of %zu members",
+                 recovered->member_count);
+        return recovered;
     }
-    if (!changed) return;
-    mandate->serial++;
-    mandate->self = cluster->endpoint.self;
-    mandate->topology = *view->topology;
-    mandate->lease_until = lease;
-    mandate->awaited_count = roster->count;
+    return NULL;
+}
+
+static struct mono_time lease_of(const struct cluster *cluster, const struct view *view) {
+    if (view_is_primary(view))
+        return cluster->handover.pausing ? (struct mono_time){0} : roster_lease(&cluster->roster, view);
+    const struct peer *primary = peers_find(&cluster->peers, view->topology->shard.primary);
+    return primary ? primary->grant_until : (struct mono_time){0};
+}
+
+static void draft_mandate(const struct cluster *cluster, const struct view *view, struct mandate *mandate) {
+    const struct topology *topology = view->topology;
+    struct identity self = cluster->endpoint.self;
+    *mandate = (struct mandate){
+        cluster->mandate.serial + 1,    self, *topology, lease_of(cluster, view), cluster->roster.count,
+        .removed = was_removed(cluster)};
+    for (size_t i = 0; i < cluster->roster.count; i++) mandate->awaited[i] = cluster->roster.seats[i].replica;
+    for (size_t i = 0; i < topology->member_count; i++) {
+        const struct peer *peer = view_present_peer(view, topology->members[i].id);
+        mandate->present[i] = topology->members[i].id == self.node ? self.incarnation
+                              : peer                               ? peer->identity.incarnation
+                                                                   : 0;
+    }
+    const struct peer *primary = view_present_peer(view, topology->shard.primary.node);
+    mandate->primary_serves =
+        view_is_primary(view)
+            ? mono_before(view->now, mandate->lease_until)
+            : primary && primary->has_lease && identity_equal(primary->identity, topology->shard.primary);
+}
+
+static void issue_mandate(struct cluster *cluster, const struct view *view) {
+    const struct mandate *last = &cluster->mandate;
+    struct mandate next;
+    draft_mandate(cluster, view, &next);
+    bool changed = last->serial == 0 || next.topology.version != last->topology.version ||
+                   next.topology.cluster != last->topology.cluster ||
+                   next.lease_until.us != last->lease_until.us || next.awaited_count != last->awaited_count ||
+                   next.primary_serves != last->primary_serves ||
+                   memcmp(next.present, last->present, sizeof next.present) != 0;
+    /* These wait for a report from the next mandate, so there has to be one. */
+    changed |= cluster->handover.first_mandate == next.serial;
+    for (size_t i = 0; i < cluster->roster.count; i++)
+        changed |= cluster->roster.seats[i].first_mandate == next.serial;
+    if (changed) cluster->mandate = next;
 }
 
 struct mono_time cluster_step(struct cluster *cluster) {
     const struct founders *founders = &cluster->options.founders;
     for (;;) {
-        struct view view = view_of(cluster);
+        struct view view = cluster_view(cluster);
         struct mono_time wake_at =
             peers_step(&cluster->peers, view.topology, founders->addresses, founders->count, view.now);
-        if (!mono_before(view.now, cluster->heartbeat_at)) send_heartbeats(cluster, &view);
-        if (view_is_primary(&view))
-            roster_update(&cluster->roster, &view, cluster->mandate.serial + 1, cluster->consensus.unsettled);
+        if (!mono_before(view.now, cluster->heartbeat_at)) exchange_send_heartbeats(cluster, &view);
+        if (view_is_primary(&view)) {
+            uint64_t next_mandate = cluster->mandate.serial + 1;
+            roster_update(&cluster->roster, &view, next_mandate, cluster->consensus.unsettled);
+            handover_update(&cluster->handover, &cluster->roster, &view, next_mandate,
+                            cluster->consensus.unsettled);
+        }
 
         struct topology wish;
         bool has_wish = form_wish(cluster, &view, &wish);
         const struct topology *chosen =
             consensus_step(&cluster->consensus, has_wish ? &wish : NULL, view.now, &wake_at);
+        if (!chosen) chosen = recover_majority(cluster, &view, &wish);
         if (chosen) {
-            learn(cluster, chosen);
+            cluster_learn(cluster, chosen);
             continue;
         }
 

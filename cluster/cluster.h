@@ -1,14 +1,11 @@
 /* cluster/cluster.h: a node's control loop: heartbeats, leases and the agreed topology.
  *
  * It shares nothing with the keyspace loop but the values of cluster/mandate.h, so a slow command delays no
- * heartbeat.
- *
- * Leases run both ways, on one exchange. A node that answers the primary's heartbeat promises not to replace
- * it for a while. The primary, answering an in-sync replica's, lends it part of its own lease, to serve
- * reads. */
+ * heartbeat. */
 #pragma once
 
 #include "cluster/consensus.h"
+#include "cluster/handover.h"
 #include "cluster/membership.h"
 #include "cluster/roster.h"
 
@@ -17,6 +14,8 @@ struct cluster_options {
     struct slice secret; /* Borrowed. */
     int64_t failure_timeout;
     bool may_drop_stale_copies;
+    bool joins; /* It looks for a running cluster, and never founds one. */
+    struct traits traits;
 };
 
 struct cluster {
@@ -30,7 +29,10 @@ struct cluster {
     struct peers peers;
     struct consensus consensus;
     struct roster roster;
-    uint64_t proposed_cluster; /* Its id, should we be the one to found it. */
+    struct handover handover;
+    struct mono_time
+        refound_at; /* While a lost majority is being recovered: when our leases will have ended. */
+    uint64_t proposed_cluster; /* Its id, should we be the one to found  it. */
     struct mono_time learned_at, heartbeat_at, promised_until, complain_at;
 };
 
@@ -44,3 +46,7 @@ void cluster_saved(struct cluster *cluster, bool succeeded);
 
 /* Call it after every event, and at the time that it returns. */
 struct mono_time cluster_step(struct cluster *cluster);
+
+/* For cluster/exchange.c. */
+struct view cluster_view(const struct cluster *cluster);
+void cluster_learn(struct cluster *cluster, const struct topology *topology);

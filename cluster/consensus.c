@@ -19,7 +19,7 @@ void consensus_destroy(struct consensus *consensus) {
 }
 
 void consensus_learn(struct consensus *consensus, const struct topology *topology) {
-    assert(topology->version > consensus->state.topology.version);
+    consensus->state.was_member |= topology_member(topology, consensus->state.node) != NULL;
     consensus->state.topology = *topology;
     consensus->state.vote = (struct vote){.base = consensus->state.topology.version};
     consensus->dirty = true;
@@ -139,7 +139,8 @@ static void propose(struct consensus *consensus, const struct topology *wish, st
     if (!consensus->proposing || should_retry(consensus, now)) begin_round(consensus, wish, now);
     round_count(round, endpoint_of(consensus)->self.node, &consensus->saved_vote);
 
-    round->proposal.replaces_primary = epoch > 0 && wish->shard.epoch != epoch;
+    bool is_primary = identity_equal(consensus->state.topology.shard.primary, endpoint_of(consensus)->self);
+    round->proposal.replaces_primary = epoch > 0 && wish->shard.epoch != epoch && !is_primary;
     if (!round->proposal.has_value && round_has_quorum(round)) {
         round_offer(round, wish);
         consensus->unsettled = true;

@@ -3,6 +3,17 @@
 /* Counters that rise by one never get here, and so never wrap. */
 #define COUNTER_MAX ((uint64_t)1 << 60)
 
+Control__Traits *traits_encode(struct traits traits, Control__Traits *message) {
+    control__traits__init(message);
+    message->vote_only = traits.vote_only;
+    message->sentinel_port = traits.sentinel_port;
+    return message;
+}
+
+struct traits traits_decode(const Control__Traits *message) {
+    return (struct traits){message->vote_only, (uint16_t)message->sentinel_port};
+}
+
 static Control__Identity *identity_encode(struct identity identity, Control__Identity *message) {
     control__identity__init(message);
     message->node = identity.node;
@@ -30,12 +41,14 @@ Control__Topology *topology_encode(const struct topology *topology, struct encod
         member->id = topology->members[i].id;
         member->address = encoded->addresses[i].text;
         member->voter = topology->members[i].voter;
+        member->traits = traits_encode(topology->members[i].traits, &encoded->traits[i]);
     }
     encoded->shard_list[0] = shard_encode(&topology->shard, encoded);
 
     Control__Topology *message = &encoded->message;
     control__topology__init(message);
     message->cluster = topology->cluster;
+    message->predecessor = topology->predecessor;
     message->version = topology->version;
     message->n_members = topology->member_count;
     message->members = encoded->member_list;
@@ -60,9 +73,10 @@ static bool shard_decode(const Control__Shard *message, struct shard *shard) {
 bool topology_decode(const Control__Topology *message, struct topology *topology) {
     if (message->cluster == 0 || message->version == 0 || message->version > COUNTER_MAX) return false;
     if (message->n_members > MEMBERS_MAX || message->n_shards != 1) return false;
-    *topology = (struct topology){message->cluster, message->version};
+    *topology = (struct topology){message->cluster, message->version, .predecessor = message->predecessor};
     for (size_t i = 0; i < message->n_members; i++) {
-        struct member member = {message->members[i]->id, .voter = message->members[i]->voter};
+        struct member member = {message->members[i]->id, .voter = message->members[i]->voter,
+                                .traits = traits_decode(message->members[i]->traits)};
         if (topology_member(topology, member.id) ||
             !address_parse(slice_of(message->members[i]->address), &member.address))
             return false;

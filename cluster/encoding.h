@@ -11,6 +11,7 @@ struct encoded_topology {
     Control__Topology message;
     Control__Member members[MEMBERS_MAX], *member_list[MEMBERS_MAX];
     struct address_text addresses[MEMBERS_MAX];
+    Control__Traits traits[MEMBERS_MAX];
     Control__Shard shard, *shard_list[1];
     Control__Identity primary, replicas[REPLICAS_MAX], *replica_list[REPLICAS_MAX];
 };
@@ -27,10 +28,12 @@ struct encoded_proposal {
     struct encoded_topology value;
 };
 
+Control__Traits *traits_encode(struct traits traits, Control__Traits *message);
 Control__Topology *topology_encode(const struct topology *topology, struct encoded_topology *encoded);
 Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded);
 Control__Proposal *proposal_encode(const struct proposal *proposal, struct encoded_proposal *encoded);
 
+struct traits traits_decode(const Control__Traits *message);
 MUST_USE bool topology_decode(const Control__Topology *message, struct topology *topology);
 MUST_USE bool vote_decode(const Control__Vote *message, struct vote *vote);
 MUST_USE bool proposal_decode(const Control__Proposal *message, struct proposal *proposal);

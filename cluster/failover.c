@@ -1,9 +1,5 @@
 #include "cluster/failover.h"
 
-static bool holds_no_data(uint64_t history) {
-    return history == HISTORY_BLANK || history == HISTORY_PARTIAL;
-}
-
 /* A replica that is ahead of its new primary needs a full sync, so the most advanced one should take over. */
 static bool has_better_candidate(const struct view *view) {
     const struct shard *shard = &view->topology->shard;
@@ -12,7 +8,7 @@ static bool has_better_candidate(const struct view *view) {
     for (size_t i = 0; i < shard->replica_count; i++) {
         if (identity_equal(shard->replicas[i], view->endpoint->self)) listed_before_us = false;
         const struct peer *peer = peers_find(view->peers, shard->replicas[i]);
-        if (!peer || !peer->working ||
+        if (!peer || !peer->working || peer->stopping ||
             mono_since(view->now, peer->answered_at) > view->endpoint->failure_timeout / 2)
             continue;
         if (peer->history != own->history ? peer->history > own->history
@@ -34,7 +30,7 @@ static bool others_hold_no_data(const struct view *view) {
     for (size_t i = 0; i < view->topology->member_count; i++) {
         uint64_t id = view->topology->members[i].id;
         const struct peer *peer = view_fresh_peer(view, id);
-        if (id != view->endpoint->self.node && !(peer && holds_no_data(peer->history))) return false;
+        if (id != view->endpoint->self.node && !(peer && history_is_empty(peer->history))) return false;
     }
     return true;
 }
@@ -42,14 +38,17 @@ static bool others_hold_no_data(const struct view *view) {
 enum failover failover_decide(const struct view *view, struct mono_time promised_until,
                               bool may_drop_stale_copies) {
     struct identity self = view->endpoint->self;
-    if (mono_before(view->now, promised_until) || !topology_member(view->topology, self.node))
+    const struct member *member = topology_member(view->topology, self.node);
+    if (mono_before(view->now, promised_until) || !member || member->traits.vote_only ||
+        view->report->stopping)
         return FAILOVER_NONE;
     if (shard_has_replica(&view->topology->shard, self)) {
         bool waited_enough = mono_since(view->now, promised_until) >= view->endpoint->failure_timeout;
         return view_is_working(view) && (waited_enough || !has_better_candidate(view)) ? FAILOVER_TAKE_OVER
                                                                                        : FAILOVER_NONE;
     }
+    if (view_has_order(view, ORDER_RECOVER_COPY)) return FAILOVER_RECOVER;
     if (!every_copy_is_lost(view)) return FAILOVER_NONE;
-    bool nothing_is_left = holds_no_data(view->report->history) && others_hold_no_data(view);
+    bool nothing_is_left = history_is_empty(view->report->history) && others_hold_no_data(view);
     return nothing_is_left || may_drop_stale_copies ? FAILOVER_START_EMPTY : FAILOVER_STUCK;
 }

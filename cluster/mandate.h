@@ -15,6 +15,27 @@ struct mandate {
     struct mono_time lease_until; /* In the role, and the epoch, that the topology gives. */
     size_t awaited_count;         /* For a primary: the in-sync set, and those joining or leaving it. */
     struct identity awaited[REPLICAS_MAX];
+    bool removed;                  /* This node was a member, and is no longer. */
+    bool primary_serves;           /* It holds a lease, as far as this node can tell. */
+    uint64_t present[MEMBERS_MAX]; /* Beside the members: the incarnation that answers there, or 0. */
+};
+
+/* Whether this very incarnation answers. */
+bool mandate_reaches(const struct mandate *mandate, struct identity identity);
+/* Whether a majority of the voters answers, leaving out the member `without` if that is not 0. */
+bool mandate_reaches_majority(const struct mandate *mandate, uint64_t without);
+
+/* An operator's wish. It stands until the keyspace loop sees it fulfilled, or gives up. */
+struct order {
+    enum order_kind {
+        ORDER_NONE,
+        ORDER_SWITCHOVER,       /* To `node`, or with 0 to any replica. */
+        ORDER_REMOVE,           /* `node`. Only a primary does it. */
+        ORDER_RECOVER_COPY,     /* Serve from this node's copy, though it is not in sync. */
+        ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are present. */
+    } kind;
+    uint64_t node;
+    uint64_t epoch; /* It is void in any other. */
 };
 
 /* From the keyspace loop: how it is doing. */
@@ -25,4 +46,6 @@ struct report {
     uint64_t history, offset;
     size_t progress_count;
     struct progress progress[REPLICAS_MAX];
+    struct order order;
+    bool stopping; /* For good. As a replica it has stopped serving. */
 };

@@ -11,43 +11,60 @@ uint64_t founders_digest(const struct founders *founders) {
     return digest;
 }
 
-static bool identify_founder(const struct view *view, const struct founders *founders,
-                             const struct address *address, struct identity *identity) {
+static const char *identify_founder(const struct view *view, const struct founders *founders,
+                                    const struct address *address, struct identity *identity,
+                                    struct traits *traits) {
     const struct peers *peers = view->peers;
-    if (peers->knows_own_address && address_compare(address, &peers->own_address) == 0) {
-        *identity = view->endpoint->self;
-        return true;
-    }
+    if (peers->knows_own_address && address_compare(address, &peers->own_address) == 0) return NULL;
     /* One that belonged to a cluster would have sent us its topology before any answer. */
     const struct peer *peer = peers_find_address(peers, address);
     if (!peer || peer->link.state != LINK_OPEN || !identity_equal(peer->identity, peer->link.peer))
-        return false;
+        return "it does not answer";
     *identity = peer->identity;
-    return peer->founders == founders_digest(founders);
+    *traits = peer->traits;
+    return peer->founders == founders_digest(founders) ? NULL : "its peers setting differs from ours";
 }
 
-bool membership_found(const struct view *view, const struct founders *founders, uint64_t cluster,
-                      struct topology *wish, const struct address **obstacle) {
+const char *membership_found(const struct view *view, const struct founders *founders, struct traits traits,
+                             uint64_t cluster, struct topology *wish, const struct address **obstacle) {
     *wish = (struct topology){cluster};
     for (size_t i = 0; i < founders->count; i++) {
         const struct address *address = *obstacle = &founders->addresses[i];
-        struct identity founder;
-        if (!identify_founder(view, founders, address, &founder) || topology_member(wish, founder.node))
-            return false;
-        if (!topology_admit(wish, founder.node, address)) return false;
-        if (i == 0) {
-            shard_start_empty(&wish->shard, founder);
+        struct identity founder = view->endpoint->self;
+        struct traits its_traits = traits;
+        const char *problem = identify_founder(view, founders, address, &founder, &its_traits);
+        if (problem) return problem;
+        if (topology_member(wish, founder.node) || !topology_admit(wish, founder.node, address, its_traits))
+            return "an earlier entry names the same node";
+        if (its_traits.vote_only) continue;
+        if (wish->shard.epoch == 0) {
+            shard_restart(&wish->shard, founder, true);
         } else {
             shard_add_replica(&wish->shard, founder);
         }
     }
-    return true;
+    return wish->shard.epoch > 0 ? NULL : "it is vote-only, like all the others";
 }
 
-bool membership_enter(const struct view *view, struct topology *wish) {
+bool membership_enter(const struct view *view, struct traits traits, struct topology *wish) {
     const struct peers *peers = view->peers;
     const struct member *member = topology_member(wish, view->endpoint->self.node);
-    if (!peers->knows_own_address || (member && address_compare(&member->address, &peers->own_address) == 0))
-        return false;
-    return topology_admit(wish, view->endpoint->self.node, &peers->own_address);
+    bool is_current = member && address_compare(&member->address, &peers->own_address) == 0 &&
+                      member->traits.vote_only == traits.vote_only &&
+                      member->traits.sentinel_port == traits.sentinel_port;
+    return peers->knows_own_address && !is_current &&
+           topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits);
+}
+
+void membership_refound(const struct view *view, uint64_t cluster, struct topology *recovered) {
+    const struct topology *old = view->topology;
+    struct identity self = view->endpoint->self;
+    *recovered = *old;
+    recovered->cluster = cluster;
+    recovered->predecessor = old->cluster;
+    recovered->version++;
+    shard_restart(&recovered->shard, self, history_is_empty(view->report->history));
+    for (const struct member *member = old->members; member < old->members + old->member_count; member++)
+        if (member->id != self.node && !view_present_peer(view, member->id))
+            topology_remove(recovered, member->id);
 }

@@ -24,8 +24,8 @@ struct vote {
 struct proposal {
     uint64_t base;
     struct ballot ballot;
-    bool replaces_primary;
-    bool has_value; /* False to prepare, true to accept. */
+    bool replaces_primary; /* Without its consent. A voter that still hears the primary ignores this. */
+    bool has_value;        /* False to prepare, true to accept. */
     struct topology value;
 };
 

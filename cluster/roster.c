@@ -36,8 +36,19 @@ static struct mono_time patience_ends(const struct view *view, const struct seat
     return mono_add(last_sign, view->endpoint->failure_timeout);
 }
 
+static bool is_stopping(const struct view *view, const struct seat *seat) {
+    const struct peer *peer = peers_find(view->peers, seat->replica);
+    return peer && peer->stopping;
+}
+
+static bool read_lease_has_ended(const struct view *view, const struct seat *seat) {
+    return !mono_before(view->now, seat->lent_until) || is_stopping(view, seat);
+}
+
 static const char *complaint_about(const struct view *view, const struct seat *seat) {
     struct progress progress = progress_of(view, seat);
+    if (!topology_member(view->topology, seat->replica.node)) return "it is no longer a member";
+    if (is_stopping(view, seat)) return "it is stopping";
     if (is_in_sync(view, seat->replica) && view_is_lost(view, seat->replica)) return "it restarted";
     if (!mono_before(view->now, patience_ends(view, seat))) return "it stopped answering";
     if (progress.stranded) return "it needs a full sync";
@@ -73,6 +84,7 @@ static void seat_replica(struct roster *roster, const struct view *view, struct 
                          uint64_t next_mandate) {
     if (roster->count == REPLICAS_MAX || find_seat(roster, replica)) return;
     struct seat seat = {replica, view->now, next_mandate, .was_in_sync = is_in_sync(view, replica)};
+    if (seat.was_in_sync) seat.lent_until = roster->inherited_until;
     for (size_t i = 0; i < roster->count; i++)
         seat.must_outlast = mono_later(seat.must_outlast, roster->seats[i].lent_until);
     roster->seats[roster->count++] = seat;
@@ -108,8 +120,7 @@ void roster_update(struct roster *roster, const struct view *view, uint64_t next
                 host_log(view->endpoint->host, LOG_NOTICE, "Replica %s joined the in-sync set",
                          topology_name(view->topology, seat->replica.node).text);
             seat->was_in_sync = true;
-        } else if (seat->was_in_sync ? !mono_before(view->now, seat->lent_until)
-                                     : complaint && !offer_is_out) {
+        } else if (seat->was_in_sync ? read_lease_has_ended(view, seat) : complaint && !offer_is_out) {
             unseat(roster, view, seat);
         }
     }
@@ -129,6 +140,36 @@ bool roster_wish(const struct roster *roster, const struct view *view, struct sh
         }
     }
     return changed;
+}
+
+bool roster_can_release(const struct roster *roster, const struct view *view, uint64_t node) {
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->seats[i].replica.node == node && !read_lease_has_ended(view, &roster->seats[i]))
+            return false;
+    return true;
+}
+
+const struct seat *roster_successor(const struct roster *roster, const struct view *view, uint64_t node) {
+    const struct seat *best = NULL;
+    for (const struct seat *seat = roster->seats; seat < roster->seats + roster->count; seat++) {
+        const struct peer *peer = view_present_peer(view, seat->replica.node);
+        struct progress progress = progress_of(view, seat);
+        if ((node && node != seat->replica.node) || !is_in_sync(view, seat->replica)) continue;
+        if (!peer || !peer->working || !progress.streaming || complaint_about(view, seat)) continue;
+        if (!best || progress.offset > progress_of(view, best).offset) best = seat;
+    }
+    return best;
+}
+
+bool roster_is_drained(const struct roster *roster, const struct view *view, uint64_t mandate_serial) {
+    if (view->report->mandate_serial < mandate_serial) return false;
+    for (const struct seat *seat = roster->seats; seat < roster->seats + roster->count; seat++) {
+        struct progress progress = progress_of(view, seat);
+        bool has_all =
+            is_in_sync(view, seat->replica) && progress.complete && progress.offset == view->report->offset;
+        if (seat->was_in_sync && !has_all) return false;
+    }
+    return true;
 }
 
 /* The latest time until which a majority of the voters has promised. */
@@ -164,6 +205,7 @@ int64_t roster_lend(struct roster *roster, const struct view *view, struct ident
     if (!seat || !is_in_sync(view, replica) || !progress_of(view, seat).complete ||
         complaint_about(view, seat))
         return 0;
+    if (view_has_order(view, ORDER_REMOVE) && view->report->order.node == replica.node) return 0;
     /* It ends about when the replica's lag would cost it its place, so its removal adds no further wait. */
     int64_t duration = MIN(mono_since(roster_lease(roster, view), view->now),
                            view->endpoint->failure_timeout - progress_of(view, seat).lag);

@@ -30,6 +30,7 @@ struct roster {
     size_t count;
     struct seat seats[REPLICAS_MAX];
     struct probation probations[REPLICAS_MAX];
+    struct mono_time inherited_until; /* Read leases that the last primary lent may run until then. */
 };
 
 /* Seats and unseats. `offer_is_out` says that a proposal of ours may yet be chosen. */
@@ -37,6 +38,16 @@ void roster_update(struct roster *roster, const struct view *view, uint64_t next
 
 /* Changes the in-sync set to what it should be. Returns whether that is a change. */
 bool roster_wish(const struct roster *roster, const struct view *view, struct shard *shard);
+
+/* Whether this node could leave the cluster now, without the writers having to wait for its read lease. */
+bool roster_can_release(const struct roster *roster, const struct view *view, uint64_t node);
+
+/* The in-sync replica that is fittest to take over and is this node (or any, for 0), or NULL. */
+const struct seat *roster_successor(const struct roster *roster, const struct view *view, uint64_t node);
+
+/* Whether, as of the mandate with this serial, every replica that may serve reads is in sync and has every
+ * write. */
+bool roster_is_drained(const struct roster *roster, const struct view *view, uint64_t mandate_serial);
 
 struct mono_time roster_lease(const struct roster *roster, const struct view *view);
 

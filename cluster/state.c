@@ -17,6 +17,7 @@ void state_encode(const struct state *state, struct buffer *file) {
     struct encoded_vote vote;
     Control__State message = CONTROL__STATE__INIT;
     message.node = state->node;
+    message.was_member = state->was_member;
     if (state->topology.version > 0) message.topology = topology_encode(&state->topology, &topology);
     message.vote = vote_encode(&state->vote, &vote);
 
@@ -33,7 +34,7 @@ void state_encode(const struct state *state, struct buffer *file) {
 static bool decode_body(struct slice body, struct state *state) {
     Control__State *message = control__state__unpack(NULL, body.length, (const uint8_t *)body.data);
     if (!message) return false;
-    *state = (struct state){message->node};
+    *state = (struct state){message->node, .was_member = message->was_member};
     bool valid = (!message->topology || topology_decode(message->topology, &state->topology)) &&
                  vote_decode(message->vote, &state->vote) && state->vote.base == state->topology.version;
     control__state__free_unpacked(message, NULL);

@@ -15,6 +15,7 @@ struct state {
     uint64_t node;
     struct topology topology; /* The latest that this node knows to be chosen. */
     struct vote vote;         /* On its successor. */
+    bool was_member;          /* So a node that is not one now was removed, and must not enter again. */
 };
 
 void state_encode(const struct state *state, struct buffer *file);

@@ -22,6 +22,13 @@ const struct member *topology_member(const struct topology *topology, uint64_t i
     return index < topology->member_count ? &topology->members[index] : NULL;
 }
 
+const struct member *topology_member_at(const struct topology *topology, const char *host, uint16_t port) {
+    for (const struct member *member = topology->members; member < topology->members + topology->member_count;
+         member++)
+        if (member->address.port == port && strcasecmp(member->address.host, host) == 0) return member;
+    return NULL;
+}
+
 size_t topology_voter_count(const struct topology *topology) {
     size_t count = 0;
     for (size_t i = 0; i < topology->member_count; i++) count += topology->members[i].voter;
@@ -36,7 +43,8 @@ struct address_text topology_name(const struct topology *topology, uint64_t id) 
     return name;
 }
 
-bool topology_admit(struct topology *topology, uint64_t id, const struct address *address) {
+bool topology_admit(struct topology *topology, uint64_t id, const struct address *address,
+                    struct traits traits) {
     size_t index = index_of_id(topology, id);
     if (index == topology->member_count) index = index_of_address(topology, address);
     if (index == MEMBERS_MAX) return false;
@@ -46,7 +54,20 @@ bool topology_admit(struct topology *topology, uint64_t id, const struct address
     }
     topology->members[index].id = id;
     topology->members[index].address = *address;
+    topology->members[index].traits = traits;
     return true;
+}
+
+void topology_remove(struct topology *topology, uint64_t id) {
+    size_t index = index_of_id(topology, id);
+    assert(index < topology->member_count && id != topology->shard.primary.node);
+    for (topology->member_count--; index < topology->member_count; index++)
+        topology->members[index] = topology->members[index + 1];
+    for (size_t i = 0; i < topology->member_count; i++)
+        topology->members[i].voter |= topology_voter_count(topology) < VOTERS_MAX;
+    for (size_t i = topology->shard.replica_count; i-- > 0;)
+        if (topology->shard.replicas[i].node == id)
+            shard_remove_replica(&topology->shard, topology->shard.replicas[i]);
 }
 
 bool shard_has_replica(const struct shard *shard, struct identity replica) {
@@ -75,6 +96,6 @@ void shard_promote(struct shard *shard, struct identity replica) {
     shard->primary = replica;
 }
 
-void shard_start_empty(struct shard *shard, struct identity primary) {
-    *shard = (struct shard){.epoch = shard->epoch + 1, .starts_empty = true, .primary = primary};
+void shard_restart(struct shard *shard, struct identity primary, bool empty) {
+    *shard = (struct shard){.epoch = shard->epoch + 1, .starts_empty = empty, .primary = primary};
 }

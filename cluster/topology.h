@@ -8,10 +8,17 @@ enum {
     VOTERS_MAX = 5
 };
 
+/* What a node says of itself, from its settings. */
+struct traits {
+    bool vote_only;         /* It holds no data. */
+    uint16_t sentinel_port; /* 0: none. */
+};
+
 struct member {
     uint64_t id;
     struct address address;
     bool voter;
+    struct traits traits;
 };
 
 struct shard {
@@ -28,18 +35,25 @@ struct topology {
     size_t member_count;
     struct member members[MEMBERS_MAX];
     struct shard shard;
+    uint64_t predecessor; /* The cluster that this one was recovered from, or 0. */
 };
 
 const struct member *topology_member(const struct topology *topology, uint64_t id); /* Or NULL. */
+const struct member *topology_member_at(const struct topology *topology, const char *host,
+                                        uint16_t port); /* Or NULL. */
 size_t topology_voter_count(const struct topology *topology);
 struct address_text topology_name(const struct topology *topology, uint64_t id); /* For the log. */
 
 /* Makes `id` the member at `address`: it moves there, or succeeds the member that was there, or is added.
  * Returns false if there is no room. */
-MUST_USE bool topology_admit(struct topology *topology, uint64_t id, const struct address *address);
+MUST_USE bool topology_admit(struct topology *topology, uint64_t id, const struct address *address,
+                             struct traits traits);
+/* It must be a member, and not the primary. Its vote passes to a member that has none. */
+void topology_remove(struct topology *topology, uint64_t id);
 
 bool shard_has_replica(const struct shard *shard, struct identity replica);
 void shard_add_replica(struct shard *shard, struct identity replica);
 void shard_remove_replica(struct shard *shard, struct identity replica);
 void shard_promote(struct shard *shard, struct identity replica); /* The old primary leaves the set. */
-void shard_start_empty(struct shard *shard, struct identity primary);
+/* Begins an epoch whose only copy is that of `primary`, however stale, or with `empty` none. */
+void shard_restart(struct shard *shard, struct identity primary, bool empty);

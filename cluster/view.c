@@ -22,3 +22,10 @@ bool view_is_working(const struct view *view) {
     return mono_since(view->now, report->made_at) < STUCK_AFTER + view->endpoint->failure_timeout &&
            (report->history != HISTORY_PARTIAL || was_emptied);
 }
+
+const struct peer *view_present_peer(const struct view *view, uint64_t node) {
+    const struct peer *peer = peers_find_node(view->peers, node);
+    bool answers = peer && peer->link.state == LINK_OPEN &&
+                   mono_since(view->now, peer->answered_at) < view->endpoint->failure_timeout;
+    return answers ? peer : NULL;
+}

@@ -17,6 +17,13 @@ static inline bool view_is_primary(const struct view *view) {
     return identity_equal(view->topology->shard.primary, view->endpoint->self);
 }
 
+static inline bool view_has_order(const struct view *view, enum order_kind kind) {
+    return view->report->order.kind == kind && view->report->order.epoch == view->topology->shard.epoch;
+}
+
+/* The peer that answers as this node lately, or NULL. For choosing, never for safety. */
+const struct peer *view_present_peer(const struct view *view, uint64_t node);
+
 /* Its answer to a question that we asked after the topology arrived, or NULL. */
 const struct peer *view_fresh_peer(const struct view *view, uint64_t node);
 

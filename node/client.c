@@ -229,6 +229,7 @@ bool client_flush(struct client *client) {
     if (client->state == CLIENT_BLOCKED) {
         bool timed_out = client->input_ended || !mono_before(client->node->now, client->blocker.until);
         if (client->blocker.try_reply(client, timed_out)) client->state = CLIENT_READY;
+        if (client->state == CLIENT_CLOSED) return false;
     }
     send_output(client);
     if (client->state == CLIENT_READY && client->input_ended && !client->has_requests)

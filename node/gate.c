@@ -5,8 +5,11 @@
 static struct gate replica_gate(const struct node *node, bool has_lease) {
     const struct replica *replica = node->role.replica;
     const struct endpoint *endpoint = &node->role.endpoint;
+    if (node->config.vote_only || node->role.mandate.removed)
+        return (struct gate){VERDICT_NO_DATA, VERDICT_READ_ONLY};
     if (node->copy.history == HISTORY_PARTIAL) return (struct gate){VERDICT_LOADING, VERDICT_READ_ONLY};
-    bool is_current = has_lease && replica && replica->has_clock && node->copy.history == replica->epoch;
+    bool is_current = has_lease && !orders_are_stopping(&node->orders) && replica && replica->has_clock &&
+                      node->copy.history == replica->epoch;
     bool hears_primary = replica && replica->state == REPLICA_STREAMING &&
                          mono_since(node->now, replica->link.heard_at) < endpoint->failure_timeout / 2;
     /* With no primary in sight a write waits, since this node may be about to take over. */
@@ -49,6 +52,8 @@ const char *verdict_error(enum verdict verdict) {
     static const char *const errors[] = {
         [VERDICT_READ_ONLY] = "READONLY You can't write against a read only replica.",
         [VERDICT_LOADING] = "LOADING Redis is loading the dataset in memory",
+        [VERDICT_NO_DATA] =
+            "MASTERDOWN This node holds no data: it only votes, or was removed from its cluster.",
         [VERDICT_TOO_FEW_REPLICAS] = "NOREPLICAS Not enough good replicas to write.",
         [VERDICT_OUT_OF_MEMORY] = "OOM command not allowed when used memory > 'maxmemory'.",
     };

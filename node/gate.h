@@ -10,6 +10,7 @@ enum verdict {
     VERDICT_AWAIT_ROOM,     /* Memory is being freed, in slices. */
     VERDICT_READ_ONLY,
     VERDICT_LOADING,
+    VERDICT_NO_DATA,
     VERDICT_TOO_FEW_REPLICAS,
     VERDICT_OUT_OF_MEMORY,
 };

@@ -1,5 +1,6 @@
 #include "node/node.h"
 
+#include "node/config/load.h"
 #include "node/monitor.h"
 
 #include <stdlib.h>
@@ -70,9 +71,12 @@ struct cluster_options node_cluster_options(const struct node *node) {
     struct cluster_options options = {.founders.count = config->peers.count,
                                       .secret = node->role.endpoint.secret,
                                       .failure_timeout = node->role.endpoint.failure_timeout,
-                                      .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY};
+                                      .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
+                                      .joins = config->join.port != 0,
+                                      .traits.vote_only = config->vote_only};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
+    if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}};
     return options;
 }
 
@@ -104,6 +108,7 @@ struct mono_time node_step(struct node *node) {
     struct mono_time wake_at = clients_resume(&node->clients);
     wake_at = mono_earlier(wake_at, tidy(node));
     node_end_unit(node);
+    orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */
     wake_at = mono_earlier(wake_at, role_step(node));
     return mono_earlier(wake_at, clients_flush(&node->clients, node->now));

@@ -11,6 +11,7 @@
 #include "node/config/config.h"
 #include "node/gate.h"
 #include "node/notifications.h"
+#include "node/orders.h"
 #include "node/role.h"
 #include "node/subscriptions.h"
 
@@ -35,13 +36,14 @@ struct node {
     struct host *host;
     struct mono_time now; /* As of node_read_clocks. */
     struct gate gate;
-    bool stopping; /* SHUTDOWN was called. */
+    bool stopped; /* The owner should end the process. */
     struct node_counters {
         uint64_t commands, connections, rejected_connections, evicted_clients, input_bytes, output_bytes;
     } counters;
 
     struct copy copy;
     struct role role;
+    struct orders orders;
     struct clients clients;
     struct list monitors;
     struct subscriptions subscriptions;

@@ -11,7 +11,7 @@ enum {
 
 void role_init(struct node *node) {
     struct role *role = &node->role;
-    role->clustered = node->config.peers.count > 0;
+    role->clustered = config_is_clustered(&node->config);
     role->endpoint = (struct endpoint){node->host, &node->memory, slice_of(node->config.cluster_secret),
                                        .failure_timeout = node->config.failure_timeout * MILLISECOND};
     node->copy.keyspace.may_delete = !role->clustered;
@@ -77,16 +77,19 @@ static void become_primary(struct node *node) {
 static void begin_epoch(struct node *node) {
     struct role *role = &node->role;
     const struct shard *shard = &role->mandate.topology.shard;
-    if (role->primary) {
+    if (role->primary && identity_equal(shard->primary, role->mandate.self)) {
+        clients_close_all(&node->clients, true); /* A recovery. What was held belongs to the old epoch. */
+    } else if (role->primary) {
         /* Closing is the one signal that every client obeys, and the only honest answer to a held write. */
         host_log(node->host, LOG_WARNING, "No longer the primary: closing %zu client connections",
                  node->clients.count);
         clients_close_all(&node->clients, false);
     }
     role_destroy(node);
-    if (identity_equal(shard->primary, role->mandate.self)) {
+    if (identity_equal(shard->primary, role->mandate.self) && !role->mandate.removed) {
         become_primary(node);
-    } else if (shard->primary.node != role->mandate.self.node) {
+    } else if (shard->primary.node != role->mandate.self.node && !node->config.vote_only &&
+               !role->mandate.removed) {
         role->replica = replica_create(&role->endpoint, &node->copy, shard->epoch, shard->primary);
         node->copy.keyspace.served = &role->replica->served;
     }
@@ -99,7 +102,9 @@ bool role_has_enough_replicas(const struct node *node) {
 void role_obey(struct node *node, const struct mandate *mandate) {
     struct role *role = &node->role;
     const struct topology *topology = &mandate->topology;
-    bool is_new_epoch = topology->shard.epoch != role->mandate.topology.shard.epoch;
+    bool is_new_epoch = topology->shard.epoch != role->mandate.topology.shard.epoch ||
+                        topology->cluster != role->mandate.topology.cluster ||
+                        mandate->removed != role->mandate.removed;
     bool had_enough_replicas = role_has_enough_replicas(node);
     role->mandate = *mandate;
     role->endpoint.cluster = topology->cluster;
@@ -125,12 +130,20 @@ void role_accept_replica(struct node *node, struct socket *socket) {
 
 static void report(struct node *node) {
     struct role *role = &node->role;
-    bool is_urgent =
-        role->report.mandate_serial != role->mandate.serial || (role->primary && !role->primary->is_ready);
+    /* While clients are kept waiting, the control loop needs every change at once. */
+    bool is_urgent = role->report.mandate_serial != role->mandate.serial ||
+                     (role->primary && node->gate.reads != VERDICT_RUN) ||
+                     role->report.order.kind != node->orders.standing.kind ||
+                     role->report.stopping != orders_are_stopping(&node->orders);
     if (!is_urgent && mono_since(node->now, role->report.made_at) < heartbeat_interval(&role->endpoint))
         return;
-    role->report = (struct report){node->now, role->mandate.serial, role->mandate.topology.shard.epoch,
-                                   node->copy.history, node->copy.backlog.end};
+    role->report = (struct report){node->now,
+                                   role->mandate.serial,
+                                   role->mandate.topology.shard.epoch,
+                                   node->copy.history,
+                                   node->copy.backlog.end,
+                                   .order = node->orders.standing,
+                                   .stopping = orders_are_stopping(&node->orders)};
     if (role->primary)
         role->report.progress_count =
             primary_progress(role->primary, role->primary->polled_at, role->report.progress);

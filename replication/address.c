@@ -32,6 +32,16 @@ bool address_parse(struct slice text, struct address *address) {
     return true;
 }
 
+bool address_parse_parts(struct slice host, struct slice ports, struct address *address) {
+    struct address_text joined;
+    if (host.length > ADDRESS_HOST_MAX || ports.length >= sizeof "65535@65535") return false;
+    int length = snprintf(joined.text, sizeof joined.text,
+                          memchr(host.data, ':', host.length) ? "[%.*s]:%.*s" : "%.*s:%.*s", (int)host.length,
+                          host.data, (int)ports.length, ports.data);
+    return (size_t)length > host.length + ports.length &&
+           address_parse((struct slice){joined.text, (size_t)length}, address);
+}
+
 struct address_text address_format(const struct address *address) {
     struct address_text result;
     bool bracketed = strchr(address->host, ':');

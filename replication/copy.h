@@ -12,6 +12,10 @@
 #define HISTORY_BLANK ((uint64_t)0) /* No data, at offset 0: where every stream that starts empty begins. */
 #define HISTORY_PARTIAL UINT64_MAX  /* Part of a full sync, which is a prefix of no stream. */
 
+static inline bool history_is_empty(uint64_t history) {
+    return history == HISTORY_BLANK || history == HISTORY_PARTIAL;
+}
+
 struct copy {
     struct keyspace keyspace;
     struct shard_clock clock;

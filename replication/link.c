@@ -63,6 +63,7 @@ static void send_hello(struct link *link) {
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.version = LINK_PROTOCOL_VERSION;
     hello.cluster = endpoint->cluster;
+    hello.predecessor = endpoint->predecessor;
     hello.node = endpoint->self.node;
     hello.incarnation = endpoint->self.incarnation;
     hello.nonce = (ProtobufCBinaryData){sizeof nonce, nonce};
@@ -100,9 +101,17 @@ static void take_hello(struct link *link, const Wire__Hello *hello, struct slice
     }
     link->peer = (struct identity){hello->node, hello->incarnation};
     link->peer_cluster = hello->cluster;
+    link->peer_predecessor = hello->predecessor;
     link->state = LINK_AWAITING_PROOF;
     /* The listener proves itself second, so a stranger gets nothing to guess the secret against. */
     if (link->dialled) send_proof(link);
+}
+
+/* After a recovery the old and the new cluster still talk, so that every node hears of it. */
+static bool is_from_another_cluster(const struct link *link) {
+    uint64_t ours = link->endpoint->cluster, theirs = link->peer_cluster;
+    return ours && theirs && ours != theirs && ours != link->peer_predecessor &&
+           theirs != link->endpoint->predecessor;
 }
 
 static void take_proof(struct link *link, const Wire__Proof *proof) {
@@ -113,7 +122,7 @@ static void take_proof(struct link *link, const Wire__Proof *proof) {
         return;
     }
     if (!link->dialled) send_proof(link);
-    if (link->peer_cluster && link->endpoint->cluster && link->peer_cluster != link->endpoint->cluster) {
+    if (is_from_another_cluster(link)) {
         refuse(link, "it belongs to another cluster");
         return;
     }

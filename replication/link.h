@@ -41,6 +41,7 @@ struct endpoint {
     uint64_t cluster; /* 0 until the node belongs to one. */
     struct identity self;
     int64_t failure_timeout;
+    uint64_t predecessor;         /* The cluster that ours was recovered from, or 0. */
     struct mono_time quiet_until; /* Whoever keeps knocking must not flood the log. */
 };
 
@@ -80,7 +81,7 @@ struct link {
     const struct link_protocol *protocol;
     struct socket *socket;
     bool dialled, receiving;
-    uint64_t peer_cluster;
+    uint64_t peer_cluster, peer_predecessor;
     struct buffer hellos; /* The dialler's, then the other's. */
     struct buffer input;
 };

@@ -5,7 +5,7 @@
 static const struct command *const families[] = {
     string_commands, store_commands,  increx_commands, scan_commands,        counter_commands,
     lcs_commands,    ttl_commands,    key_commands,    connection_commands,  subscription_commands,
-    server_commands, config_commands, info_commands,   replication_commands,
+    server_commands, config_commands, info_commands,   replication_commands, cluster_commands,
 };
 
 enum {

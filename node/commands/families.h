@@ -18,3 +18,4 @@ extern const struct command server_commands[];
 extern const struct command config_commands[];
 extern const struct command info_commands[];
 extern const struct command replication_commands[];
+extern const struct command cluster_commands[];

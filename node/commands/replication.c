@@ -64,7 +64,7 @@ static void describe_link_to_primary(const struct node *node, struct buffer *tex
 
 /* Redis's 40 digits name a history, as the cluster's id and an epoch do. */
 static void history_id(struct buffer *text, const char *name, uint64_t cluster, uint64_t history) {
-    bool is_known = history != HISTORY_BLANK && history != HISTORY_PARTIAL;
+    bool is_known = !history_is_empty(history);
     info_field(text, name, "%016" PRIx64 "%024" PRIx64, is_known ? cluster : 0, is_known ? history : 0);
 }
 
@@ -78,7 +78,8 @@ void info_replication(struct node *node, struct buffer *text) {
     describe_replicas(node, text);
     if (node->config.min_replicas_to_write > 0)
         info_number(text, "min_slaves_good_slaves", (int64_t)topology->shard.replica_count);
-    info_field(text, "master_failover_state", "no-failover");
+    info_field(text, "master_failover_state",
+               node->orders.standing.kind == ORDER_SWITCHOVER ? "failover-in-progress" : "no-failover");
     history_id(text, "master_replid", topology->cluster, node->copy.history);
     history_id(text, "master_replid2", topology->cluster, inherited);
     info_number(text, "master_repl_offset", (int64_t)backlog->end);

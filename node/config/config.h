@@ -63,6 +63,9 @@ struct config {
     int64_t notify_keyspace_events; /* enum notify_flags */
 
     struct peer_list peers;
+    struct address join; /* Port 0: none. */
+    char replica_announce_ip[ADDRESS_HOST_MAX + 1];
+    bool vote_only;
     int64_t cluster_port;
     char cluster_secret[CONFIG_SECRET_MAX + 1];
     int64_t failure_timeout; /* Milliseconds. */
@@ -72,3 +75,7 @@ struct config {
     int64_t repl_backlog_size;
     bool replica_serve_stale_data;
 };
+
+static inline bool config_is_clustered(const struct config *config) {
+    return config->peers.count > 0 || config->join.port != 0;
+}

@@ -1,4 +1,4 @@
-/* The lists of addresses: bind and peers. */
+/* The settings that hold addresses. */
 #include "node/config/types.h"
 
 #include <arpa/inet.h>
@@ -87,5 +87,30 @@ static void format_peers(const struct setting *setting, const void *field, struc
         buffer_printf(text, "%s%s", i > 0 ? "," : "", address_format(&list->addresses[i]).text);
 }
 
+/* Takes `host:port`, and Redis's `host port`. */
+static bool parse_member(const struct setting *setting, void *field, struct slice text,
+                         struct buffer *problem) {
+    (void)setting;
+    struct address address = {0};
+    struct slice host, port, extra;
+    bool valid = true;
+    if (take_entry(&text, &host) && !(slice_is(host, "no") && slice_is(text, " one"))) {
+        valid = take_entry(&text, &port) ? address_parse_parts(host, port, &address)
+                                         : address_parse(host, &address);
+        valid = valid && !take_entry(&text, &extra);
+    }
+    if (!valid)
+        return config_refuse(problem, "must be host:port, host:port@cluster-port, or a host and a port");
+    *(struct address *)field = address;
+    return true;
+}
+
+static void format_member(const struct setting *setting, const void *field, struct buffer *text) {
+    (void)setting;
+    const struct address *address = field;
+    if (address->port) buffer_printf(text, "%s", address_format(address).text);
+}
+
+const struct setting_type setting_member = {parse_member, format_member, .is_list = true};
 const struct setting_type setting_binds = {parse_binds, format_binds, .is_list = true};
 const struct setting_type setting_peers = {parse_peers, format_peers, .is_list = true};

@@ -1,5 +1,6 @@
 #include "node/config/load.h"
 
+#include "keyspace/base/number.h"
 #include "node/config/types.h"
 #include "node/resp/words.h"
 
@@ -7,6 +8,7 @@
 #include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     QUOTED_NAME_MAX = 64
@@ -177,7 +179,7 @@ static bool is_loopback(const char *ip) {
 
 static bool check_exposure(const struct config *config, struct buffer *problem) {
     bool lacks_password = !config->requirepass[0];
-    bool lacks_secret = config->peers.count > 0 && !config->cluster_secret[0];
+    bool lacks_secret = config_is_clustered(config) && !config->cluster_secret[0];
     if (!config->protected_mode || (!lacks_password && !lacks_secret)) return true;
     for (size_t i = 0; i < config->bind.count; i++) {
         const char *ip = config->bind.addresses[i].ip;
@@ -192,6 +194,40 @@ static bool check_exposure(const struct config *config, struct buffer *problem) 
     return true;
 }
 
+struct address config_own_address(const struct config *config) {
+    const char *host =
+        config->replica_announce_ip[0] ? config->replica_announce_ip : config->bind.addresses[0].ip;
+    char ports[2 * NUMBER_TEXT_MAX + 2];
+    snprintf(ports, sizeof ports, "%" PRId64 "@%" PRId64, config->port, config->cluster_port);
+    struct address address;
+    bool is_wildcard = strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
+    return !is_wildcard && address_parse_parts(slice_of(host), slice_of(ports), &address)
+               ? address
+               : (struct address){0};
+}
+
+static bool is_local(const char *host) {
+    return is_loopback(host) || strcmp(host, "localhost") == 0;
+}
+
+/* A member that the others cannot reach would count as a voter that is down. */
+static bool check_join(const struct config *config, struct buffer *problem) {
+    struct address own = config_own_address(config);
+    if (config->peers.count > 0)
+        return config_refuse(problem, "set peers to found a cluster, or join to enter one, but not both");
+    if (own.port == 0)
+        return config_refuse(
+            problem, "join needs replica-announce-ip: the name or IP by which others reach this node");
+    if (address_compare(&own, &config->join) == 0)
+        return config_refuse(problem, "join must name another node, not this one");
+    if (is_local(own.host) && !is_local(config->join.host))
+        return config_refuse(problem,
+                             "join names another machine, which cannot reach this node at %s: set bind, or "
+                             "replica-announce-ip",
+                             own.host);
+    return true;
+}
+
 static bool finish_cluster(struct config *config, struct buffer *problem) {
     int64_t port = config->port;
     int64_t cluster_port = config->cluster_port ? config->cluster_port : port + CLUSTER_PORT_OFFSET;
@@ -200,6 +236,7 @@ static bool finish_cluster(struct config *config, struct buffer *problem) {
                              CLUSTER_PORT_OFFSET, UINT16_MAX);
     if (cluster_port == port) return config_refuse(problem, "cluster-port must differ from port");
     config->cluster_port = cluster_port;
+    if (config->join.port) return check_join(config, problem);
 
     /* Only the ports can be checked here. The node learns which host it is by dialling each entry. */
     for (size_t i = 0; i < config->peers.count; i++) {
@@ -214,7 +251,10 @@ static bool finish_cluster(struct config *config, struct buffer *problem) {
 }
 
 bool config_finish(struct config *config, struct buffer *problem) {
-    return check_exposure(config, problem) && (config->peers.count == 0 || finish_cluster(config, problem));
+    if (config->vote_only && !config_is_clustered(config))
+        return config_refuse(problem, "vote-only needs peers or join");
+    return check_exposure(config, problem) &&
+           (!config_is_clustered(config) || finish_cluster(config, problem));
 }
 
 void config_format_shard(const struct config *config, struct buffer *text) {

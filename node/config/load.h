@@ -16,6 +16,9 @@ MUST_USE bool config_load_flags(struct config *config, size_t count, char *const
  * work. It may be called again, to check a change. */
 MUST_USE bool config_finish(struct config *config, struct buffer *problem);
 
+/* Where others reach a node that uses `join`. Port 0 if the settings do not say. */
+struct address config_own_address(const struct config *config);
+
 /* Appends the shard's settings, as text that config_load_text reads. */
 void config_format_shard(const struct config *config, struct buffer *text);
 

@@ -18,6 +18,7 @@ extern const struct setting_type setting_text;    /* char[maximum + 1] */
 extern const struct setting_type setting_events;  /* int64_t: enum notify_flags. */
 extern const struct setting_type setting_binds;   /* struct bind_list */
 extern const struct setting_type setting_peers;   /* struct peer_list */
+extern const struct setting_type setting_member;  /* struct address */
 
 /* Appends the reason to `problem`, and returns false. */
 PRINTF_LIKE(2) bool config_refuse(struct buffer *problem, const char *format, ...);

@@ -25,16 +25,17 @@ bool resolver_parse(const char *ip, uint16_t port, struct sockaddr_storage *addr
 static void *look_up(void *argument) {
     struct name *name = argument;
     struct addrinfo *results = NULL;
-    bool found = getaddrinfo(name->text, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &results) == 0;
+    if (getaddrinfo(name->text, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &results) != 0)
+        results = NULL;
     /* IPv4 first: a node that listens on only one kind is most likely on that. */
     const struct addrinfo *best = results;
     while (best && best->ai_family != AF_INET) best = best->ai_next;
 
     pthread_mutex_lock(&lock);
-    if (found) uv_ip_name((best ? best : results)->ai_addr, name->ip, sizeof name->ip);
+    if (results) uv_ip_name((best ? best : results)->ai_addr, name->ip, sizeof name->ip);
     name->looking_up = false;
     pthread_mutex_unlock(&lock);
-    if (found) freeaddrinfo(results);
+    if (results) freeaddrinfo(results);
     return NULL;
 }
 

@@ -26,7 +26,7 @@ static struct mono_time step(struct loop *loop) {
     if (node->role.clustered) control_deliver(&server->control, node);
     struct mono_time wake_at = node_step(node);
     if (node->role.clustered) control_collect(&server->control, node);
-    if (node->stopping) uv_stop(&loop->uv);
+    if (node->stopped) uv_stop(&loop->uv);
     return wake_at;
 }
 
@@ -42,7 +42,7 @@ static void on_accepted(struct listener *listener, struct connection *connection
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *server = CONTAINER_OF(loop_of(handle->loop), struct server, loop);
     host_log(&server->loop.host, LOG_NOTICE, "Received %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    server->node->stopping = true;
+    orders_stop(server->node);
 }
 
 static void catch_signals(struct server *server) {

@@ -51,7 +51,9 @@ TEST(the_defaults_reach_their_fields) {
 TEST(each_row_is_found_by_name_and_has_a_field_of_its_own) {
     for (const struct setting *setting = settings; setting->name; setting++) {
         assert_ptr_equal(setting_find(slice_of(setting->name)), setting);
-        assert_true(setting == settings || setting->offset > setting[-1].offset);
+        bool is_alias = strcmp(setting->name, "replicaof") == 0;
+        assert_true(setting == settings || (is_alias ? setting->offset == setting[-1].offset
+                                                     : setting->offset > setting[-1].offset));
     }
     assert_ptr_equal(setting_find(SLICE("MaxMemory")), setting_find(SLICE("maxmemory")));
     assert_null(setting_find(SLICE("max")));
@@ -147,6 +149,11 @@ TEST(peers_are_distinct_addresses_parted_by_commas_or_spaces) {
     expect_refused("peers", "a:1 b:1 c:1 d:1 e:1 f:1 g:1 h:1 i:1 j:1 k:1 l:1 m:1 n:1 o:1 p:1 q:1",
                    "at most 16");
     expect_shown_as("peers", "", "");
+    expect_shown_as("join", "A:1", "a:1");
+    expect_shown_as("replicaof", "::1 7001", "[::1]:7001");
+    expect_shown_as("replicaof", "NO ONE", "");
+    expect_refused("join", "a", "must be host:port");
+    expect_refused("join", "a 1 2", "must be host:port");
 }
 
 int main(void) {

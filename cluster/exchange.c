@@ -1,0 +1,184 @@
+#include "cluster/exchange.h"
+
+#include "cluster/encoding.h"
+
+enum {
+    LEASE_MARGIN_DIVISOR = 8
+}; /* A holder's clock may run an eighth slower than its grantor's. */
+#define GRANT_MAX (3600 * SECOND)
+
+static struct cluster *cluster_of(struct link *link) {
+    return CONTAINER_OF(peers_of(link), struct cluster, peers);
+}
+
+static Control__Message topology_message(const struct cluster *cluster, struct encoded_topology *encoded) {
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_TOPOLOGY;
+    message.topology = topology_encode(&cluster->consensus.state.topology, encoded);
+    return message;
+}
+
+void exchange_send_topology(struct cluster *cluster) {
+    struct encoded_topology encoded;
+    Control__Message message = topology_message(cluster, &encoded);
+    peers_send_to_all(&cluster->peers, &message);
+}
+
+void exchange_send_heartbeats(struct cluster *cluster, const struct view *view) {
+    Control__Heartbeat heartbeat = CONTROL__HEARTBEAT__INIT;
+    heartbeat.asked_at = view->now.us;
+    heartbeat.epoch = view->topology->shard.epoch;
+    heartbeat.working = view_is_working(view);
+    heartbeat.has_switch_to = view_has_order(view, ORDER_SWITCHOVER);
+    heartbeat.switch_to = view->report->order.node;
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_HEARTBEAT;
+    message.heartbeat = &heartbeat;
+    peers_send_to_dialled(&cluster->peers, &message);
+
+    /* Just after a change, leases are wanted as soon as they can be had. */
+    int64_t interval = heartbeat_interval(&cluster->endpoint);
+    cluster->heartbeat_at =
+        mono_add(view->now, MIN(mono_since(view->now, view->learned_at) + MILLISECOND, interval));
+}
+
+static bool take_topology(struct cluster *cluster, struct link *link, const Control__Topology *message) {
+    struct topology topology;
+    if (!topology_decode(message, &topology)) return false;
+    link->peer_cluster = topology.cluster;
+    const struct topology *own = &cluster->consensus.state.topology;
+    /* A new node joins the cluster of the peers that it was given, not that of whoever calls. */
+    bool supersedes = own->cluster == 0                  ? link->dialled
+                      : own->cluster == topology.cluster ? topology.version > own->version
+                                                         : own->cluster == topology.predecessor;
+    if (supersedes) cluster_learn(cluster, &topology);
+    return own->cluster == 0 || own->cluster == topology.cluster || own->predecessor == topology.cluster;
+}
+
+static int64_t grant(struct cluster *cluster, const struct view *view, struct identity asker,
+                     const Control__Heartbeat *heartbeat) {
+    const struct shard *shard = &view->topology->shard;
+    if (heartbeat->epoch != shard->epoch || !heartbeat->working || cluster->refound_at.us) return 0;
+    if (view_is_primary(view))
+        return cluster->handover.pausing ? 0 : roster_lend(&cluster->roster, view, asker);
+    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement) return 0;
+    cluster->promised_until = mono_add(view->now, cluster->endpoint.failure_timeout);
+    return cluster->endpoint.failure_timeout;
+}
+
+static bool take_heartbeat(struct cluster *cluster, struct link *link, const Control__Heartbeat *heartbeat) {
+    struct view view = cluster_view(cluster);
+    if (heartbeat->has_switch_to && heartbeat->epoch == view.topology->shard.epoch && view_is_primary(&view))
+        handover_request(&cluster->handover, &view, heartbeat->switch_to);
+
+    Control__Traits traits;
+    Control__Answer answer = CONTROL__ANSWER__INIT;
+    answer.asked_at = heartbeat->asked_at;
+    answer.epoch = view.topology->shard.epoch;
+    answer.granted_us = grant(cluster, &view, link->peer, heartbeat);
+    answer.working = view_is_working(&view);
+    answer.stopping = cluster->report.stopping;
+    answer.has_lease = mono_before(view.now, cluster->mandate.lease_until);
+    answer.traits = traits_encode(cluster->options.traits, &traits);
+    answer.history = cluster->report.history;
+    answer.offset = cluster->report.offset;
+    answer.founders = founders_digest(&cluster->options.founders);
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_ANSWER;
+    message.answer = &answer;
+    peers_send(link, &message);
+    return true;
+}
+
+static bool take_answer(struct cluster *cluster, struct peer *peer, const Control__Answer *answer) {
+    struct mono_time asked_at = {answer->asked_at};
+    if (asked_at.us < 0 || mono_before(cluster_view(cluster).now, asked_at) || answer->granted_us > GRANT_MAX)
+        return false;
+    if (!identity_equal(peer->identity, peer->link.peer)) peer->grant_until = (struct mono_time){0};
+    peer->identity = peer->link.peer;
+    peer->answered_at = asked_at;
+    peer->working = answer->working;
+    peer->stopping = answer->stopping;
+    peer->has_lease = answer->has_lease && answer->epoch == cluster->consensus.state.topology.shard.epoch;
+    peer->traits = traits_decode(answer->traits);
+    peer->history = answer->history;
+    peer->offset = answer->offset;
+    peer->founders = answer->founders;
+    if (answer->granted_us > 0 && answer->epoch == cluster->consensus.state.topology.shard.epoch) {
+        int64_t duration = answer->granted_us - answer->granted_us / LEASE_MARGIN_DIVISOR;
+        peer->granted_at = asked_at;
+        peer->grant_until = mono_later(peer->grant_until, mono_add(asked_at, duration));
+    }
+    return true;
+}
+
+static bool take_proposal(struct cluster *cluster, struct caller *caller, const Control__Proposal *message) {
+    struct proposal proposal;
+    if (!proposal_decode(message, &proposal)) return false;
+    struct view view = cluster_view(cluster);
+    bool hears_primary =
+        view_is_primary(&view) ? view_is_working(&view) : mono_before(view.now, cluster->promised_until);
+    if (!(proposal.replaces_primary && !proposal.has_value && hears_primary))
+        consensus_take_proposal(&cluster->consensus, caller, &proposal);
+    return true;
+}
+
+static bool take_vote(struct cluster *cluster, struct link *link, const Control__Vote *message) {
+    struct vote vote;
+    if (!vote_decode(message, &vote)) return false;
+    consensus_take_vote(&cluster->consensus, link->peer.node, &vote);
+    return true;
+}
+
+static bool take_message(struct cluster *cluster, struct link *link, const Control__Message *message) {
+    if (message->body_case == CONTROL__MESSAGE__BODY_TOPOLOGY)
+        return take_topology(cluster, link, message->topology);
+    /* It has yet to hear of a recovery, or it called before we had a cluster. */
+    if (link->peer_cluster && cluster->endpoint.cluster && link->peer_cluster != cluster->endpoint.cluster)
+        return true;
+    switch (message->body_case) {
+    case CONTROL__MESSAGE__BODY_HEARTBEAT:
+        return !link->dialled && take_heartbeat(cluster, link, message->heartbeat);
+    case CONTROL__MESSAGE__BODY_ANSWER:
+        return link->dialled && take_answer(cluster, CONTAINER_OF(link, struct peer, link), message->answer);
+    case CONTROL__MESSAGE__BODY_PROPOSAL:
+        return !link->dialled &&
+               take_proposal(cluster, CONTAINER_OF(link, struct caller, link), message->proposal);
+    case CONTROL__MESSAGE__BODY_VOTE: return link->dialled && take_vote(cluster, link, message->vote);
+    default: return false;
+    }
+}
+
+static void on_message(struct link *link, const void *message, struct slice payload) {
+    (void)payload;
+    if (!take_message(cluster_of(link), link, message))
+        link_close(link, "it sent a message that made no sense");
+}
+
+static bool is_founder(const struct cluster *cluster, const struct address *address) {
+    for (size_t i = 0; i < cluster->options.founders.count; i++)
+        if (address_compare(&cluster->options.founders.addresses[i], address) == 0) return true;
+    return false;
+}
+
+static void on_opened(struct link *link) {
+    struct cluster *cluster = cluster_of(link);
+    if (link->dialled && link->peer.node == cluster->endpoint.self.node) {
+        const struct address *address = &CONTAINER_OF(link, struct peer, link)->address;
+        if (identity_equal(link->peer, cluster->endpoint.self) && !cluster->peers.knows_own_address &&
+            is_founder(cluster, address)) {
+            cluster->peers.knows_own_address = true;
+            cluster->peers.own_address = *address;
+        }
+        link_close(link, "it is this node");
+        return;
+    }
+    if (link->dialled) cluster->heartbeat_at = cluster_view(cluster).now;
+    if (cluster->consensus.state.topology.version == 0) return;
+    struct encoded_topology encoded;
+    Control__Message message = topology_message(cluster, &encoded);
+    peers_send(link, &message);
+}
+
+const struct link_protocol exchange_protocol = {CHANNEL_CONTROL, &control__message__descriptor, 0, on_opened,
+                                                on_message};

@@ -1,0 +1,200 @@
+/* Commands that change the cluster: Redis's FAILOVER and REPLICAOF, and MAYFLY, which the operator's tool
+ * uses. */
+#include "node/commands/families.h"
+#include "node/node.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const struct topology *topology_of(const struct call *call) {
+    return &call->node->role.mandate.topology;
+}
+
+/* The member named by two arguments, a host and a port, or NULL. */
+static const struct member *member_at(const struct call *call, size_t position, int64_t port) {
+    char host[ADDRESS_HOST_MAX + 2];
+    snprintf(host, sizeof host, "%.*s", (int)MIN(call->args[position].length, sizeof host),
+             call->args[position].data);
+    return port > 0 && port <= UINT16_MAX ? topology_member_at(topology_of(call), host, (uint16_t)port)
+                                          : NULL;
+}
+
+static enum status await_order(struct call *call, const char *error) {
+    if (error) return call_fail(call, "%s", error);
+    orders_await(call->client);
+    return STATUS_OK;
+}
+
+static enum status abort_failover(struct call *call) {
+    if (call->node->orders.standing.kind != ORDER_SWITCHOVER)
+        return call_fail(call, "ERR No failover in progress.");
+    orders_cancel(call->node);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+/* As in Redis, it replies at once. */
+static enum status failover(struct call *call) {
+    if (call->count == 2 && slice_is(call->args[1], "abort")) return abort_failover(call);
+    int64_t timeout_ms = 0, port = 0;
+    size_t host = 0;
+    bool force = false;
+    for (size_t i = 1; i < call->count; i++) {
+        if (slice_is(call->args[i], "timeout") && i + 1 < call->count && !timeout_ms) {
+            if (!number_parse(call->args[++i], &timeout_ms)) return STATUS_NOT_INTEGER;
+            if (timeout_ms <= 0) return call_fail(call, "ERR FAILOVER timeout must be greater than 0");
+        } else if (slice_is(call->args[i], "to") && i + 2 < call->count && !host) {
+            host = ++i;
+            if (!number_parse(call->args[++i], &port)) return STATUS_NOT_INTEGER;
+        } else if (slice_is(call->args[i], "force") && !force) {
+            force = true;
+        } else {
+            return STATUS_SYNTAX;
+        }
+    }
+    if (!role_is_primary(&call->node->role))
+        return call_fail(call, "ERR FAILOVER is not valid when server is a replica.");
+    if (topology_of(call)->shard.replica_count == 0)
+        return call_fail(call, "ERR FAILOVER requires connected replicas.");
+    if (force)
+        return call_fail(call,
+                         "ERR FAILOVER FORCE is not supported: a replica takes over only with every write");
+    const struct member *target = host ? member_at(call, host, port) : NULL;
+    if (host && (!target || target->id == call->node->role.mandate.self.node))
+        return call_fail(call, "ERR FAILOVER target HOST and PORT is not a replica.");
+
+    const char *error =
+        orders_switch_over(call->node, target ? target->id : 0, MIN(timeout_ms, INT32_MAX) * MILLISECOND);
+    if (error) return call_fail(call, "%s", error);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status promote_self(struct call *call) {
+    const struct mandate *mandate = &call->node->role.mandate;
+    if (role_is_primary(&call->node->role)) {
+        reply_ok(call->reply);
+        return STATUS_OK;
+    }
+    if (!shard_has_replica(&mandate->topology.shard, mandate->self))
+        return call_fail(
+            call, "ERR this node is not in sync, so promoting it would lose writes; if no better copy is "
+                  "left, use `mayfly recover`");
+    return await_order(call, orders_switch_over(call->node, mandate->self.node, 0));
+}
+
+static enum status replicaof(struct call *call) {
+    if (slice_is(call->args[1], "no") && slice_is(call->args[2], "one")) return promote_self(call);
+    int64_t port;
+    if (!number_parse(call->args[2], &port) || port < 0 || port > UINT16_MAX)
+        return call_fail(call, "ERR Invalid master port");
+    const struct member *member = member_at(call, 1, port);
+    if (!member)
+        return call_fail(call,
+                         "ERR a running node cannot change clusters: restart it, with an empty dir, with "
+                         "--join %.*s:%" PRId64,
+                         QUOTED(call->args[1]), port);
+    if (member->id != topology_of(call)->shard.primary.node || role_is_primary(&call->node->role))
+        return call_fail(
+            call,
+            "ERR replicas always follow the current primary: to change that, use `mayfly switchover`, or "
+            "FAILOVER TO on the primary");
+    reply_status(call->reply, SLICE("OK Already connected to specified master"));
+    return STATUS_OK;
+}
+
+static void put_text(struct reply *reply, const char *name, const char *text) {
+    reply_text(reply, name);
+    reply_text(reply, text);
+}
+
+static void put_number(struct reply *reply, const char *name, uint64_t number) {
+    reply_text(reply, name);
+    reply_integer(reply, (int64_t)number);
+}
+
+static void put_id(struct reply *reply, const char *name, uint64_t id) {
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, id);
+    put_text(reply, name, text);
+}
+
+/* The incarnation of this member that holds every acknowledged write, or 0. */
+static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
+    for (size_t i = 0; i < shard->replica_count; i++)
+        if (shard->replicas[i].node == node) return shard->replicas[i].incarnation;
+    return shard->primary.node == node ? shard->primary.incarnation : 0;
+}
+
+static void describe_member(struct reply *reply, const struct mandate *mandate, size_t index) {
+    const struct member *member = &mandate->topology.members[index];
+    const struct shard *shard = &mandate->topology.shard;
+    uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
+    reply_map(reply, 8);
+    put_id(reply, "node", member->id);
+    put_text(reply, "host", member->address.host);
+    put_number(reply, "port", member->address.port);
+    put_text(reply, "role",
+             member->id == shard->primary.node ? "primary"
+             : member->traits.vote_only        ? "vote-only"
+                                               : "replica");
+    put_number(reply, "voter", member->voter);
+    put_number(reply, "answers", present != 0);
+    put_number(reply, "in_sync", copy && (!present || present == copy));
+    put_number(reply, "sentinel_port", member->traits.sentinel_port);
+}
+
+static enum status status(struct call *call) {
+    const struct node *node = call->node;
+    const struct mandate *mandate = &node->role.mandate;
+    if (!node->role.clustered)
+        return call_fail(call, "ERR this is a single server: it was started without peers or join");
+    struct reply *reply = call->reply;
+    reply_map(reply, 12);
+    put_id(reply, "node", mandate->self.node);
+    put_id(reply, "cluster", mandate->topology.cluster);
+    put_number(reply, "version", mandate->topology.version);
+    put_number(reply, "epoch", mandate->topology.shard.epoch);
+    put_number(reply, "failure_timeout", (uint64_t)node->config.failure_timeout);
+    put_number(reply, "serving", node->gate.reads == VERDICT_RUN);
+    put_number(reply, "primary_serves", mandate->primary_serves);
+    put_number(reply, "removed", mandate->removed);
+    put_number(reply, "copy_epoch", history_is_empty(node->copy.history) ? 0 : node->copy.history);
+    put_number(reply, "copy_offset", node->copy.backlog.end);
+    put_number(reply, "keys", keyspace_count(&node->copy.keyspace));
+    reply_text(reply, "members");
+    reply_array(reply, mandate->topology.member_count);
+    for (size_t i = 0; i < mandate->topology.member_count; i++) describe_member(reply, mandate, i);
+    return STATUS_OK;
+}
+
+static enum status remove_member(struct call *call) {
+    int64_t port;
+    if (!number_parse(call->args[3], &port)) return STATUS_NOT_INTEGER;
+    const struct member *member = member_at(call, 2, port);
+    if (!member) return call_fail(call, "ERR no member has that host and port");
+    return await_order(call, orders_remove(call->node, member->id));
+}
+
+/* The caller names what is lost, so that it cannot get the graver remedy by surprise. */
+static enum status recover(struct call *call) {
+    bool lost_majority = slice_is(call->args[2], "majority");
+    if (!lost_majority && !slice_is(call->args[2], "copy")) return STATUS_SYNTAX;
+    return await_order(
+        call, orders_recover(call->node, lost_majority ? ORDER_RECOVER_MAJORITY : ORDER_RECOVER_COPY));
+}
+
+static const struct command mayfly_subcommands[] = {
+    {"mayfly|status", status, 2, UNMONITORED},
+    {"mayfly|remove", remove_member, 4, UNMONITORED},
+    {"mayfly|recover", recover, 3, UNMONITORED},
+    {0},
+};
+
+const struct command cluster_commands[] = {
+    {"failover", failover, -1, UNMONITORED},
+    {"replicaof", replicaof, 3, UNMONITORED},
+    {"slaveof", replicaof, 3, UNMONITORED},
+    {"mayfly", NULL, -2, .subcommands = mayfly_subcommands},
+    {0},
+};

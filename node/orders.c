@@ -1,0 +1,130 @@
+#include "node/orders.h"
+
+#include "node/node.h"
+
+/* In failure timeouts. A switchover may have to wait for a dead replica to be removed, and try twice. */
+enum {
+    ORDER_PATIENCE = 5,
+    STOP_PATIENCE = 3
+};
+
+static const char *give(struct node *node, enum order_kind kind, uint64_t target, int64_t timeout) {
+    struct orders *orders = &node->orders;
+    if (orders->standing.kind == ORDER_SWITCHOVER) return "ERR FAILOVER already in progress.";
+    if (orders->standing.kind != ORDER_NONE)
+        return "ERR another change to the cluster is in progress on this node";
+    orders->standing = (struct order){kind, target, node->role.mandate.topology.shard.epoch};
+    orders->until = mono_add(
+        node->now, timeout ? timeout : ORDER_PATIENCE * node->role.endpoint.failure_timeout + SECOND);
+    orders->serial++;
+    return NULL;
+}
+
+/* An in-sync replica that answers: this node, or with 0 any. */
+static bool has_replica(const struct mandate *mandate, uint64_t node) {
+    const struct shard *shard = &mandate->topology.shard;
+    for (size_t i = 0; i < shard->replica_count; i++)
+        if ((!node || shard->replicas[i].node == node) && mandate_reaches(mandate, shard->replicas[i]))
+            return true;
+    return false;
+}
+
+const char *orders_switch_over(struct node *node, uint64_t target, int64_t timeout) {
+    const struct mandate *mandate = &node->role.mandate;
+    if (!has_replica(mandate, target))
+        return target ? "ERR FAILOVER target replica is not online."
+                      : "ERR FAILOVER requires connected replicas.";
+    if (!mandate_reaches_majority(mandate, 0))
+        return "ERR a majority of the voters does not answer; see `mayfly status`";
+    return give(node, ORDER_SWITCHOVER, target, timeout);
+}
+
+const char *orders_remove(struct node *node, uint64_t member) {
+    const struct mandate *mandate = &node->role.mandate;
+    if (!node->role.primary) return "ERR only the primary removes members";
+    if (member == mandate->self.node) return "ERR that member is the primary: switch over first";
+    if (!mandate_reaches_majority(mandate, 0) || !mandate_reaches_majority(mandate, member))
+        return "ERR a majority of the voters must answer, both with that member and without it";
+    return give(node, ORDER_REMOVE, member, 0);
+}
+
+const char *orders_recover(struct node *node, enum order_kind kind) {
+    const struct mandate *mandate = &node->role.mandate;
+    const struct shard *shard = &mandate->topology.shard;
+    if (!topology_member(&mandate->topology, mandate->self.node) || node->config.vote_only)
+        return "ERR recover on a member that holds data";
+    bool has_majority = mandate_reaches_majority(mandate, 0);
+    if (has_majority != (kind == ORDER_RECOVER_COPY))
+        return has_majority ? "ERR a majority of the voters answers, so it is not lost"
+                            : "ERR a majority of the voters does not answer";
+    bool is_in_sync =
+        identity_equal(shard->primary, mandate->self) || shard_has_replica(shard, mandate->self);
+    if ((mandate_reaches(mandate, shard->primary) || has_replica(mandate, 0)) &&
+        (has_majority || !is_in_sync))
+        return has_majority ? "ERR an in-sync copy answers, so there is nothing to recover"
+                            : "ERR an in-sync copy answers: recover on that member";
+    return give(node, kind, 0, 0);
+}
+
+void orders_cancel(struct node *node) {
+    node->orders.standing = (struct order){ORDER_NONE};
+}
+
+static bool reply_if_over(struct client *client, bool timed_out) {
+    const struct orders *orders = &client->node->orders;
+    if (orders->last_fulfilled == client->blocker.argument) {
+        reply_ok(&client->reply);
+    } else if (timed_out || orders->standing.kind == ORDER_NONE ||
+               orders->serial != client->blocker.argument) {
+        reply_error(&client->reply,
+                    SLICE("ERR the change was not completed in time, but may still be; see `mayfly status`"));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void orders_await(struct client *client) {
+    const struct orders *orders = &client->node->orders;
+    client_block(client, (struct blocker){reply_if_over, orders->until, orders->serial});
+}
+
+void orders_stop(struct node *node) {
+    node->stopped = orders_are_stopping(&node->orders);
+    node_read_clocks(node);
+    node->orders.stop_by =
+        mono_add(node->now, MIN(STOP_PATIENCE * node->role.endpoint.failure_timeout, 5 * SECOND));
+}
+
+static bool is_fulfilled(const struct order *order, const struct mandate *mandate) {
+    const struct shard *shard = &mandate->topology.shard;
+    if (order->kind == ORDER_REMOVE) return !topology_member(&mandate->topology, order->node);
+    uint64_t wanted = order->kind == ORDER_SWITCHOVER ? order->node : mandate->self.node;
+    return shard->epoch != order->epoch && (!wanted || shard->primary.node == wanted);
+}
+
+static void continue_stopping(struct node *node) {
+    const struct mandate *mandate = &node->role.mandate;
+    const struct shard *shard = &mandate->topology.shard;
+    bool is_awaited = node->role.primary ? has_replica(mandate, 0)
+                                         : shard_has_replica(shard, mandate->self) &&
+                                               mandate_reaches(mandate, shard->primary);
+    if (!is_awaited || !mandate_reaches_majority(mandate, 0) ||
+        !mono_before(node->now, node->orders.stop_by)) {
+        node->stopped = true;
+    } else if (node->role.primary) {
+        node->orders.standing = (struct order){ORDER_SWITCHOVER, .epoch = shard->epoch};
+    }
+}
+
+void orders_step(struct node *node) {
+    struct orders *orders = &node->orders;
+    const struct mandate *mandate = &node->role.mandate;
+    if (orders->standing.kind != ORDER_NONE) {
+        if (is_fulfilled(&orders->standing, mandate)) orders->last_fulfilled = orders->serial;
+        if (is_fulfilled(&orders->standing, mandate) ||
+            mandate->topology.shard.epoch != orders->standing.epoch || !mono_before(node->now, orders->until))
+            orders_cancel(node);
+    }
+    if (orders_are_stopping(orders)) continue_stopping(node);
+}
