@@ -24,6 +24,9 @@ void client_close(struct client *client) {
     if (client->state == CLIENT_CLOSED) return;
     client->state = CLIENT_CLOSED;
     client->node->host->close(client->socket);
+    /* Now, or many clients could each pile up a huge reply within one loop turn. */
+    buffer_release(&client->reply.bytes);
+    client->sent = 0;
     needs_attention(client);
 }
 
@@ -157,18 +160,25 @@ static struct mono_time await_lease(struct client *client) {
     return deadline;
 }
 
+bool client_is_runnable(const struct client *client) {
+    if (client->state == CLIENT_POSTPONED)
+        return !verdict_is_wait(gate_check(client->node, client->postponed_flags));
+    return client->has_requests && client_can_run(client);
+}
+
 struct mono_time client_resume(struct client *client) {
     const struct node *node = client->node;
-    if (client->state == CLIENT_POSTPONED && !verdict_is_wait(gate_check(node, client->postponed_flags)))
+    if (client_is_runnable(client)) {
         client->state = CLIENT_READY;
-    if (client->state == CLIENT_READY && client->has_requests) run_waiting_input(client);
+        run_waiting_input(client);
+    }
     if (client->state == CLIENT_CLOSED) return MONO_NEVER;
 
     enum verdict verdict = client->hold_count > 0 ? node->gate.reads : VERDICT_RUN;
     if (client->state == CLIENT_POSTPONED) verdict = gate_check(node, client->postponed_flags);
     if (verdict == VERDICT_AWAIT_LEASE) return await_lease(client);
     client->leaseless_since = (struct mono_time){0};
-    if (client->state == CLIENT_POSTPONED && !verdict_is_wait(verdict)) return node->now;
+
     return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;
 }
 
@@ -238,5 +248,5 @@ bool client_flush(struct client *client) {
         client->state == CLIENT_LEAVING && client_unsent(client) == 0 && client->socket->queued == 0;
     if (has_left || client->socket->failed) client_close(client);
     return client->state == CLIENT_POSTPONED || client->state == CLIENT_BLOCKED || client->hold_count > 0 ||
-           (client->has_requests && client_can_run(client));
+           client_is_runnable(client);
 }

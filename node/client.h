@@ -66,6 +66,7 @@ void client_free(struct client *client);
 void client_close(struct client *client); /* At once, dropping what is unsent. */
 void client_close_over_limit(struct client *client, const char *limit);
 
+bool client_is_runnable(const struct client *client); /* It has a request waiting, and that could run now. */
 /* Runs what it can of the input that is waiting. Returns when it next has something to do. */
 struct mono_time client_resume(struct client *client);
 /* Sends what may be sent. Returns whether it still needs attention at each loop turn. */

@@ -75,7 +75,7 @@ struct mono_time clients_flush(struct clients *clients, struct mono_time now) {
         } else if (!stays_busy) {
             client->leaseless_since = (struct mono_time){0};
             list_remove(link);
-        } else if (client->has_requests && client_can_run(client)) {
+        } else if (client_is_runnable(client)) {
             wake_at = now;
         }
     }
