@@ -1,0 +1,141 @@
+#include "tests/sim/scenarios/scenario.h"
+
+TEST(a_replica_takes_over_and_the_old_primary_rejoins_under_it) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *old = &sim->machines[0];
+    expect(old, "INCR counter", "1");
+    machine_crash(old, CRASH_PROCESS, 5 * SECOND);
+    run_until(sim, a_successor_serves);
+    expect(sim_primary(sim), "INCR counter", "2");
+    assert_int_equal(ask_info(sim_primary(sim), "sync_full:"), 0);
+    run_until(sim, sim_is_settled);
+    expect(old, "GET counter", "2");
+    expect(old, "INCR counter", "-READONLY You can't write against a read only replica.");
+}
+
+TEST(a_primary_that_restarts_at_once_wipes_nobody_with_or_without_its_directory) {
+    for (int loses_directory = 0; loses_directory < 2; loses_directory++) {
+        struct sim *sim = scenario_found(3, "");
+        fill(&sim->machines[0], 100, "");
+        machine_crash(&sim->machines[0], CRASH_PROCESS, TIMEOUT / 10);
+        if (loses_directory) machine_lose_directory(&sim->machines[0]);
+        run_until(sim, sim_is_settled);
+        assert_ptr_not_equal(sim_primary(sim), &sim->machines[0]);
+        for (EACH_MEMBER(machine, sim)) expect(machine, "DBSIZE", "100");
+    }
+}
+
+TEST(a_replica_is_not_promoted_before_its_first_sync_ends) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    struct machine *primary = &sim->machines[0], *whole = &sim->machines[1], *fresh = &sim->machines[2];
+    fill(primary, 2000, "");
+    network_slow(sim, primary->index, fresh->index, 0, MIB, FOREVER);
+    machine_crash(fresh, CRASH_PROCESS, MILLISECOND);
+    machine_lose_directory(fresh);
+    run_until(sim, a_replica_is_loading);
+    sim_run_for(sim, TIMEOUT);
+    machine_crash(primary, CRASH_POWER, FOREVER);
+    machine_freeze(whole, 5 * SECOND);
+    run_until(sim, a_successor_serves);
+    assert_ptr_equal(sim_primary(sim), whole);
+    expect(whole, "DBSIZE", "2000");
+}
+
+TEST(a_partitioned_primary_stops_before_its_successor_starts_and_loses_nothing_acknowledged) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *old = &sim->machines[0];
+    expect(old, "SET before yes", "OK");
+    network_isolate(sim, old->index, FOREVER);
+    tell(old, "SET minority yes");
+    run_until(sim, a_successor_serves);
+    expect(sim_primary(sim), "SET majority yes", "OK");
+    assert_string_equal(await_reply(old), "(closed)");
+    expect(old, "GET before", "(closed)");
+    network_heal(sim);
+    run_until(sim, sim_is_settled);
+    for (EACH_MEMBER(machine, sim)) expect(machine, "MGET before minority majority", "yes nil yes");
+}
+
+TEST(a_primary_that_thaws_after_a_failover_serves_nothing_stale) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *old = &sim->machines[0];
+    expect(old, "SET greeting hello", "OK");
+    machine_freeze(old, 3 * SECOND);
+    network_isolate(sim, old->index, FOREVER);
+    run_until(sim, a_successor_serves);
+    expect(sim_primary(sim), "SET greeting bye", "OK");
+    expect(old, "GET greeting", "(closed)");
+}
+
+TEST(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers) {
+    for (int still_resolves = 0; still_resolves < 2; still_resolves++) {
+        struct sim *sim = scenario_found(3, "");
+        machine_crash(&sim->machines[0], still_resolves ? CRASH_POWER : CRASH_PROCESS, FOREVER);
+        if (!still_resolves) sim->machines[0].address.host[0] = '\0';
+        assert_true(sim_run_until(sim, a_successor_serves, TIMEOUT + 50 * MILLISECOND));
+    }
+}
+
+TEST(a_node_that_returns_at_a_new_address_rejoins) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *mover = &sim->machines[0];
+    expect(mover, "SET greeting hello", "OK");
+    machine_crash(mover, CRASH_PROCESS, 3 * SECOND);
+    snprintf(mover->address.host, sizeof mover->address.host, "elsewhere");
+    run_until(sim, sim_is_settled);
+    expect(mover, "GET greeting", "hello");
+    assert_int_equal(sim->invariants.latest.member_count, 3);
+}
+
+TEST(nobody_follows_a_stranger_when_two_clusters_swap_addresses) {
+    struct sim *sim = scenario_prepare((struct sim_options){.size = 3, .strangers = 3, .settings = ""});
+    struct machine *ours = &sim->machines[0], *theirs = &sim->machines[3];
+    for (size_t i = 0; i < 6; i++) machine_start(&sim->machines[i]);
+    expect(ours, "SET owner us", "OK");
+    expect(theirs, "SET owner them", "OK");
+    machine_crash(ours, CRASH_PROCESS, MILLISECOND);
+    machine_crash(theirs, CRASH_PROCESS, MILLISECOND);
+    struct address address = ours->address;
+    ours->address = theirs->address;
+    theirs->address = address;
+    sim_run_for(sim, 5 * TIMEOUT);
+    assert_true(sim_is_settled(sim));
+    for (size_t i = 0; i < 6; i++) expect(&sim->machines[i], "GET owner", i < 3 ? "us" : "them");
+}
+
+/* Machine 2 is left with a stale copy, and the others restart. */
+static struct sim *lose_every_copy_in_sync(const char *text) {
+    struct sim *sim = scenario_found(3, text);
+    expect(&sim->machines[0], "SET greeting stale", "OK");
+    network_isolate(sim, 2, 3 * SECOND);
+    expect(&sim->machines[0], "SET greeting fresh", "OK");
+    for (size_t i = 0; i < 2; i++) machine_crash(&sim->machines[i], CRASH_POWER, SECOND);
+    sim_run_for(sim, 10 * SECOND);
+    return sim;
+}
+
+TEST(the_shard_waits_when_only_a_stale_copy_is_left) {
+    struct sim *sim = lose_every_copy_in_sync("");
+    for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "(closed)");
+}
+
+TEST(the_shard_starts_empty_instead_if_it_is_set_to) {
+    struct sim *sim = lose_every_copy_in_sync("on-total-loss empty");
+    for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "nil");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCENARIO(a_replica_takes_over_and_the_old_primary_rejoins_under_it),
+        SCENARIO(a_primary_that_restarts_at_once_wipes_nobody_with_or_without_its_directory),
+        SCENARIO(a_replica_is_not_promoted_before_its_first_sync_ends),
+        SCENARIO(a_partitioned_primary_stops_before_its_successor_starts_and_loses_nothing_acknowledged),
+        SCENARIO(a_primary_that_thaws_after_a_failover_serves_nothing_stale),
+        SCENARIO(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers),
+        SCENARIO(a_node_that_returns_at_a_new_address_rejoins),
+        SCENARIO(nobody_follows_a_stranger_when_two_clusters_swap_addresses),
+        SCENARIO(the_shard_waits_when_only_a_stale_copy_is_left),
+        SCENARIO(the_shard_starts_empty_instead_if_it_is_set_to),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

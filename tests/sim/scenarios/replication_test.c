@@ -1,0 +1,90 @@
+#include "tests/sim/scenarios/scenario.h"
+
+static void expect_equal_copies(struct sim *sim) {
+    run_until(sim, sim_is_settled);
+    for (EACH_MEMBER(machine, sim))
+        assert_int_equal(census_take(machine).digest, census_take(sim_primary(sim)).digest);
+}
+
+TEST(a_reply_waits_until_every_replica_in_sync_has_the_write) {
+    struct sim *sim = scenario_found(3, "");
+    network_cut(sim, 0, 2, 300 * MILLISECOND);
+    tell(&sim->machines[0], "SET greeting hello");
+    sim_run_for(sim, 290 * MILLISECOND);
+    assert_false(has_replied(&sim->machines[0]));
+    assert_string_equal(await_reply(&sim->machines[0]), "OK");
+    expect(&sim->machines[2], "GET greeting", "hello");
+}
+
+TEST(a_replica_that_was_away_briefly_resumes_from_its_offset) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *primary = &sim->machines[0], *replica = &sim->machines[2];
+    fill(primary, 100, "");
+    network_isolate(sim, replica->index, 8 * SECOND);
+    expect(primary, "SET greeting hello", "OK");
+    assert_int_equal(ask_info(primary, "in_sync_replicas:"), 1);
+    expect(replica, "GET greeting", "(closed)");
+    expect_equal_copies(sim);
+    expect(replica, "GET greeting", "hello");
+    assert_int_equal(ask_info(primary, "sync_full:"), 0);
+    assert_int_equal(ask_info(primary, "sync_partial_ok:"), 3);
+}
+
+static bool the_third_streams(struct sim *sim) {
+    const struct node *node = sim->machines[2].node;
+    return node && node->role.replica && node->role.replica->state == REPLICA_STREAMING;
+}
+
+TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    struct machine *primary = &sim->machines[0], *replica = &sim->machines[2];
+    fill(primary, 6000, "");
+    network_slow(sim, primary->index, replica->index, 0, 4 * MIB, FOREVER);
+    machine_crash(replica, CRASH_PROCESS, MILLISECOND);
+    run_until(sim, a_replica_is_loading);
+    for (int rounds = 0; !the_third_streams(sim); rounds++) {
+        assert_in_range(rounds, 0, 200);
+        fill(primary, 500, ""); /* Five megabytes a second, unless it is slowed. */
+        sim_run_for(sim, 100 * MILLISECOND);
+    }
+    expect_equal_copies(sim);
+    assert_int_equal(ask_info(primary, "sync_full:"), 1);
+}
+
+TEST(clients_are_served_while_all_the_replicas_sync_at_once) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    struct machine *primary = &sim->machines[0];
+    /* Only their keyspace loops stop, so they still vote, and the primary may go on alone. */
+    for (size_t i = 1; i < 3; i++) loop_freeze(&sim->machines[i].keyspace, 9 * SECOND);
+    fill(primary, 6000, "");
+    run_until(sim, a_replica_is_loading);
+    assert_int_equal(ask_info(primary, "in_sync_replicas:"), 0);
+    for (int64_t count = 1; !sim_is_settled(sim); count++) {
+        int64_t sent_at = sim_now(sim);
+        assert_int_equal(ask_number(primary, "INCR counter"), count);
+        assert_in_range(sim_now(sim) - sent_at, 0, 50 * MILLISECOND);
+        assert_in_range(count, 0, 10000);
+    }
+    assert_int_equal(ask_info(primary, "sync_full:"), 2);
+}
+
+TEST(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow) {
+    struct sim *sim = scenario_found(2, "failure-timeout 20000\nwrite-ack async");
+    network_slow(sim, 0, 1, 5 * SECOND, 0, FOREVER);
+    for (int i = 0; i < 100; i++) {
+        expect(&sim->machines[0], "SET greeting hello", "OK");
+        sim_run_for(sim, 100 * MILLISECOND);
+    }
+    assert_in_range(ask_info(&sim->machines[0], "lag_ms="), 4890, 5010);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCENARIO(a_reply_waits_until_every_replica_in_sync_has_the_write),
+        SCENARIO(a_replica_that_was_away_briefly_resumes_from_its_offset),
+        SCENARIO(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog),
+        SCENARIO(clients_are_served_while_all_the_replicas_sync_at_once),
+        SCENARIO(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
