@@ -30,7 +30,8 @@ static struct mono_time promise_of(const struct view *view, struct identity repl
 }
 
 static struct mono_time patience_ends(const struct view *view, const struct seat *seat) {
-    const struct peer *peer = peers_find_node(view->peers, seat->replica.node);
+    /* Answers from the node's next incarnation must not keep this one's seat. */
+    const struct peer *peer = peers_find(view->peers, seat->replica);
     struct mono_time last_sign = seat->seated_at;
     if (peer) last_sign = mono_earlier(peer->answered_at, mono_later(peer->granted_at, seat->seated_at));
     return mono_add(last_sign, view->endpoint->failure_timeout);

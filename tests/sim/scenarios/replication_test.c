@@ -78,6 +78,21 @@ TEST(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow) 
     assert_in_range(ask_info(&sim->machines[0], "lag_ms="), 4890, 5010);
 }
 
+TEST(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *primary = &sim->machines[0], *joiner = &sim->machines[2];
+    machine_crash(joiner, CRASH_PROCESS, 3 * SECOND);
+    sim_run_for(sim, 2 * SECOND);
+    /* No vote can pass, so it is awaited but not yet in sync. */
+    for (EACH_MEMBER(machine, sim)) machine->disk.failing_until = sim_now(sim) + 3 * SECOND;
+    run_until(sim, the_third_streams);
+    sim_run_for(sim, TIMEOUT / 2);
+    assert_int_equal(primary->node->role.primary->ledger.awaited_count, 2);
+    machine_crash(joiner, CRASH_PROCESS, MILLISECOND);
+    run_until(sim, sim_is_settled);
+    expect(primary, "SET greeting hello", "OK");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_reply_waits_until_every_replica_in_sync_has_the_write),
@@ -85,6 +100,7 @@ int main(void) {
         SCENARIO(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog),
         SCENARIO(clients_are_served_while_all_the_replicas_sync_at_once),
         SCENARIO(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow),
+        SCENARIO(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
