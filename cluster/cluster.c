@@ -123,6 +123,8 @@ static bool wish_failover(struct cluster *cluster, const struct view *view, stru
 }
 
 static bool wish_as_primary(const struct cluster *cluster, const struct view *view, struct topology *wish) {
+    /* The replicas promise nothing to a primary that is stuck. It must not drop them: one is to take over. */
+    if (!view_is_working(view)) return false;
     if (handover_wish(&cluster->handover, &cluster->roster, view, &wish->shard)) return true;
     bool changed = roster_wish(&cluster->roster, view, &wish->shard);
     uint64_t leaver = view->report->order.node;

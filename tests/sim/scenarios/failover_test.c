@@ -67,6 +67,17 @@ TEST(a_primary_that_thaws_after_a_failover_serves_nothing_stale) {
     expect(old, "GET greeting", "(closed)");
 }
 
+TEST(a_slow_command_causes_no_failover_but_a_stuck_keyspace_loop_does) {
+    struct sim *sim = scenario_found(3, "");
+    loop_freeze(&sim->machines[0].keyspace, 8 * SECOND);
+    expect(&sim->machines[0], "SET greeting hello", "OK");
+    sim_run_for(sim, 2 * TIMEOUT);
+    assert_int_equal(sim->invariants.latest.version, 1);
+    loop_freeze(&sim->machines[0].keyspace, FOREVER);
+    run_until(sim, a_successor_serves);
+    expect(sim_primary(sim), "GET greeting", "hello");
+}
+
 TEST(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers) {
     for (int still_resolves = 0; still_resolves < 2; still_resolves++) {
         struct sim *sim = scenario_found(3, "");
@@ -131,6 +142,7 @@ int main(void) {
         SCENARIO(a_replica_is_not_promoted_before_its_first_sync_ends),
         SCENARIO(a_partitioned_primary_stops_before_its_successor_starts_and_loses_nothing_acknowledged),
         SCENARIO(a_primary_that_thaws_after_a_failover_serves_nothing_stale),
+        SCENARIO(a_slow_command_causes_no_failover_but_a_stuck_keyspace_loop_does),
         SCENARIO(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers),
         SCENARIO(a_node_that_returns_at_a_new_address_rejoins),
         SCENARIO(nobody_follows_a_stranger_when_two_clusters_swap_addresses),
