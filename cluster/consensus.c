@@ -150,11 +150,19 @@ static void propose(struct consensus *consensus, const struct topology *wish, st
     if (!mono_before(now, consensus->resend_at)) send_proposal(consensus, now);
 }
 
+/* A proposer may die just as its value is chosen, and then only another round can bring that to light. */
+static bool holds_orphan(struct consensus *consensus, struct mono_time now) {
+    if (consensus->state.vote.accepted.round == 0)
+        consensus->settle_at = mono_add(now, 2 * endpoint_of(consensus)->failure_timeout);
+    return !mono_before(now, consensus->settle_at);
+}
+
 const struct topology *consensus_step(struct consensus *consensus, const struct topology *wish,
                                       struct mono_time now, struct mono_time *wake_at) {
     /* An offer cannot be withdrawn. It is settled by choosing something, if only the same topology again. */
     const struct topology *current = &consensus->state.topology;
-    if (!wish && consensus->unsettled && current->version > 0) wish = current;
+    bool must_settle = holds_orphan(consensus, now) || consensus->unsettled;
+    if (!wish && must_settle && current->version > 0) wish = current;
     if (wish) {
         propose(consensus, wish, now);
         *wake_at = mono_earlier(*wake_at, mono_earlier(consensus->resend_at, consensus->retry_at));

@@ -25,6 +25,7 @@ struct consensus {
     bool proposing;
     bool unsettled;             /* We offered a value, and it may yet be chosen. */
     bool unsettled_replacement; /* It names a new primary. */
+    struct mono_time settle_at; /* When we take up a value that we accepted and heard no more of. */
     struct round round;
     uint64_t highest_round;
     struct mono_time resend_at, retry_at;

@@ -135,6 +135,26 @@ TEST(the_shard_starts_empty_instead_if_it_is_set_to) {
     for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "nil");
 }
 
+static bool the_third_has_left(struct sim *sim) {
+    return !sim_counts_on(sim, &sim->machines[2]);
+}
+
+static bool the_third_has_accepted_its_return(struct sim *sim) {
+    const struct cluster *cluster = sim->machines[2].cluster;
+    return shard_has_replica(&cluster->consensus.saved_vote.value.shard, cluster->endpoint.self);
+}
+
+TEST(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_joined) {
+    struct sim *sim = scenario_found(3, "");
+    expect(&sim->machines[0], "SET greeting hello", "OK");
+    network_isolate(sim, 2, 3 * SECOND);
+    run_until(sim, the_third_has_left);
+    run_until(sim, the_third_has_accepted_its_return);
+    for (size_t i = 0; i < 2; i++) machine_crash(&sim->machines[i], CRASH_POWER, SECOND);
+    run_until(sim, a_successor_serves);
+    expect(&sim->machines[2], "GET greeting", "hello");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_replica_takes_over_and_the_old_primary_rejoins_under_it),
@@ -148,6 +168,7 @@ int main(void) {
         SCENARIO(nobody_follows_a_stranger_when_two_clusters_swap_addresses),
         SCENARIO(the_shard_waits_when_only_a_stale_copy_is_left),
         SCENARIO(the_shard_starts_empty_instead_if_it_is_set_to),
+        SCENARIO(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_joined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
