@@ -13,13 +13,34 @@ struct strike {
     int64_t duration;
 };
 
-static void crash(const struct strike *strike) {
+/* Losing the last copy excuses everything that went before, so it is rare. */
+static bool may_stop(const struct strike *strike) {
     struct sim *sim = strike->sim;
     size_t other_copies = 0;
     for (EACH_MEMBER(machine, sim)) other_copies += machine != strike->victim && sim_counts_on(sim, machine);
-    /* Losing the last copy excuses everything that went before, so it is rare. */
-    if (other_copies == 0 && sim_counts_on(sim, strike->victim) && !sim_one_in(sim, 8)) return;
-    machine_crash(strike->victim, sim_one_in(sim, 2) ? CRASH_POWER : CRASH_PROCESS, strike->duration);
+    return other_copies > 0 || !sim_counts_on(sim, strike->victim) || sim_one_in(sim, 8);
+}
+
+static void crash(const struct strike *strike) {
+    if (may_stop(strike))
+        machine_crash(strike->victim, sim_one_in(strike->sim, 2) ? CRASH_POWER : CRASH_PROCESS,
+                      strike->duration);
+}
+
+static void terminate(const struct strike *strike) {
+    if (!strike->victim->node || !may_stop(strike)) return;
+    orders_stop(strike->victim->node);
+    loop_wake(&strike->victim->keyspace);
+}
+
+static void switch_over(const struct strike *strike) {
+    struct machine *asked = strike->victim;
+    if (!asked->node) return;
+    node_read_clocks(asked->node);
+    const char *refusal =
+        orders_switch_over(asked->node, machine_reign(asked) ? 0 : asked->node->role.mandate.self.node, 0);
+    if (refusal) sim_trace(strike->sim, "m%zu refuses: %s", asked->index, refusal);
+    loop_wake(&asked->keyspace);
 }
 
 /* The latest topology that would outlast the loss of the victim's directory and of everyone's memory. */
@@ -152,6 +173,8 @@ static const struct fault {
     unsigned weight;
 } kinds[] = {
     {"crash", crash, 4},
+    {"terminate", terminate, 2},
+    {"switch over", switch_over, 3},
     {"lose the directory", lose_directory, 2},
     {"move to a new address", move, 1},
     {"freeze", freeze, 2},

@@ -65,6 +65,7 @@ static struct mono_time step_keyspace(struct machine *machine) {
     if (machine->mailbox.has_mandate) deliver_mandate(machine);
     struct mono_time wake_at = node_step(node);
     invariants_see_step(machine);
+    if (node->stopped) events_arm(&machine->sim->events, &machine->exit, 0);
     if (node->role.report_is_new) {
         node->role.report_is_new = false;
         machine->mailbox.report = node->role.report;
@@ -146,6 +147,7 @@ static void stop(struct machine *machine, enum crash how) {
     network_abandon(sim, machine->index, how == CRASH_POWER);
     loop_stop(&machine->keyspace);
     loop_stop(&machine->control);
+    events_cancel(&sim->events, &machine->exit);
     events_cancel(&sim->events, &machine->mailbox.mandate_due);
     events_cancel(&sim->events, &machine->mailbox.report_due);
     cluster_destroy(machine->cluster);
@@ -178,12 +180,18 @@ static void on_restart(struct timer *timer) {
     machine_start(CONTAINER_OF(timer, struct machine, restart));
 }
 
+static void on_exited(struct timer *timer) {
+    struct machine *machine = CONTAINER_OF(timer, struct machine, exit);
+    machine_crash(machine, CRASH_PROCESS, sim_between(machine->sim, 1, machine->sim->failure_timeout));
+}
+
 void machine_init(struct machine *machine, struct sim *sim, size_t index) {
     *machine = (struct machine){sim,
                                 index,
                                 {"", CLIENT_PORT, CLIENT_PORT + CLUSTER_PORT_OFFSET},
                                 .slice_us = 500,
-                                .restart.fire = on_restart};
+                                .restart.fire = on_restart,
+                                .exit.fire = on_exited};
     snprintf(machine->address.host, sizeof machine->address.host, "m%zu", index);
     machine->steady_origin = sim_between(sim, 1, sim_one_in(sim, 4) ? SECOND : FOREVER);
     machine->drift_ppm = sim_between(sim, -DRIFT_PPM_MAX, DRIFT_PPM_MAX);

@@ -28,7 +28,7 @@ struct machine {
     int64_t slice_us;           /* The longest that a turn of background work takes. */
     int64_t mailbox_slow_until; /* Its loops then hear of each other up to a failure timeout late. */
     struct disk disk;
-    struct timer restart;
+    struct timer restart, exit; /* A node that exits is soon started again. */
 
     struct node *node; /* Both are NULL while it is down. */
     struct cluster *cluster;

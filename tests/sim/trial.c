@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    FAULTY_TIMEOUTS = 10, /* How long the faults go on. */
+    FAULTY_TIMEOUTS = 12, /* How long the faults go on. */
     PROBES_MAX = 4,
 };
 
@@ -62,9 +62,44 @@ static bool has_come_to_rest(struct sim *sim) {
     return sim_is_settled(sim) || awaits_operator(sim);
 }
 
+/* A stuck loop is given ten seconds, and a replica that kept falling behind is kept out for 30 timeouts. */
+static int64_t patience_of(const struct sim *sim) {
+    return 15 * SECOND + 40 * sim->failure_timeout;
+}
+
+static bool is_up(const struct machine *machine) {
+    return machine->node && machine->keyspace.frozen_until <= sim_now(machine->sim);
+}
+
+static bool serves_if_it_can(struct sim *sim) {
+    const struct topology *latest = &sim->invariants.latest;
+    size_t voters = 0, copies = 0;
+    for (EACH_MEMBER(machine, sim)) {
+        if (!is_up(machine)) continue;
+        if (machine_reign(machine) == latest->shard.epoch && machine_would_serve(machine)) return true;
+        const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
+        voters += member && member->voter;
+        copies += sim_counts_on(sim, machine);
+    }
+    return voters <= topology_voter_count(latest) / 2 || copies == 0;
+}
+
+static void check_availability(struct sim *sim) {
+    struct machine *victim = sim_primary(sim) && sim_one_in(sim, 2) ? sim_primary(sim) : sim_any_member(sim);
+    /* With a short timeout, the ten seconds would be too many heartbeats to simulate. */
+    if (sim->failure_timeout >= SECOND && sim_one_in(sim, 4)) {
+        sim_trace(sim, "m%zu's keyspace loop is stuck", victim->index);
+        loop_freeze(&victim->keyspace, FOREVER);
+    } else {
+        machine_crash(victim, sim_one_in(sim, 2) ? CRASH_POWER : CRASH_PROCESS, FOREVER);
+    }
+    sim_run_for(sim, sim->failure_timeout); /* The leases that are left prove nothing. */
+    if (!sim_run_until(sim, serves_if_it_can, patience_of(sim)))
+        sim_violate(sim, "availability", "no primary serves without m%zu", victim->index);
+}
+
 static bool settles(struct sim *sim) {
-    /* A replica that kept falling behind may be kept out for 30 timeouts. */
-    int64_t patience = 10 * SECOND + 40 * sim->failure_timeout;
+    int64_t patience = patience_of(sim);
     if (!sim_run_until(sim, has_come_to_rest, patience)) return false;
     if (!awaits_operator(sim)) return true;
     sim_run_for(sim, 3 * sim->failure_timeout); /* Time enough to start empty, which it must not. */
@@ -102,9 +137,13 @@ struct trial trial_run(uint64_t seed, bool verbose) {
     sim_run_for(sim, FAULTY_TIMEOUTS * sim->failure_timeout);
 
     faults_heal(&faults);
-    sim_run_for(sim, sim->failure_timeout / 2);
+    sim_run_for(sim, sim_between(sim, 0, sim->failure_timeout / 2));
     workload_stop(&workload);
     ballast_stop(&ballast);
+    if (sim->size > 2 && sim_one_in(sim, 2)) {
+        check_availability(sim);
+        faults_heal(&faults);
+    }
     check_progress(sim, &workload);
     if (!sim->violation.checker) workload_check(&workload);
 

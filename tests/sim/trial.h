@@ -1,7 +1,9 @@
 /* tests/sim/trial.h: one seed's run. It shapes a cluster, works it under faults, heals them, and then checks
  * the clients' history and
  *
- *   progress  Every member gets back in sync and serves, a write is accepted, and no dead key is left. */
+ *   availability  With one member gone for good, a primary serves, if a majority and an in-sync copy are
+ * left. progress      Every member gets back in sync and serves, a write is accepted, and no dead key is
+ * left. */
 #pragma once
 
 #include "tests/sim/sim.h"

@@ -67,6 +67,24 @@ TEST(a_primary_that_thaws_after_a_failover_serves_nothing_stale) {
     expect(old, "GET greeting", "(closed)");
 }
 
+TEST(a_counter_never_goes_back_through_a_switchover_and_no_full_sync_follows) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    fill(&sim->machines[0], 500, "");
+    tell(&sim->machines[0], "FAILOVER");
+    int64_t counter = 0;
+    for (int64_t until = sim_now(sim) + TIMEOUT / 4, answered_at = sim_now(sim); sim_now(sim) < until;) {
+        struct machine *primary = sim_primary(sim) ? sim_primary(sim) : &sim->machines[1];
+        int64_t value = strtoll(ask(primary, "INCR counter"), NULL, 10);
+        assert_in_range(sim_now(sim) - answered_at, 0, 50 * MILLISECOND);
+        if (value == 0) continue; /* The old primary closed the connection. */
+        assert_int_equal(value, ++counter);
+        answered_at = sim_now(sim);
+    }
+    run_until(sim, sim_is_settled);
+    assert_ptr_not_equal(sim_primary(sim), &sim->machines[0]);
+    assert_int_equal(ask_info(sim_primary(sim), "sync_full:"), 0);
+}
+
 TEST(a_slow_command_causes_no_failover_but_a_stuck_keyspace_loop_does) {
     struct sim *sim = scenario_found(3, "");
     loop_freeze(&sim->machines[0].keyspace, 8 * SECOND);
@@ -162,6 +180,7 @@ int main(void) {
         SCENARIO(a_replica_is_not_promoted_before_its_first_sync_ends),
         SCENARIO(a_partitioned_primary_stops_before_its_successor_starts_and_loses_nothing_acknowledged),
         SCENARIO(a_primary_that_thaws_after_a_failover_serves_nothing_stale),
+        SCENARIO(a_counter_never_goes_back_through_a_switchover_and_no_full_sync_follows),
         SCENARIO(a_slow_command_causes_no_failover_but_a_stuck_keyspace_loop_does),
         SCENARIO(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers),
         SCENARIO(a_node_that_returns_at_a_new_address_rejoins),

@@ -39,13 +39,14 @@ TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
     struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
     struct machine *primary = &sim->machines[0], *replica = &sim->machines[2];
     fill(primary, 6000, "");
-    network_slow(sim, primary->index, replica->index, 0, 4 * MIB, FOREVER);
+    network_slow(sim, primary->index, replica->index, 0, 2 * MIB, FOREVER);
     machine_crash(replica, CRASH_PROCESS, MILLISECOND);
     run_until(sim, a_replica_is_loading);
-    for (int rounds = 0; !the_third_streams(sim); rounds++) {
-        assert_in_range(rounds, 0, 200);
-        fill(primary, 500, ""); /* Five megabytes a second, unless it is slowed. */
-        sim_run_for(sim, 100 * MILLISECOND);
+    /* As fast as the primary takes them, which would be ten times the link's speed if it did not slow them.
+     */
+    for (int megabytes = 0; !the_third_streams(sim); megabytes++) {
+        assert_in_range(megabytes, 0, 40);
+        fill(primary, 1000, "");
     }
     expect_equal_copies(sim);
     assert_int_equal(ask_info(primary, "sync_full:"), 1);
