@@ -36,7 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__, epilog=f"Rows: {names}.")
     add = parser.add_argument
     add("peers", nargs="*", type=Path, metavar="PEER-BINARY", help="a redis-server or valkey-server")
-    add("--rows", type=select_rows, default=ROWS, help="names or patterns, such as 'get,expiry-*' [all]")
+    usual = [row for row in ROWS if row.by_default]
+    add("--rows", type=select_rows, default=usual, help="names or patterns, as in 'get,exp*' [all but soak]")
     add("--quick", action="store_true", help="one short round with few keys, to check that it all runs")
     add("--keys", type=int, help="every row's size scales with it [1000000]")
     add("--seconds", type=float, help="the length of a throughput round [1.5]")

@@ -3,9 +3,10 @@
 import random
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from threading import Event
 
 from .client import Client, ReplyError
@@ -46,21 +47,30 @@ def _probing(nodes: list[Server]) -> Iterator[list[list[float]]]:
         probe.result()
 
 
-def _outage_ms(trial: Trial, fault: signal.Signals, failure_timeout: int) -> float:
-    with cluster(trial, failure_timeout=failure_timeout) as nodes, _probing(nodes) as (old, *others):
-        wait_for("the first write", lambda: old)
+def _pause_ms(trial: Trial, strike: Callable[[list[Server]], object], failure_timeout: int) -> float:
+    """The longest time with no write acknowledged by any node, around the strike."""
+    with cluster(trial, failure_timeout=failure_timeout) as nodes, _probing(nodes) as times:
+        wait_for("the first write", lambda: times[0])
         time.sleep(random.uniform(1, 2) * failure_timeout / 1000)  # Strike at any phase of the heartbeat.
-        if any(others):
+        if any(times[1:]):
             raise BenchError("a replica took writes before the primary failed")
-        nodes[0].signal(fault)
-        new = wait_for("a new primary", lambda: next(filter(None, others), None))
-    return 1000 * (new[0] - old[-1])
+        since = times[0][-1]
+        strike(nodes)
+        settled = time.monotonic() + 2 * failure_timeout / 1000
+        wait_for("writes to resume", lambda: any(node and node[-1] > settled for node in times))
+    acknowledged = sorted(moment for node in times for moment in node if moment >= since)
+    return 1000 * max(later - earlier for earlier, later in pairwise(acknowledged))
 
 
-def write_outage(trial: Trial, fault: signal.Signals, failure_timeout: int) -> Rounds:
+def write_pause(trial: Trial, strike: Callable[[list[Server]], object], failure_timeout: int) -> Rounds:
     while True:
-        outage = _outage_ms(trial, fault, failure_timeout)
-        yield outage, outage  # The table gives the median of one and the worst of the other.
+        pause = _pause_ms(trial, strike, failure_timeout)
+        yield pause, pause  # The table gives the median of one and the worst of the other.
+
+
+def switch_over(nodes: list[Server]) -> None:
+    nodes[0].call("FAILOVER")
+    wait_for("the switchover", lambda: nodes[0].info("replication").get("role") == "slave")
 
 
 def _delete_until_cut_off(primary: Server, keys: list[str], deleted: list[str]) -> None:

@@ -6,8 +6,9 @@ from functools import partial
 from signal import SIGKILL, SIGSTOP, Signals
 from statistics import median
 
-from . import expiry, failover, memory, speed, sync
+from . import expiry, failover, memory, soak, speed, sync
 from .common import LONG_TTL, Rounds, Trial
+from .server import Server
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Row:
     figures: Sequence[Figure]  # In the order in which `measure` yields them.
     rounds: int = 3
     mayfly_only: bool = False
+    by_default: bool = True
 
 
 def _rates(per_second: float | None, per_cpu_second: float | None) -> list[Figure]:
@@ -37,14 +39,20 @@ def _rates(per_second: float | None, per_cpu_second: float | None) -> list[Figur
     ]
 
 
-def _outage(name: str, fault: Signals, timeout: int) -> Row:
-    return Row(
-        f"outage-{name}-{timeout}",
-        f"Write outage, primary {name}, `failure-timeout {timeout}`",
-        partial(failover.write_outage, fault=fault, failure_timeout=timeout),
-        [Figure("ms", limit=timeout + 50), Figure("ms, worst", limit=timeout + 50, summary=max)],
-        rounds=7,
-        mayfly_only=True,
+def _pause(name: str, title: str, strike: Callable[[list[Server]], object], timeout: int, limit: int) -> Row:
+    measure = partial(failover.write_pause, strike=strike, failure_timeout=timeout)
+    figures = [Figure("ms", limit=limit), Figure("ms, worst", limit=limit, summary=max)]
+    return Row(name, title, measure, figures, rounds=7, mayfly_only=True)
+
+
+def _outage(victim: str, fault: Signals, timeout: int) -> Row:
+    how = "killed" if fault == SIGKILL else "frozen"
+    return _pause(
+        f"outage-{victim}-{how}-{timeout}",
+        f"Write outage, {victim} {how}, `failure-timeout {timeout}`",
+        lambda nodes: nodes[0 if victim == "primary" else 1].signal(fault),
+        timeout,
+        limit=timeout + 50,
     )
 
 
@@ -117,10 +125,13 @@ ROWS = [
         sync.full_sync,
         [Figure("s", ratio=0.5), Figure("primary's extra memory, %", limit=10)],
     ),
-    _outage("killed", SIGKILL, 300),
-    _outage("frozen", SIGSTOP, 300),
-    _outage("killed", SIGKILL, 150),
-    _outage("frozen", SIGSTOP, 150),
+    _outage("primary", SIGKILL, 300),
+    _outage("primary", SIGSTOP, 300),
+    _outage("primary", SIGKILL, 150),
+    _outage("primary", SIGSTOP, 150),
+    _outage("replica", SIGKILL, 300),
+    _outage("replica", SIGSTOP, 300),
+    _pause("switchover", "Write pause in a planned switchover", failover.switch_over, 1000, limit=50),
     Row(
         "undone-deletes",
         "Replicas stall for 80 ms under heavy writes and the primary dies",
@@ -164,4 +175,19 @@ ROWS = [
     _memory("memory-ttl", "Overhead: 32-byte value with a TTL", 32, LONG_TTL, ratio=0.5),
     _memory("memory-large", "Overhead: 273-byte value with a TTL", 273, LONG_TTL, ratio=0.5),
     _memory("memory-plain", "Overhead: 32-byte value, no TTL", 32, 0, ratio=0.7),
+    Row(
+        "soak",
+        "Ten minutes at full load, with slow commands, `failure-timeout 300`",
+        soak.soak,
+        [
+            Figure("failovers", limit=0),
+            Figure("replicas dropped", limit=0),
+            Figure("slowest command, ms"),
+            Figure("memory growth after the first minute, %", limit=5),
+            Figure("M writes"),
+        ],
+        rounds=1,
+        mayfly_only=True,
+        by_default=False,
+    ),
 ]

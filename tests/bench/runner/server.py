@@ -62,8 +62,11 @@ class Server:
     def signal(self, number: signal.Signals) -> None:
         os.killpg(self._process.pid, number)
 
+    def log(self) -> str:
+        return self._log.read_text(errors="replace")
+
     def log_tail(self) -> str:
-        lines = self._log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
+        lines = self.log().splitlines()[-LOG_LINES_SHOWN:]
         return "\n    ".join([f"The log of port {self.port} ends:", *lines])
 
     def call(self, *command: object) -> Reply:
