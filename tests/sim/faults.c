@@ -127,7 +127,7 @@ static void split(const struct strike *strike) {
 static void slow_path(const struct strike *strike) {
     struct sim *sim = strike->sim;
     size_t ends[] = {strike->victim->index, strike->other->index}, from = sim_one_in(sim, 2);
-    int64_t delay = sim_between(sim, 0, sim->failure_timeout * 3 / 2) >> sim_between(sim, 0, 3);
+    int64_t delay = sim_between(sim, 0, sim->failure_timeout * 3 / 2 >> sim_between(sim, 0, 3));
     int64_t bytes_per_second = sim_one_in(sim, 2) ? sim_between(sim, 1 << 20, 1 << 24) : 0;
     network_slow(sim, ends[from], ends[1 - from], delay, bytes_per_second, 2 * strike->duration);
 }

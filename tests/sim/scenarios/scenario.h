@@ -1,4 +1,5 @@
-/* tests/sim/scenarios/scenario.h: the words that scenarios are written in. The invariants watch every one. */
+/* tests/sim/scenarios/scenario.h: the words that scenarios are written in. The invariants watch every one.
+ * MAYFLY_TRACE=1 prints what happens in them, and MAYFLY_SEED varies the timing. */
 #pragma once
 
 #include "tests/sim/sim.h"
