@@ -1,11 +1,13 @@
-"""A TCP relay on loopback, which gives a test a link between nodes that it can cut."""
+"""A TCP relay on loopback, which gives a test a link between nodes that it can cut or stall."""
 
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 HOST = "127.0.0.2"
+BULK = 1 << 20
 
 
 class Relay:
@@ -15,6 +17,8 @@ class Relay:
         self._port = port
         self._listener = socket.create_server((HOST, port))
         self._ends: list[socket.socket] = []
+        self._bulk_flows = threading.Event()
+        self._bulk_flows.set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self) -> Self:
@@ -29,6 +33,15 @@ class Relay:
         """Breaks the open connections. New ones get through."""
         _shut(*self._ends)
 
+    @contextmanager
+    def bulk_stalled(self) -> Iterator[None]:
+        """Holds each connection once it has carried BULK more bytes, as a sync does and heartbeats do not."""
+        self._bulk_flows.clear()
+        try:
+            yield
+        finally:
+            self._bulk_flows.set()
+
     def _accept(self) -> None:
         with suppress(OSError):
             while True:
@@ -38,18 +51,21 @@ class Relay:
     def _serve(self, caller: socket.socket) -> None:
         with caller, suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as callee:
             self._ends += [caller, callee]
-            answers = threading.Thread(target=_copy, args=(callee, caller), daemon=True)
+            answers = threading.Thread(target=self._copy, args=(callee, caller), daemon=True)
             answers.start()
-            _copy(caller, callee)
+            self._copy(caller, callee)
             answers.join()
 
-
-def _copy(source: socket.socket, sink: socket.socket) -> None:
-    with suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(1 << 16):
-            sink.sendall(data)
-    _shut(source, sink)
+    def _copy(self, source: socket.socket, sink: socket.socket) -> None:
+        carried = 0
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+                carried = 0 if self._bulk_flows.is_set() else carried + len(data)
+                if carried > BULK:
+                    self._bulk_flows.wait()
+        _shut(source, sink)
 
 
 def _shut(*ends: socket.socket) -> None:

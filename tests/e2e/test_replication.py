@@ -8,8 +8,8 @@ import pytest
 
 import relay
 from resp import Error
-from servers import PEER_PORT_OFFSET, Cluster, peer_list, wait_until
-from workloads import Writers, contents, count_present, fill, run_all
+from servers import PEER_PORT_OFFSET, Cluster, peer_list, primary_among, wait_until
+from workloads import Writers, contents, count_present, fill, run_all, stored_keys
 
 PATIENT = 20_000
 """A failure-timeout that a test does not reach, so that a frozen replica stays in the in-sync set."""
@@ -21,6 +21,14 @@ def assert_all_equal(cluster):
     assert expected
     for replica in cluster.replicas:
         assert contents(replica) == expected
+
+
+def relayed_cluster(servers, **settings):
+    """A cluster, and for each node the relay through which its peers reach it."""
+    ports = servers.free_ports(3)
+    relays = [servers.enter_context(relay.Relay(port + PEER_PORT_OFFSET)) for port in ports]
+    nodes = [servers.mayfly(port=port, peers=peer_list(ports, relay.HOST), **settings) for port in ports]
+    return Cluster(nodes), dict(zip(nodes, relays, strict=True))
 
 
 def syncs(cluster, kind):
@@ -117,14 +125,12 @@ def test_a_frozen_replica_leaves_the_in_sync_set_and_returns_without_a_full_sync
 
 
 def test_replicas_resume_after_their_links_are_cut(servers):
-    ports = servers.free_ports(3)
-    relays = [servers.enter_context(relay.Relay(port + PEER_PORT_OFFSET)) for port in ports]
-    cluster = Cluster([servers.mayfly(port=port, peers=peer_list(ports, relay.HOST)) for port in ports])
+    cluster, relays = relayed_cluster(servers)
     full_syncs, partial_syncs = syncs(cluster, "full"), syncs(cluster, "partial_ok")
 
     with Writers(cluster.nodes) as writers:
         writers.wait_for_progress()
-        for link in relays:
+        for link in relays.values():
             link.cut()
         wait_until(lambda: syncs(cluster, "partial_ok") >= partial_syncs + 2, "both have resumed")
         writers.wait_for_progress()
@@ -147,9 +153,11 @@ def test_a_replica_that_the_backlog_has_passed_gets_a_full_sync(servers):
 
 
 @pytest.mark.parametrize("wiped", [False, True], ids=["same-directory", "empty-directory"])
-def test_a_restarted_replica_gets_a_full_sync_under_writes(cluster, wiped):
+def test_a_restarted_replica_gets_a_full_sync_under_writes(servers, wiped):
+    cluster = servers.cluster(repl_backlog_size="1mb")
     fill(cluster.primary, "plain", 10_000, size=300)
     fill(cluster.primary, "mortal", 10_000, "EX", 3600)
+    full_syncs = syncs(cluster, "full")
     replica = cluster.replicas[0]
     replica.kill()
     if wiped:
@@ -162,6 +170,24 @@ def test_a_restarted_replica_gets_a_full_sync_under_writes(cluster, wiped):
         writers.wait_for_progress()
     assert_all_equal(cluster)
     writers.assert_nothing_lost(replica)
+    assert syncs(cluster, "full") > full_syncs
+
+
+def test_a_half_synced_replica_answers_loading_and_does_not_take_over(servers):
+    cluster, relays = relayed_cluster(servers, repl_backlog_size="1mb")
+    fill(cluster.primary, "key", 5000, size=1000)
+    cluster.settle()
+    loading, whole = cluster.replicas
+    loading.kill()
+    with relays[cluster.primary].bulk_stalled():
+        loading.start()
+        wait_until(lambda: stored_keys(loading), "the sync has begun")
+        reply = wait_until(lambda: [loading.connect().call("GET", "key:0")], "it answers")
+        assert reply == [Error("LOADING Redis is loading the dataset in memory")]
+        cluster.primary.kill()
+    assert primary_among(cluster.replicas) is whole
+    wait_until(lambda: loading.info("replication")["serving"], "it has synced from the new primary")
+    assert count_present(loading, "key", 5000) == 5000
 
 
 def test_min_replicas_to_write_counts_in_sync_replicas(servers):
