@@ -93,7 +93,7 @@ static void freeze(const struct strike *strike) {
 }
 
 static void freeze_keyspace_loop(const struct strike *strike) {
-    if (strike->victim->node) loop_freeze(&strike->victim->keyspace, strike->duration);
+    loop_freeze(&strike->victim->keyspace, strike->duration);
 }
 
 static void delay_mailbox(const struct strike *strike) {

@@ -66,6 +66,7 @@ static void on_turn(struct timer *timer) {
 
 void loop_start(struct loop *loop, struct sim *sim, struct machine *machine,
                 const struct loop_duties *duties) {
+    assert(!loop->turn.position);
     *loop = (struct loop){{now, wall_ms, fill_secret, log_line, network_dial, network_send, network_close},
                           sim,
                           machine,
@@ -84,6 +85,7 @@ void loop_wake(struct loop *loop) {
 }
 
 void loop_freeze(struct loop *loop, int64_t duration) {
+    if (!loop->machine->node) return;
     loop->frozen_until = sim_now(loop->sim) + duration;
     /* It may have been stopped between a poll and a step, and then sees the time pass before the bytes. */
     loop->skips_poll = duration > 0 && sim_one_in(loop->sim, 2);

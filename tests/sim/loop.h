@@ -30,5 +30,6 @@ void loop_start(struct loop *loop, struct sim *sim, struct machine *machine,
 void loop_stop(struct loop *loop);
 void loop_wake(struct loop *loop);
 
-/* Its clocks keep running, and its sockets fill. A duration of zero thaws it. */
+/* Its clocks keep running, and its sockets fill. A duration of zero thaws it. Harmless while its machine is
+ * down. */
 void loop_freeze(struct loop *loop, int64_t duration);

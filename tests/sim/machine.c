@@ -171,7 +171,6 @@ void machine_lose_directory(struct machine *machine) {
 }
 
 void machine_freeze(struct machine *machine, int64_t duration) {
-    if (!machine->node) return;
     loop_freeze(&machine->keyspace, duration);
     loop_freeze(&machine->control, duration);
 }
