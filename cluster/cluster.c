@@ -33,10 +33,22 @@ static void begin_epoch(struct cluster *cluster, struct mono_time now) {
     cluster->promised_until = mono_add(now, cluster->endpoint.failure_timeout);
 }
 
+/* The primary counts as one of its own voters, for as long as its lease runs. */
+static struct mono_time bound_until(const struct cluster *cluster) {
+    struct view view = cluster_view(cluster);
+    return view_is_primary(&view) ? mono_add(view.now, cluster->endpoint.failure_timeout)
+                                  : cluster->promised_until;
+}
+
 void cluster_learn(struct cluster *cluster, const struct topology *topology) {
     struct mono_time now = cluster_view(cluster).now;
     bool is_new_epoch = topology->shard.epoch != topology_of(cluster)->shard.epoch ||
                         topology->cluster != topology_of(cluster)->cluster;
+    /* A successor from the in-sync set has seen the last primary's lease end. Any other relies on the voters.
+     */
+    const struct shard *old = &topology_of(cluster)->shard;
+    if (is_new_epoch && old->epoch > 0 && !shard_has_replica(old, topology->shard.primary))
+        cluster->grant_after = bound_until(cluster);
     consensus_learn(&cluster->consensus, topology);
     cluster->endpoint.cluster = topology_of(cluster)->cluster;
     cluster->endpoint.predecessor = topology_of(cluster)->predecessor;

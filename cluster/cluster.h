@@ -32,7 +32,8 @@ struct cluster {
     struct handover handover;
     struct mono_time
         refound_at; /* While a lost majority is being recovered: when our leases will have ended. */
-    uint64_t proposed_cluster; /* Its id, should we be the one to found  it. */
+    uint64_t proposed_cluster;    /* Its id, should we be the one to found  it. */
+    struct mono_time grant_after; /* Until then, a promise to a replaced primary still binds us. */
     struct mono_time learned_at, heartbeat_at, promised_until, complain_at;
 };
 

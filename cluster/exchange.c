@@ -61,7 +61,9 @@ static int64_t grant(struct cluster *cluster, const struct view *view, struct id
     if (heartbeat->epoch != shard->epoch || !heartbeat->working || cluster->refound_at.us) return 0;
     if (view_is_primary(view))
         return cluster->handover.pausing ? 0 : roster_lend(&cluster->roster, view, asker);
-    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement) return 0;
+    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement ||
+        mono_before(view->now, cluster->grant_after))
+        return 0;
     cluster->promised_until = mono_add(view->now, cluster->endpoint.failure_timeout);
     return cluster->endpoint.failure_timeout;
 }

@@ -108,7 +108,10 @@ void roster_update(struct roster *roster, const struct view *view, uint64_t next
     for (size_t i = 0; i < shard->replica_count; i++)
         seat_replica(roster, view, shard->replicas[i], next_mandate);
     const struct report *report = view->report;
-    for (size_t i = 0; report->epoch == shard->epoch && i < report->progress_count; i++)
+    /* Only with a lease, or a lone primary could trade the voters' promise, which it lacks, for a replica's.
+     */
+    bool may_admit = report->epoch == shard->epoch && mono_before(view->now, roster_lease(roster, view));
+    for (size_t i = 0; may_admit && i < report->progress_count; i++)
         if (has_caught_up(roster, view, &report->progress[i]))
             seat_replica(roster, view, report->progress[i].replica, next_mandate);
 
