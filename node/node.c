@@ -66,7 +66,7 @@ void node_destroy(struct node *node) {
 }
 
 struct cluster_options node_cluster_options(const struct node *node) {
-    static_assert((int)CONFIG_PEERS_MAX <= (int)MEMBERS_MAX, "every peer becomes a member");
+    static_assert(COUNT_OF(node->config.peers.addresses) <= MEMBERS_MAX, "every peer becomes a member");
     const struct config *config = &node->config;
     struct cluster_options options = {.founders.count = config->peers.count,
                                       .secret = node->role.endpoint.secret,

@@ -10,7 +10,8 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CONTAINER_OF(pointer, type, field) ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
+#define CONTAINER_OF(pointer, type, field) \
+    ((type *)(void *)&((char *)(pointer))[-(ptrdiff_t)offsetof(type, field)])
 
 /* GCC takes a function that only prefetches for one with no effect, and drops the call. The asm prevents
  * that. */

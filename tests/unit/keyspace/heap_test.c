@@ -2,7 +2,7 @@
 
 #include "tests/unit/support.h"
 
-static struct { size_t chunks_taken, chunks_returned, large_bytes_freed; } seen;
+static struct source_calls { size_t chunks_taken, chunks_returned, large_bytes_freed; } seen;
 
 static void *take_chunk(void) {
     seen.chunks_taken++;
