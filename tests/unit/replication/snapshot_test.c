@@ -1,0 +1,164 @@
+#include "replication/snapshot.h"
+
+#include "tests/unit/keyspace/store.h"
+
+enum {
+    KEYS = 12000
+};
+
+static struct store primary, replica;
+static struct snapshot snapshot;
+static uint64_t sent;
+static struct random generator;
+
+static void observe(void *context, const struct change *change) {
+    (void)context;
+    if (snapshot.keyspace && snapshot_is_walking(&snapshot)) snapshot_observe(&snapshot, change);
+}
+
+/* The two hash with different secrets. */
+static void begin(void) {
+    store_open(&primary, &generator, true)->options.observe = observe;
+    store_open(&replica, &generator, false);
+    snapshot = (struct snapshot){0};
+    sent = 0;
+}
+
+static void send_queue(void) {
+    while (sent < snapshot.queue.end) {
+        struct slice records = backlog_read(&snapshot.queue, sent);
+        assert_true(replay_apply(&replica.keyspace, records));
+        sent += records.length;
+    }
+    replica.records.length = 0;
+    backlog_trim(&snapshot.queue, 0, sent);
+}
+
+static void check_copy_and_finish(void) {
+    send_queue();
+    assert_int_equal(keyspace_count(&replica.keyspace), keyspace_count(&primary.keyspace));
+    for (uint16_t database = 0; database < STORE_DATABASES; database++) {
+        for (size_t number = 0; number < KEYS; number++) {
+            replay_encode_key(&primary.keyspace, store_key(&primary, database, number), &primary.records);
+            replay_encode_key(&replica.keyspace, store_key(&replica, database, number), &replica.records);
+        }
+    }
+    assert_slice_equal(buffer_slice(&replica.records), buffer_slice(&primary.records));
+    snapshot_destroy(&snapshot);
+    store_close(&primary);
+    store_close(&replica);
+}
+
+static bool find(uint16_t database, size_t number, struct item *item) {
+    return keyspace_find(&primary.keyspace, store_key(&primary, database, number), ACCESS_WRITE, item);
+}
+
+static struct shard_time some_deadline(void) {
+    int64_t lifetime = (int64_t)random_below(&generator, 100);
+    return (struct shard_time){one_in(&generator, 2) ? 0 : primary.keyspace.now.ms + lifetime};
+}
+
+static void set(uint16_t database, size_t number, size_t length) {
+    static char bytes[MIB];
+    struct item item;
+    find(database, number, &item);
+    keyspace_set(&primary.keyspace, &item, random_bytes(&generator, bytes, length), some_deadline(),
+                 CAUSE_COMMAND);
+}
+
+static void change_one_key(void) {
+    struct keyspace *keyspace = &primary.keyspace;
+    uint16_t database = (uint16_t)random_below(&generator, STORE_DATABASES);
+    size_t number = random_below(&generator, KEYS), other = random_below(&generator, KEYS);
+    char name[16];
+    snprintf(name, sizeof name, "%zu", other);
+    struct item item;
+    find(database, other, &item); /* As RENAME does, so that a dead target goes first. */
+    bool exists = find(database, number, &item);
+    switch (random_below(&generator, exists ? 5 : 2)) {
+    case 0: set(database, number, random_below(&generator, 100)); break;
+    case 1: keyspace_splice(keyspace, &item, other % 100, slice_of(name), CAUSE_COMMAND); break;
+    case 2: keyspace_set_deadline(keyspace, &item, some_deadline()); break;
+    case 3: keyspace_delete(keyspace, &item, CAUSE_COMMAND); break;
+    default:
+        if (other != number) keyspace_rename(keyspace, &item, slice_of(name));
+    }
+}
+
+static void fill(uint16_t database) {
+    for (size_t number = 0; number < KEYS; number++) set(database, number, random_below(&generator, 100));
+}
+
+static void thin_out(uint16_t database) {
+    struct item item;
+    for (size_t number = 0; number < KEYS; number++)
+        if (!one_in(&generator, 16) && find(database, number, &item))
+            keyspace_delete(&primary.keyspace, &item, CAUSE_COMMAND);
+}
+
+/* Mostly of the database that is being walked, whose table then splits or merges under the cursor. */
+static void change_many_keys(void) {
+    uint16_t database =
+        one_in(&generator, 4) ? (uint16_t)random_below(&generator, STORE_DATABASES) : snapshot.database;
+    switch (random_below(&generator, 16)) {
+    case 0: keyspace_flush_all(&primary.keyspace, CAUSE_COMMAND); break;
+    case 1: keyspace_flush(&primary.keyspace, database); break;
+    case 2:
+    case 3:
+    case 4:
+    case 5: thin_out(database); break;
+    default: fill(database);
+    }
+}
+
+TEST(changes_during_the_walk_rebuild_the_same_data) {
+    generator = seeded_random();
+    for (size_t trial = 0; trial < 15; trial++) {
+        begin();
+        for (uint16_t database = 0; database < STORE_DATABASES; database++) fill(database);
+        snapshot_init(&snapshot, &primary.keyspace);
+        for (snapshot_walk(&snapshot); snapshot_is_walking(&snapshot); snapshot_walk(&snapshot)) {
+            if (one_in(&generator, 4)) change_many_keys();
+            for (size_t count = random_below(&generator, 1000); count > 0; count--) change_one_key();
+            primary.keyspace.now.ms++;
+            if (one_in(&generator, 2)) send_queue();
+        }
+        check_copy_and_finish();
+    }
+}
+
+TEST(among_large_values_a_step_stays_small) {
+    generator = seeded_random();
+    for (size_t length = 20 * KIB; length <= 320 * KIB; length *= 4) {
+        begin();
+        for (size_t number = 0; number < 16 * MIB / length; number++) set(1, number, length);
+        snapshot_init(&snapshot, &primary.keyspace);
+        while (snapshot_is_walking(&snapshot)) {
+            snapshot_walk(&snapshot);
+            assert_in_range(snapshot.queue.end - sent, 0, BACKLOG_BLOCK_BYTES + MAX(256 * KIB, length) + KIB);
+            /* The cursor now stops inside a bucket, with keys on both sides of it. */
+            for (size_t count = 0; count < 3 && snapshot_is_walking(&snapshot); count++)
+                set(1, random_below(&generator, 16 * MIB / length), length);
+            send_queue();
+        }
+        check_copy_and_finish();
+    }
+}
+
+TEST(an_empty_keyspace_takes_one_step_and_no_bytes) {
+    begin();
+    snapshot_init(&snapshot, &primary.keyspace);
+    snapshot_walk(&snapshot);
+    assert_false(snapshot_is_walking(&snapshot));
+    assert_int_equal(snapshot.queue.end, 0);
+    check_copy_and_finish();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(changes_during_the_walk_rebuild_the_same_data),
+        cmocka_unit_test(among_large_values_a_step_stays_small),
+        cmocka_unit_test(an_empty_keyspace_takes_one_step_and_no_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
