@@ -85,7 +85,7 @@ void loop_wake(struct loop *loop) {
 }
 
 void loop_freeze(struct loop *loop, int64_t duration) {
-    if (!loop->machine->node) return;
+    if (!loop->machine || !loop->machine->node) return;
     loop->frozen_until = sim_now(loop->sim) + duration;
     /* It may have been stopped between a poll and a step, and then sees the time pass before the bytes. */
     loop->skips_poll = duration > 0 && sim_one_in(loop->sim, 2);
