@@ -137,7 +137,8 @@ bool roster_wish(const struct roster *roster, const struct view *view, struct sh
         if (complaint_about(view, seat)) {
             changed |= is_in_sync(view, seat->replica);
             shard_remove_replica(shard, seat->replica);
-        } else if (!seat->was_in_sync && progress_of(view, seat).complete &&
+        } else if (!seat->was_in_sync && shard->replica_count < REPLICAS_MAX &&
+                   progress_of(view, seat).complete &&
                    !mono_before(promise_of(view, seat->replica), seat->must_outlast)) {
             shard_add_replica(shard, seat->replica);
             changed = true;
