@@ -157,13 +157,21 @@ static bool holds_orphan(struct consensus *consensus, struct mono_time now) {
     return !mono_before(now, consensus->settle_at);
 }
 
+/* Only a faulty peer can bring a counter to its end. One step more would be saved, and never open again. */
+static bool has_run_out(const struct consensus *consensus) {
+    const struct state *state = &consensus->state;
+    return state->topology.version >= COUNTER_MAX || state->topology.shard.epoch >= COUNTER_MAX ||
+           state->vote.promised.round >= COUNTER_MAX || consensus->round.rival_round >= COUNTER_MAX ||
+           consensus->highest_round >= COUNTER_MAX;
+}
+
 const struct topology *consensus_step(struct consensus *consensus, const struct topology *wish,
                                       struct mono_time now, struct mono_time *wake_at) {
     /* An offer cannot be withdrawn. It is settled by choosing something, if only the same topology again. */
     const struct topology *current = &consensus->state.topology;
     bool must_settle = holds_orphan(consensus, now) || consensus->unsettled;
     if (!wish && must_settle && current->version > 0) wish = current;
-    if (wish) {
+    if (wish && !has_run_out(consensus)) {
         propose(consensus, wish, now);
         *wake_at = mono_earlier(*wake_at, mono_earlier(consensus->resend_at, consensus->retry_at));
     } else {

@@ -1,8 +1,5 @@
 #include "cluster/encoding.h"
 
-/* Counters that rise by one never get here, and so never wrap. */
-#define COUNTER_MAX ((uint64_t)1 << 60)
-
 Control__Traits *traits_encode(struct traits traits, Control__Traits *message) {
     control__traits__init(message);
     message->vote_only = traits.vote_only;

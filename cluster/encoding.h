@@ -7,6 +7,9 @@
 #include "cluster/control.pb-c.h"
 #include "cluster/paxos.h"
 
+/* The last version, epoch or round that decodes. Counting by one never gets there, so none wraps. */
+#define COUNTER_MAX ((uint64_t)1 << 60)
+
 struct encoded_topology {
     Control__Topology message;
     Control__Member members[MEMBERS_MAX], *member_list[MEMBERS_MAX];
