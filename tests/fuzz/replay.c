@@ -4,30 +4,13 @@
 
 #include "keyspace/reclaim.h"
 #include "tests/fuzz/fuzz.h"
-
-#include <stdlib.h>
+#include "tests/fuzz/spare_chunks.h"
 
 enum {
     DATABASES = 2,
     OFFSET_MAX = 100000,
     NOW_MS = 1000
 };
-
-/* Mapping chunks afresh for each input would take most of the time. */
-static void *spare_chunks[2];
-static size_t spare_count;
-
-static void *take_chunk(void) {
-    return spare_count > 0 ? spare_chunks[--spare_count] : heap_source_libc.take_chunk();
-}
-
-static void return_chunk(void *chunk) {
-    if (spare_count == COUNT_OF(spare_chunks)) {
-        free(chunk);
-    } else {
-        spare_chunks[spare_count++] = chunk;
-    }
-}
 
 /* A far SETRANGE is valid, but fills half a gigabyte. */
 static bool is_too_slow(struct slice records) {
@@ -62,11 +45,11 @@ static void check_follower_has(void *context, struct entry *entry) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct slice records = {(const char *)data, size};
     if (is_too_slow(records)) return 0;
-    const struct heap_source source = {take_chunk, return_chunk, heap_source_libc.free_large};
+    const struct heap_source *source = spare_chunk_source();
     struct keyspace keyspace, follower;
-    keyspace_init(&follower, &(struct keyspace_options){&source, DATABASES, {1, 2}, .observe = forward});
+    keyspace_init(&follower, &(struct keyspace_options){source, DATABASES, {1, 2}, .observe = forward});
     keyspace_init(&keyspace, &(struct keyspace_options){
-                                 &source, DATABASES, {3, 4}, .observe = forward, .observer = &follower});
+                                 source, DATABASES, {3, 4}, .observe = forward, .observer = &follower});
     keyspace.now.ms = NOW_MS;
 
     bool applied = replay_apply(&keyspace, records), touched = replay_touches(&keyspace, records);
