@@ -2,12 +2,13 @@
  *
  * Property: each version has one value.
  *
- * Three voters found the cluster, and a fourth node stands by. Three rounds run, in any order and each on any
- * version: one wishes to add a voter, one to remove one, and one to replace one. Nodes crash at will.
+ * Three voters found the cluster, and a fourth node stands by. Three rounds run, in any order and each on
+ * any version: one wishes to add a voter, one to remove one, and one to replace one. Nodes crash at will.
  *
- * A proposal stays in the network for ever, so it may arrive late, twice or never. A vote is counted as it is
- * told: a late one is the same as a proposer that acts on it late, and a dead proposer is one that never does.
- * A save is one step, since one that a crash interrupts leaves the old file. The founding is left out. */
+ * A proposal stays in the network for ever, so it may arrive late, twice or never. A vote is counted as it
+ * is told: a late one is the same as a proposer that acts on it late, and a dead proposer is one that
+ * never does. A save is one step, since one that a crash interrupts leaves the old file. The founding is
+ * left out. */
 
 #define NODES 4
 #define ROUNDS 3

@@ -1,18 +1,21 @@
-/* Leases, the in-sync set, failover and switchover: cluster/roster.c, failover.c and cluster.c,
+/* Leases, the in-sync set, failover and switchover: cluster/roster.c, failover.c, handover.c,
  * replication/ledger.h, node/role.c and node/gate.c. The properties are at the end.
  *
  * Three nodes go through three epochs, with any number of crashes and changes to the in-sync set.
  *
- * Consensus is a compare-and-swap (see consensus.pml). An offer may commit at any later moment, even after its
- * maker has died, unless another commits first. A node learns of the latest topology whenever it likes.
+ * Consensus is a compare-and-swap (see consensus.pml). An offer may commit at any later moment, even after
+ * its maker has died, unless another commits first. A node learns of the latest topology whenever it
+ * likes.
  *
  * There are no clocks. A promise may lapse at any moment. A lease names the promises that it ends no later
- * than, and lasts until one of them lapses. So the order of the deadlines is checked, but not their arithmetic.
+ * than, and lasts until one of them lapses. So the order of the deadlines is checked, but not their
+ * arithmetic.
  *
  * There is one write, made at any moment by any primary that serves; a loss needs no more.
  *
- * Whatever is only a matter of judgement (who lags, who has caught up, who is the best candidate) may go either
- * way. With no in-sync replica nobody can take over, so the voters' promises are left out, as is starting empty. */
+ * Whatever is only a matter of judgement (who lags, who has caught up, who is the best candidate) may go
+ * either way. With no in-sync replica nobody can take over, so the voters' promises are left out, as is
+ * starting empty. */
 
 #define NODES 3
 #define EPOCHS 3
@@ -277,7 +280,7 @@ inline switch_over(other) {
 #define IS_CONFIRMED COVERS(me.acked, me.awaited)
 #endif
 
-/* Replies go out as early as they may. A read of an inherited write is not held, and tells a client as much. */
+/* Replies go out as early as they may. A read of an inherited write is not held, and says as much. */
 inline reply() {
     me.is_ready = me.is_ready || COVERS(me.complete, me.awaited);
     WHEN((me.holds_reply -> IS_CONFIRMED : me.has_write && SERVES_AS_PRIMARY(self)),
@@ -321,13 +324,16 @@ inline feed(other) {
     if
     :: d_step { MAY_RESUME(other) && me.has_write && !it.has_write -> it.has_write = true }
     :: d_step { /* note_acknowledgement */
-        MAY_RESUME(other) && HAS(me.awaited & ~(it.has_write -> me.acked : me.must_reach | me.complete), other) ->
+        MAY_RESUME(other) &&
+        HAS(me.awaited & ~(it.has_write -> me.acked : me.must_reach | me.complete), other) ->
         ADD(me.complete, other);
         DROP(me.must_reach, other);
         me.acked = me.acked | it.has_write << other;
         reply()
     }
-    :: d_step { LEADS(other) && it.has_write && !HAS(me.awaited, other) -> it.has_write = false } /* A full sync begins. */
+    :: d_step { /* A full sync begins. */
+        LEADS(other) && it.has_write && !HAS(me.awaited, other) -> it.has_write = false
+    }
     fi
 }
 
@@ -350,7 +356,8 @@ inline serve() {
     (HAS(nodes[node].seats | nodes[node].awaited | offers[node].in_sync, self) || \
      offers[node].is_out && offers[node].primary == self)
 #define IS_FORGOTTEN \
-    (primary_of[latest_epoch] != self && !HAS(latest_in_sync, self) && !NAMES_ME(0) && !NAMES_ME(1) && !NAMES_ME(2))
+    (primary_of[latest_epoch] != self && !HAS(latest_in_sync, self) && \
+     !NAMES_ME(0) && !NAMES_ME(1) && !NAMES_ME(2))
 
 inline restart() {
     d_step {
@@ -397,7 +404,9 @@ init {
     }
     /* Each fails as soon as it is reached. The name is for the report. */
     if
-    :: atomic { SERVES_AS_PRIMARY(0) + SERVES_AS_PRIMARY(1) + SERVES_AS_PRIMARY(2) > 1 -> assert(one_primary_serves) }
+    :: atomic {
+        SERVES_AS_PRIMARY(0) + SERVES_AS_PRIMARY(1) + SERVES_AS_PRIMARY(2) > 1 -> assert(one_primary_serves)
+    }
     :: atomic { LACKS_WRITE(0) || LACKS_WRITE(1) || LACKS_WRITE(2) -> assert(no_write_is_lost) }
     :: atomic { IS_UNSWEPT(0) || IS_UNSWEPT(1) || IS_UNSWEPT(2) -> assert(a_primary_sweeps_first) }
     fi
