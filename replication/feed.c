@@ -177,8 +177,11 @@ static void pace_writers(struct feed *feed, struct mono_time now) {
     const struct copy *copy = copy_of(feed);
     uint64_t debt = copy->backlog.end - feed_needed_offset(feed);
     if (feed->state == FEED_SYNCING) debt += feed->snapshot.queue.end - feed->acked;
-    uint64_t threshold = MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES);
-    if (!throttle_update(&feed->throttle, debt, threshold, copy->backlog.end, now))
+    /* A sync always has a window of keys in flight. A stream must get close enough to rejoin the in-sync set.
+     */
+    struct debt_marks marks = {MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES),
+                               feed->state == FEED_SYNCING ? 2 * WINDOW_BYTES : BACKLOG_BLOCK_BYTES};
+    if (!throttle_update(&feed->throttle, debt, marks, copy->backlog.end, now))
         link_close(&feed->link, "it could not catch up, though writers were slowed to 1 MB/s for 30 s");
 }
 

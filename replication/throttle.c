@@ -1,9 +1,9 @@
 #include "replication/throttle.h"
 
-bool throttle_update(struct throttle *throttle, uint64_t debt, uint64_t threshold, uint64_t end,
+bool throttle_update(struct throttle *throttle, uint64_t debt, struct debt_marks marks, uint64_t end,
                      struct mono_time now) {
-    if (debt <= (throttle->pressing ? threshold / 4 : threshold)) {
-        *throttle = (struct throttle){.write_limit = end + threshold - debt};
+    if (debt <= (throttle->pressing ? marks.low : marks.high)) {
+        *throttle = (struct throttle){.write_limit = end + marks.high - debt};
         return true;
     }
     if (!throttle->pressing)

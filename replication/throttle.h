@@ -1,6 +1,6 @@
 /* replication/throttle.h: slows a primary's writers so that one replica can catch up.
  *
- * Once the replica owes more than a threshold, writers may add only a quarter of what it takes off, but never
+ * Once the replica owes too much, writers may add only a quarter of what it takes off, but never
  * less than THROTTLE_FLOOR. A replica that cannot gain even then is given up on. */
 #pragma once
 
@@ -9,6 +9,11 @@
 
 #define THROTTLE_FLOOR MIB /* Bytes a second. */
 #define THROTTLE_PATIENCE (30 * SECOND)
+
+struct debt_marks {
+    uint64_t high; /* Past this, writers are slowed, */
+    uint64_t low;  /* until the debt is down to this. */
+};
 
 struct throttle {
     uint64_t write_limit; /* Writers wait while the stream's end is past this. */
@@ -19,5 +24,5 @@ struct throttle {
 
 /* `debt` is what the replica has yet to acknowledge, and `end` the end of the stream. Returns false to give
  * up. */
-MUST_USE bool throttle_update(struct throttle *throttle, uint64_t debt, uint64_t threshold, uint64_t end,
+MUST_USE bool throttle_update(struct throttle *throttle, uint64_t debt, struct debt_marks marks, uint64_t end,
                               struct mono_time now);

@@ -4,6 +4,8 @@
 
 #define THRESHOLD (16 * MIB)
 
+static const struct debt_marks marks = {THRESHOLD, 64 * KIB};
+
 /* Writers and one replica, with their rates in bytes a millisecond. */
 struct race {
     uint64_t write_rate, apply_rate;
@@ -18,7 +20,7 @@ static bool run(struct race *race, int64_t duration) {
         uint64_t applied = MIN(race->apply_rate, race->end - race->acked);
         race->acked += applied;
         race->throttle.progress += applied;
-        if (!throttle_update(&race->throttle, race->end - race->acked, THRESHOLD, race->end, race->now))
+        if (!throttle_update(&race->throttle, race->end - race->acked, marks, race->end, race->now))
             return false;
         /* A writer that is admitted at the limit goes past it. */
         uint64_t room = race->throttle.write_limit + 1 - MIN(race->end, race->throttle.write_limit + 1);
@@ -55,6 +57,16 @@ TEST(a_replica_that_is_far_behind_gains_three_bytes_in_four) {
     assert_in_range(race.end - race.acked, 0, THRESHOLD + 1);
 }
 
+TEST(writers_stay_slowed_until_the_replica_has_all_but_caught_up) {
+    struct race race = {MIB, 10 * KIB, .end = THRESHOLD + 1};
+    uint64_t debt;
+    do {
+        debt = race.end - race.acked;
+        assert_true(run(&race, MILLISECOND));
+    } while (race.throttle.pressing);
+    assert_in_range(debt, 0, marks.low + race.apply_rate);
+}
+
 TEST(a_stuck_replica_leaves_writers_the_floor_and_is_given_up_on) {
     struct race race = {MIB, 0, .end = THRESHOLD + 1};
     assert_true(run(&race, THROTTLE_PATIENCE));
@@ -68,6 +80,7 @@ int main(void) {
         cmocka_unit_test(a_replica_that_keeps_up_slows_nobody),
         cmocka_unit_test(a_slower_replica_sets_the_pace_and_its_debt_stays_bounded),
         cmocka_unit_test(a_replica_that_is_far_behind_gains_three_bytes_in_four),
+        cmocka_unit_test(writers_stay_slowed_until_the_replica_has_all_but_caught_up),
         cmocka_unit_test(a_stuck_replica_leaves_writers_the_floor_and_is_given_up_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
