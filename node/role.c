@@ -32,7 +32,7 @@ static void adopt_settings(struct node *node) {
     if (node->role.settings_version == copy->settings_version) return;
     node->role.settings_version = copy->settings_version;
     struct buffer problem = {.memory = &node->memory};
-    if (!config_load_text(&node->config, buffer_slice(&copy->settings), "the primary's settings", &problem))
+    if (!config_load_shard(&node->config, buffer_slice(&copy->settings), &problem))
         host_log(node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
     buffer_release(&problem);
 }

@@ -267,6 +267,16 @@ void config_format_shard(const struct config *config, struct buffer *text) {
     }
 }
 
+bool config_load_shard(struct config *config, struct slice text, struct buffer *problem) {
+    struct config sent = *config;
+    bool loaded = config_load_text(&sent, text, "the primary's settings", problem);
+    struct buffer own = {.memory = problem->memory};
+    config_format_shard(&sent, &own);
+    loaded &= config_load_text(config, buffer_slice(&own), "the shard's settings", problem);
+    buffer_release(&own);
+    return loaded;
+}
+
 void config_format_help(struct buffer *text) {
     for (const struct setting *setting = settings; setting->name; setting++) {
         buffer_printf(text, "  --%s %s\n      %s", setting->name,

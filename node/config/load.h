@@ -19,8 +19,9 @@ MUST_USE bool config_finish(struct config *config, struct buffer *problem);
 /* Where others reach a node that uses `join`. Port 0 if the settings do not say. */
 struct address config_own_address(const struct config *config);
 
-/* Appends the shard's settings, as text that config_load_text reads. */
+/* Appends the shard's settings, as text that config_load_shard reads. That changes no other setting. */
 void config_format_shard(const struct config *config, struct buffer *text);
+MUST_USE bool config_load_shard(struct config *config, struct slice text, struct buffer *problem);
 
 /* Appends the list of settings for --help. */
 void config_format_help(struct buffer *text);

@@ -142,7 +142,8 @@ TEST(the_shard_settings_travel_as_text_and_no_others_do) {
     config_set_defaults(&primary);
     text.length = 0;
     config_format_shard(&primary, &text);
-    assert_true(config_load_text(&config, buffer_slice(&text), "primary", &problem));
+    buffer_append(&text, SLICE("port 2"));
+    assert_true(config_load_shard(&config, buffer_slice(&text), &problem));
     assert_true(config.maxmemory == 0 && config.notify_keyspace_events == 0 && config.port == 1);
     buffer_release(&text);
 }
