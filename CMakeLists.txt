@@ -34,6 +34,8 @@ pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
 find_program(PROTOC protoc-c REQUIRED)
 
 # Builds the folder `name` as a library. It sees its own headers and those of the libraries that it
@@ -45,7 +47,7 @@ function(add_layer name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${headers}/${name} SYMBOLIC)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "^node/(io/|main\\.c)")
+  list(FILTER sources EXCLUDE REGEX "^node/io/|/main\\.c$")
   file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.proto)
   foreach(schema ${schemas})
     string(REPLACE ".proto" ".pb-c" stem ${generated}/${schema})
@@ -66,10 +68,19 @@ add_layer(replication keyspace PkgConfig::protobuf PkgConfig::xxhash PkgConfig::
 add_layer(cluster replication)
 add_layer(node cluster)
 
-# Only the server itself links libuv and threads.
+# Of the server's code, only the program itself links libuv and threads.
 file(GLOB io_sources CONFIGURE_DEPENDS node/io/*.c)
 add_executable(mayfly-server node/main.c ${io_sources})
 target_link_libraries(mayfly-server PRIVATE node PkgConfig::uv Threads::Threads)
+
+# The operator's tool. The drill's page is compiled in, as a list of characters.
+add_layer(deploy cluster PkgConfig::hiredis PkgConfig::jansson Threads::Threads)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS deploy/cli/drill/page.html)
+file(READ deploy/cli/drill/page.html page HEX)
+string(REGEX REPLACE "(..)" "'\\\\x\\1'," page ${page})
+file(CONFIGURE OUTPUT generated/deploy/drill-page.inc CONTENT "@page@" @ONLY)
+add_executable(mayfly deploy/cli/main.c)
+target_link_libraries(mayfly PRIVATE deploy)
 
 if(MAYFLY_TESTS)
   enable_testing()

@@ -1,0 +1,112 @@
+/* mayfly SUBCOMMAND [HOST:PORT] [--option ...]: the operator's tool. */
+#include "deploy/cli/health.h"
+#include "deploy/cli/subcommands.h"
+#include "deploy/cli/system.h"
+
+#include <err.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum cluster_need {
+    CLUSTER_MUST_ANSWER,
+    CLUSTER_MAY_BE_SILENT,
+    CLUSTER_IF_NAMED,
+};
+
+static const struct subcommand {
+    const char *name, *operand;
+    int (*run)(const struct options *, struct survey *);
+    unsigned takes;
+    enum cluster_need need;
+    const char *summary, *details;
+} subcommands[] = {
+    {"status", "[HOST:PORT]", run_status, TAKES_JSON, CLUSTER_MAY_BE_SILENT,
+     "Show the members, whether the shard serves, and what to do",
+     "HOST:PORT is any member. Exits with 1 if the shard is not serving."},
+    {"switchover", "[HOST:PORT]", run_switchover, TAKES_TARGET, CLUSTER_MUST_ANSWER,
+     "Hand the primary's role to a replica, losing nothing",
+     "HOST:PORT is the new primary. Without it, the fittest replica takes over."},
+    {"remove", "HOST:PORT", run_remove, TAKES_TARGET, CLUSTER_MUST_ANSWER,
+     "Take a member out of the cluster, running or not",
+     "A primary hands over first. Stop the node afterwards."},
+    {"recover", "[HOST:PORT]", run_recover, TAKES_YES, CLUSTER_MUST_ANSWER,
+     "Serve again after losing a majority, or the last in-sync copy",
+     "HOST:PORT is any member. It picks the best copy left, says what may be lost, and asks first."},
+    {"drill", "[HOST:PORT]", run_drill, TAKES_JSON | TAKES_REPORT | TAKES_SETTINGS, CLUSTER_IF_NAMED,
+     "Put a throwaway cluster through faults, and check that nothing is lost",
+     "With HOST:PORT or --node, it drills only a switchover, on that running cluster, under keys of its "
+     "own.\n"
+     "Exits with 1 on a lost write, a resurrected key, a stale read or a failure to recover."},
+};
+
+static void print_help(FILE *to) {
+    fputs("Usage: mayfly SUBCOMMAND [HOST:PORT] [--option ...]\n"
+          "       mayfly [SUBCOMMAND] --help | --version\n\n"
+          "Looks after a Mayfly cluster.\n\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        fprintf(to, "  %-11s %-12s %s\n", subcommands[i].name, subcommands[i].operand,
+                subcommands[i].summary);
+    fputs(
+        "\nExit status: 0 for success, 1 for failure, 2 for bad usage, 3 if no cluster answers or starts.\n",
+        to);
+}
+
+static int run_on_cluster(const struct subcommand *subcommand, const struct options *options) {
+    struct survey *survey = survey_create(options->seeds, options->seed_count, options->access);
+    int status = EXIT_NO_CLUSTER;
+    if (survey->member_count > 0 || subcommand->need == CLUSTER_MAY_BE_SILENT) {
+        status = subcommand->run(options, survey);
+    } else {
+        struct health health = health_of(survey);
+        warnx("%s %s", health.verdict.text, health.advice.text);
+    }
+    survey_destroy(survey);
+    return status;
+}
+
+static int run(const struct subcommand *subcommand, char **arguments) {
+    struct options options;
+    options_parse(&options, arguments, subcommand->takes);
+    if (options.help) {
+        printf("Usage: mayfly %s %s [--option ...]\n\n%s.\n%s\n\n", subcommand->name, subcommand->operand,
+               subcommand->summary, subcommand->details);
+        options_print_help(subcommand->takes);
+        return EXIT_SUCCESS;
+    }
+    if (subcommand->operand[0] != '[' && !options.has_target)
+        errx(EXIT_USAGE, "%s needs a member's %s", subcommand->name, subcommand->operand);
+    if (options.names_cluster && options.setting_count > 0)
+        errx(EXIT_USAGE, "unknown option --%.*s: settings are for a throwaway cluster, not a running one",
+             (int)options.settings[0].name.length, options.settings[0].name.data);
+    if (subcommand->need == CLUSTER_IF_NAMED && !options.names_cluster)
+        return subcommand->run(&options, NULL);
+    return run_on_cluster(subcommand, &options);
+}
+
+static int dispatch(const char *name, char **arguments) {
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (strcmp(name, subcommands[i].name) == 0) return run(&subcommands[i], arguments);
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-v") == 0) {
+        puts("mayfly " MAYFLY_VERSION);
+    } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_help(stdout);
+    } else {
+        errx(EXIT_USAGE, "unknown subcommand '%.*s'; try --help", (int)strcspn(name, "="), name);
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0); /* So that it keeps its order with stderr in a log. */
+    int status = dispatch(argv[1], argv + 2);
+    if (interruption()) raise(interruption()); /* A shell stops a script only if we die of it. */
+    if (fflush(stdout) != 0 || ferror(stdout)) errx(EXIT_FAILURE, "cannot write to standard output");
+    return status;
+}

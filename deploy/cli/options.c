@@ -1,0 +1,121 @@
+#include "deploy/cli/options.h"
+
+#include "keyspace/base/number.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DEFAULT_SEEDS "127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003" /* Those of deploy/up. */
+
+static struct address parse_address(struct slice text) {
+    struct address address;
+    if (!client_address_parse(text, &address))
+        errx(EXIT_USAGE, "'%s' is not a HOST:PORT", line_of("%.*s", (int)text.length, text.data).text);
+    return address;
+}
+
+static void add_seeds(struct options *options, const char *list) {
+    do {
+        size_t length = strcspn(list, ",");
+        if (options->seed_count == COUNT_OF(options->seeds)) errx(EXIT_USAGE, "too many addresses");
+        options->seeds[options->seed_count++] = parse_address((struct slice){list, length});
+        list += length;
+    } while (*list++);
+}
+
+static void set_password(struct options *options, const char *value) {
+    options->access.password = value && *value ? value : NULL;
+}
+
+static void set_timeout(struct options *options, const char *value) {
+    int64_t ms;
+    if (!number_parse(slice_of(value), &ms) || ms < 1 || ms > 600000)
+        errx(EXIT_USAGE, "--timeout takes milliseconds, from 1 to 600000");
+    options->access.timeout = ms * MILLISECOND;
+}
+
+static void set_report(struct options *options, const char *value) {
+    options->report = value;
+}
+
+static const struct option {
+    const char *name, *letter;
+    unsigned needs;
+    const char *help;
+    const char *value; /* With one it has `set`, and without one `flag`. */
+    void (*set)(struct options *, const char *value);
+    size_t flag;
+} known_options[] = {
+    {"--node", "-n", 0, "any member, or several with commas [127.0.0.1:7001 to 7003]", "HOST:PORT",
+     add_seeds},
+    {"--password", "-a", 0, "the nodes' requirepass [$REDISCLI_AUTH]", "TEXT", set_password},
+    {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
+    {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
+    {"--json", "-j", TAKES_JSON, "print the result as JSON", .flag = offsetof(struct options, json)},
+    {"--yes", "-y", TAKES_YES, "do not ask first", .flag = offsetof(struct options, yes)},
+    {"--help", "-h", 0, "show this help", .flag = offsetof(struct options, help)},
+};
+
+static const struct option *find_option(struct slice name, unsigned takes) {
+    for (const struct option *option = known_options; option < known_options + COUNT_OF(known_options);
+         option++)
+        if ((slice_equal(name, slice_of(option->name)) || slice_equal(name, slice_of(option->letter))) &&
+            (option->needs & ~takes) == 0)
+            return option;
+    return NULL;
+}
+
+/* Takes `--name`, `--name value` or `--name=value`, and returns the arguments after it. */
+static char **take_option(struct options *options, char **arguments, unsigned takes) {
+    struct slice name = {*arguments, strcspn(*arguments, "=")};
+    const char *value = name.data[name.length] ? name.data + name.length + 1 : NULL;
+    const struct option *option = find_option(name, takes);
+    int length = (int)name.length;
+    if (!option && !(takes & TAKES_SETTINGS && name.length > 2 && name.data[1] == '-'))
+        errx(EXIT_USAGE, "unknown option %.*s; try --help", length, name.data);
+    if (option && !option->value) {
+        if (value) errx(EXIT_USAGE, "%s takes no value", option->name);
+        *((bool *)options + option->flag) = true;
+        return arguments + 1;
+    }
+    if (!value) value = *++arguments;
+    if (!value) errx(EXIT_USAGE, "%.*s needs a value", length, name.data);
+    if (option) {
+        option->set(options, value);
+    } else {
+        if (options->setting_count == SETTINGS_MAX) errx(EXIT_USAGE, "too many settings");
+        options->settings[options->setting_count++] = (struct setting){slice_skip(name, 2), value};
+    }
+    return arguments + 1;
+}
+
+void options_parse(struct options *options, char **arguments, unsigned takes) {
+    *options = (struct options){.access.timeout = 2 * SECOND};
+    set_password(options, getenv("REDISCLI_AUTH"));
+    const char *operand = NULL;
+    while (*arguments) {
+        if (**arguments == '-') {
+            arguments = take_option(options, arguments, takes);
+        } else {
+            if (operand) errx(EXIT_USAGE, "too many arguments; try --help");
+            operand = *arguments++;
+        }
+    }
+    options->has_target = operand && takes & TAKES_TARGET;
+    if (options->has_target) options->target = parse_address(slice_of(operand));
+    if (operand && !options->has_target) add_seeds(options, operand);
+    options->names_cluster = options->seed_count > 0;
+    if (options->names_cluster) return;
+    if (options->has_target) add_seeds(options, operand);
+    add_seeds(options, DEFAULT_SEEDS);
+}
+
+void options_print_help(unsigned takes) {
+    for (const struct option *option = known_options; option < known_options + COUNT_OF(known_options);
+         option++)
+        if ((option->needs & ~takes) == 0)
+            printf("  %s, %-18s %s\n", option->letter,
+                   line_of("%s %s", option->name, option->value ? option->value : "").text, option->help);
+    if (takes & TAKES_SETTINGS) printf("      %-18s %s\n", "--SETTING VALUE", "for the throwaway servers");
+}

@@ -1,0 +1,14 @@
+/* deploy/cli/subcommands.h: each returns the program's exit status. Their rows are in main.c. */
+#pragma once
+
+#include "deploy/cli/options.h"
+#include "deploy/cli/survey.h"
+
+/* These are given a survey of the cluster that the options name. Only `status` gets one with no members. */
+int run_status(const struct options *options, struct survey *survey);
+int run_switchover(const struct options *options, struct survey *survey);
+int run_remove(const struct options *options, struct survey *survey);
+int run_recover(const struct options *options, struct survey *survey);
+
+/* The survey is NULL unless the options name a cluster. */
+int run_drill(const struct options *options, struct survey *survey);
