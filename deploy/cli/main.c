@@ -53,6 +53,11 @@ static void print_help(FILE *to) {
         to);
 }
 
+int conclude(bool succeeded, const struct line *problem) {
+    if (!succeeded) warnx("%s", problem->text);
+    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int run_on_cluster(const struct subcommand *subcommand, const struct options *options) {
     struct survey *survey = survey_create(options->seeds, options->seed_count, options->access);
     int status = EXIT_NO_CLUSTER;

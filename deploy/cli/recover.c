@@ -3,10 +3,8 @@
 #include "deploy/cli/health.h"
 #include "deploy/cli/subcommands.h"
 
-#include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* What the operator agrees to. */
@@ -114,7 +112,5 @@ static bool recover(const struct options *options, struct survey *survey, struct
 
 int run_recover(const struct options *options, struct survey *survey) {
     struct line problem;
-    if (recover(options, survey, &problem)) return EXIT_SUCCESS;
-    warnx("%s", problem.text);
-    return EXIT_FAILURE;
+    return conclude(recover(options, survey, &problem), &problem);
 }

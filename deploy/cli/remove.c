@@ -5,7 +5,6 @@
 
 #include <err.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static bool remove_member(const struct options *options, struct survey *survey, struct line *problem) {
     const struct standing *member = change_find_member(survey, &options->target, problem);
@@ -34,7 +33,5 @@ static bool remove_member(const struct options *options, struct survey *survey, 
 
 int run_remove(const struct options *options, struct survey *survey) {
     struct line problem;
-    if (remove_member(options, survey, &problem)) return EXIT_SUCCESS;
-    warnx("%s", problem.text);
-    return EXIT_FAILURE;
+    return conclude(remove_member(options, survey, &problem), &problem);
 }

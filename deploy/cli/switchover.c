@@ -2,9 +2,7 @@
 #include "deploy/cli/changes.h"
 #include "deploy/cli/subcommands.h"
 
-#include <err.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static bool switch_over(const struct options *options, struct survey *survey, struct line *problem) {
     const struct standing *successor =
@@ -18,7 +16,5 @@ static bool switch_over(const struct options *options, struct survey *survey, st
 
 int run_switchover(const struct options *options, struct survey *survey) {
     struct line problem;
-    if (switch_over(options, survey, &problem)) return EXIT_SUCCESS;
-    warnx("%s", problem.text);
-    return EXIT_FAILURE;
+    return conclude(switch_over(options, survey, &problem), &problem);
 }

@@ -89,6 +89,14 @@ static bool keys_are_deleted(struct course *course) {
     return deleted;
 }
 
+/* Even after an interruption, which may have come in the middle of the switchover. */
+static void clean_up(struct course *course) {
+    struct mono_time until = mono_add(now(), survey_change_patience(course->scene->survey));
+    for (; mono_before(now(), until); pause_for(20 * MILLISECOND))
+        if (keys_are_deleted(course)) return;
+    warnx("could not delete the keys %s*, which expire within an hour", course->traffic.prefix);
+}
+
 bool course_await_health(struct scene *scene) {
     struct course course = {scene};
     return scene->sandbox ? await(&course, is_healthy) : is_healthy(&course);
@@ -161,7 +169,6 @@ void course_run(struct scene *scene, struct result *result) {
     traffic_stop(&course.traffic);
     result->may_evict = course.traffic.may_evict;
     result->was_interrupted = interruption();
-    if (!scene->sandbox && !await(&course, keys_are_deleted))
-        warnx("could not delete the keys %s*, which expire within an hour", course.traffic.prefix);
+    if (!scene->sandbox) clean_up(&course);
     traffic_destroy(&course.traffic);
 }
