@@ -30,6 +30,7 @@ struct page {
 struct chunk {
     struct page pages[PAGES_PER_CHUNK];
     size_t pages_in_use;
+    struct list empty_link;
 };
 static_assert(sizeof(struct chunk) <= CHUNK_HEADER_BYTES, "the header must fit before the first block");
 
@@ -66,6 +67,7 @@ static struct chunk *chunk_of(const void *address) {
 static void add_chunk(struct heap *heap) {
     struct chunk *chunk = heap->source->take_chunk();
     chunk->pages_in_use = 0;
+    list_append(&heap->empty_chunks, &chunk->empty_link);
     for (size_t i = 0; i < PAGES_PER_CHUNK; i++) list_append(&heap->free_pages, &chunk->pages[i].link);
     heap->free_page_count += PAGES_PER_CHUNK;
     heap->reserved += HEAP_CHUNK_SIZE;
@@ -73,6 +75,7 @@ static void add_chunk(struct heap *heap) {
 
 static void remove_chunk(struct heap *heap, struct chunk *chunk) {
     for (size_t i = 0; i < PAGES_PER_CHUNK; i++) list_remove(&chunk->pages[i].link);
+    list_remove(&chunk->empty_link);
     heap->free_page_count -= PAGES_PER_CHUNK;
     heap->reserved -= HEAP_CHUNK_SIZE;
     ASAN_UNPOISON_MEMORY_REGION(chunk, HEAP_CHUNK_SIZE);
@@ -92,6 +95,7 @@ static void open_page(struct heap *heap, struct list *open_pages, size_t block_s
     *page = (struct page){.untouched = (char *)chunk + start, .capacity = (uint32_t)(room / block_size)};
     ASAN_POISON_MEMORY_REGION(page->untouched, room);
     chunk->pages_in_use++;
+    list_remove(&chunk->empty_link);
     list_append(open_pages, &page->link);
 }
 
@@ -99,16 +103,22 @@ static void close_page(struct heap *heap, struct page *page) {
     list_remove(&page->link);
     list_append(&heap->free_pages, &page->link);
     heap->free_page_count++;
-    /* Some spare pages stay, or a key set and deleted in a loop could map a chunk each time. */
     struct chunk *chunk = chunk_of(page);
-    if (--chunk->pages_in_use == 0 && heap->free_page_count >= PAGES_PER_CHUNK * 3 / 2)
-        remove_chunk(heap, chunk);
+    if (--chunk->pages_in_use == 0) list_append(&heap->empty_chunks, &chunk->empty_link);
+}
+
+bool heap_trim(struct heap *heap) {
+    /* Some spare pages stay, or a key set and deleted in a loop could map a chunk each time. */
+    if (list_is_empty(&heap->empty_chunks) || heap->free_page_count < PAGES_PER_CHUNK * 3 / 2) return false;
+    remove_chunk(heap, chunk_of(heap->empty_chunks.next));
+    return true;
 }
 
 void heap_init(struct heap *heap, const struct heap_source *source) {
     *heap = (struct heap){.source = source};
     for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) list_init(&heap->open_pages[i]);
     list_init(&heap->free_pages);
+    list_init(&heap->empty_chunks);
 }
 
 void heap_destroy(struct heap *heap) {

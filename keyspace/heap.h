@@ -2,7 +2,7 @@
  *
  * Blocks of up to HEAP_SLAB_MAX bytes are cut from pages that each serve one size, in steps of 8 bytes
  * where most entries lie. They carry no header, so the caller gives the size again when it frees one.
- * Pages come from chunks the size of a huge page, and an empty chunk goes back to the system. */
+ * Pages come from chunks the size of a huge page, and heap_trim gives empty chunks back to the system. */
 #pragma once
 
 #include "keyspace/base/list.h"
@@ -27,6 +27,7 @@ struct heap {
     struct list open_pages[HEAP_SIZE_CLASSES]; /* Those with room. */
     struct list free_pages;
     size_t free_page_count;
+    struct list empty_chunks;
     size_t used;     /* In live blocks, at their rounded sizes. */
     size_t reserved; /* Taken from the system. */
 };
@@ -37,6 +38,10 @@ void heap_destroy(struct heap *heap); /* Every block must have been freed. */
 /* Aligned to 8 bytes. A block of HEAP_SLAB_MAX bytes is aligned to a cache line. */
 __attribute__((returns_nonnull)) void *heap_allocate(struct heap *heap, size_t size);
 void heap_free(struct heap *heap, void *block, size_t size);
+
+/* Gives one spare chunk back, or returns false. Chunks tend to empty all at once, at the end of a mass
+ * deletion, and to unmap them all there would stall the caller. */
+bool heap_trim(struct heap *heap);
 
 /* What a request for `size` bytes really takes. Requests that round alike may share a block. */
 size_t heap_round(size_t size);

@@ -90,7 +90,7 @@ void node_read_clocks(struct node *node) {
 static struct mono_time tidy(struct node *node) {
     struct keyspace *keyspace = &node->copy.keyspace;
     for (size_t i = 0; i < FLUSHED_SEGMENTS_PER_TURN && keyspace_free_flushed(keyspace); i++) continue;
-    bool has_more = !list_is_empty(&keyspace->flushed);
+    bool has_more = heap_trim(&keyspace->heap) || !list_is_empty(&keyspace->flushed);
     /* A primary without a lease may have been replaced, and each deletion would fork its history. */
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 

@@ -2,7 +2,10 @@
 
 #include "tests/unit/support.h"
 
-static struct source_calls { size_t chunks_taken, chunks_returned, large_bytes_freed; } seen;
+static struct source_calls {
+    size_t chunks_taken, chunks_returned;
+    size_t large_bytes_freed;
+} seen;
 
 static void *take_chunk(void) {
     seen.chunks_taken++;
@@ -107,6 +110,7 @@ TEST(holes_are_filled_before_the_heap_grows_and_empty_chunks_go_back) {
     assert_int_equal(seen.chunks_taken, 11);
 
     for (size_t i = 0; i < COUNT_OF(blocks); i++) free_marked(&heap, &blocks[i]);
+    while (heap_trim(&heap)) continue;
     assert_in_range(heap.reserved, 0, HEAP_CHUNK_SIZE);
     close_heap(&heap);
 }
@@ -114,7 +118,10 @@ TEST(holes_are_filled_before_the_heap_grows_and_empty_chunks_go_back) {
 TEST(a_block_made_and_freed_in_a_loop_takes_one_chunk) {
     struct heap heap;
     open_heap(&heap);
-    for (int i = 0; i < 100; i++) heap_free(&heap, heap_allocate(&heap, 64), 64);
+    for (int i = 0; i < 100; i++) {
+        heap_free(&heap, heap_allocate(&heap, 64), 64);
+        assert_false(heap_trim(&heap));
+    }
     assert_int_equal(seen.chunks_taken, 1);
     close_heap(&heap);
 }
