@@ -132,7 +132,7 @@ static void report(struct node *node) {
     struct role *role = &node->role;
     /* While clients are kept waiting, the control loop needs every change at once. */
     bool is_urgent = role->report.mandate_serial != role->mandate.serial ||
-                     (role->primary && node->gate.reads != VERDICT_RUN) ||
+                     (role->primary && (role->primary->has_news || node->gate.reads != VERDICT_RUN)) ||
                      role->report.order.kind != node->orders.standing.kind ||
                      role->report.stopping != orders_are_stopping(&node->orders);
     if (!is_urgent && mono_since(node->now, role->report.made_at) < heartbeat_interval(&role->endpoint))
@@ -144,9 +144,11 @@ static void report(struct node *node) {
                                    node->copy.backlog.end,
                                    .order = node->orders.standing,
                                    .stopping = orders_are_stopping(&node->orders)};
-    if (role->primary)
+    if (role->primary) {
         role->report.progress_count =
             primary_progress(role->primary, role->primary->polled_at, role->report.progress);
+        role->primary->has_news = false;
+    }
     role->report_is_new = true;
 }
 

@@ -83,6 +83,7 @@ static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touch
     }
     feed->throttle.progress += ack->offset - feed->acked;
     feed->acked = ack->offset;
+    feed->primary->has_news |= !feed->has_acked && !ack->loading;
     feed->has_acked = !ack->loading;
 }
 
@@ -196,6 +197,7 @@ void feed_step(struct feed *feed, struct mono_time now) {
     if (feed->state == FEED_STRANDED) {
         struct awaited *awaited = ledger_find(&primary->ledger, feed->link.peer);
         if (awaited) {
+            primary->has_news |= !awaited->stranded;
             awaited->stranded = true;
             return;
         }

@@ -15,6 +15,8 @@ struct primary {
     bool async;    /* The owner sets this: confirm without waiting. */
     bool is_ready; /* Every replica awaited from the start has reached this epoch and its first offset. */
 
+    bool has_news; /* A replica has loaded, or is stranded. The owner clears this. */
+
     uint64_t inherited_history, inherited_offset; /* Where the copy stood at the promotion. */
     struct list feeds;
     bool walking; /* Some feed may need to see changes. */

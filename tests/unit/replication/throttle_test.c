@@ -58,7 +58,7 @@ TEST(a_replica_that_is_far_behind_gains_three_bytes_in_four) {
 }
 
 TEST(writers_stay_slowed_until_the_replica_has_all_but_caught_up) {
-    struct race race = {MIB, 10 * KIB, .end = THRESHOLD + 1};
+    struct race race = {MIB, 10 * KIB, .end = 2 * THRESHOLD};
     uint64_t debt;
     do {
         debt = race.end - race.acked;
