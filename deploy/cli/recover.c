@@ -17,6 +17,8 @@ struct plan {
 
 static bool is_better_copy(const struct standing *a, const struct standing *b) {
     if (a->listing.in_sync != b->listing.in_sync) return a->listing.in_sync;
+    /* No replica is ahead of its primary, though one that was asked a moment later may seem so. */
+    if (a->listing.in_sync && a->listing.duty != b->listing.duty) return a->listing.duty == DUTY_PRIMARY;
     const struct answer *ours = &a->probe->answer, *theirs = &b->probe->answer;
     return ours->copy_epoch != theirs->copy_epoch ? ours->copy_epoch > theirs->copy_epoch
                                                   : ours->copy_offset > theirs->copy_offset;
