@@ -1,6 +1,12 @@
 #include "cluster/membership.h"
 
+#include "cluster/encoding.h"
+
 #include <xxhash.h>
+
+enum {
+    RECOVERY_LEAP = 1000000
+};
 
 uint64_t founders_digest(const struct founders *founders) {
     uint64_t digest = 0;
@@ -56,13 +62,20 @@ bool membership_enter(const struct view *view, struct traits traits, struct topo
            topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits);
 }
 
+/* The lost majority may have gone on without us. Its versions and epochs must not be used again, since a copy
+ * is known by its epoch, and the operator's tool believes the highest version. */
+static uint64_t leap(uint64_t counter) {
+    return MIN(counter + RECOVERY_LEAP, COUNTER_MAX);
+}
+
 void membership_refound(const struct view *view, uint64_t cluster, struct topology *recovered) {
     const struct topology *old = view->topology;
     struct identity self = view->endpoint->self;
     *recovered = *old;
     recovered->cluster = cluster;
     recovered->predecessor = old->cluster;
-    recovered->version++;
+    recovered->version = leap(old->version);
+    recovered->shard.epoch = leap(old->shard.epoch) - 1;
     shard_restart(&recovered->shard, self, history_is_empty(view->report->history));
     for (const struct member *member = old->members; member < old->members + old->member_count; member++)
         if (member->id != self.node && !view_present_peer(view, member->id))
