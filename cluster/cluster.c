@@ -169,21 +169,21 @@ static bool form_wish(struct cluster *cluster, const struct view *view, struct t
 }
 
 /* With no majority to ask, we grant nothing until what we have granted has run out, and then decide alone. */
-static const struct topology *recover_majority(struct cluster *cluster, const struct view *view,
-                                               struct topology *recovered) {
+static void recover_majority(struct cluster *cluster, const struct view *view) {
     struct host *host = cluster->endpoint.host;
+    if (cluster->consensus.decree.version) return;
     if (!view_has_order(view, ORDER_RECOVER_MAJORITY) ||
         !topology_member(view->topology, cluster->endpoint.self.node)) {
         cluster->refound_at = (struct mono_time){0};
     } else if (!cluster->refound_at.us) {
         cluster->refound_at = mono_add(view->now, cluster->endpoint.failure_timeout);
     } else if (!mono_before(view->now, cluster->refound_at)) {
-        membership_refound(view, host_secret_number(host), recovered);
-        host_log(host, LOG_WARNING, "Recovered from a lost majority, as a new cluster of %zu members",
-                 recovered->member_count);
-        return recovered;
+        struct topology recovered;
+        membership_refound(view, host_secret_number(host), &recovered);
+        consensus_decree(&cluster->consensus, &recovered);
+        host_log(host, LOG_WARNING, "Recovering from a lost majority, as a new cluster of %zu members",
+                 recovered.member_count);
     }
-    return NULL;
 }
 
 static struct mono_time lease_of(const struct cluster *cluster, const struct view *view) {
@@ -243,11 +243,11 @@ struct mono_time cluster_step(struct cluster *cluster) {
                             cluster->consensus.unsettled);
         }
 
+        recover_majority(cluster, &view);
         struct topology wish;
         bool has_wish = form_wish(cluster, &view, &wish);
         const struct topology *chosen =
             consensus_step(&cluster->consensus, has_wish ? &wish : NULL, view.now, &wake_at);
-        if (!chosen) chosen = recover_majority(cluster, &view, &wish);
         if (chosen) {
             cluster_learn(cluster, chosen);
             continue;

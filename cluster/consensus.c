@@ -25,6 +25,12 @@ void consensus_learn(struct consensus *consensus, const struct topology *topolog
     consensus->dirty = true;
     consensus->proposing = consensus->unsettled = consensus->unsettled_replacement = false;
     consensus->retry_delay = 0;
+    if (topology->cluster == consensus->decree.cluster) consensus->decree.version = 0;
+}
+
+void consensus_decree(struct consensus *consensus, const struct topology *topology) {
+    consensus->decree = *topology;
+    consensus->dirty = true;
 }
 
 static void send_votes(struct consensus *consensus) {
@@ -66,9 +72,14 @@ static void save_if_dirty(struct consensus *consensus, struct mono_time now) {
     if (!consensus->dirty || consensus->saving || mono_before(now, consensus->save_after)) return;
     consensus->dirty = false;
     consensus->saving = true;
-    consensus->saving_vote = consensus->state.vote;
+    struct state state = consensus->state;
+    if (consensus->decree.version) {
+        state.topology = consensus->decree;
+        state.vote = (struct vote){.base = consensus->decree.version};
+    }
+    consensus->saving_vote = state.vote;
     consensus->file.length = 0;
-    state_encode(&consensus->state, &consensus->file);
+    state_encode(&state, &consensus->file);
     consensus->storage->save(consensus->storage, buffer_slice(&consensus->file));
 }
 
@@ -167,6 +178,8 @@ static bool has_run_out(const struct consensus *consensus) {
 
 const struct topology *consensus_step(struct consensus *consensus, const struct topology *wish,
                                       struct mono_time now, struct mono_time *wake_at) {
+    if (consensus->decree.version && consensus->saved_vote.base == consensus->decree.version)
+        return &consensus->decree;
     /* An offer cannot be withdrawn. It is settled by choosing something, if only the same topology again. */
     const struct topology *current = &consensus->state.topology;
     bool must_settle = holds_orphan(consensus, now) || consensus->unsettled;

@@ -21,6 +21,7 @@ struct consensus {
     struct buffer file;
     struct vote saving_vote, saved_vote; /* Only the saved one may be told. */
     struct mono_time save_after;
+    struct topology decree; /* While its version is not 0, it is saved in place of the state's. */
 
     bool proposing;
     bool unsettled;             /* We offered a value, and it may yet be chosen. */
@@ -38,6 +39,9 @@ void consensus_destroy(struct consensus *consensus);
 
 /* Takes in a chosen topology, which must be newer. */
 void consensus_learn(struct consensus *consensus, const struct topology *topology);
+
+/* Chooses a topology without a vote. No voter will remember it, so it counts only once it is on our disk. */
+void consensus_decree(struct consensus *consensus, const struct topology *topology);
 
 void consensus_take_proposal(struct consensus *consensus, struct caller *caller,
                              const struct proposal *proposal);
