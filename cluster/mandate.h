@@ -35,8 +35,18 @@ struct order {
         ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are present. */
     } kind;
     uint64_t node;
-    uint64_t epoch; /* It is void in any other. */
+    uint64_t epoch;   /* It is void in any other. */
+    uint64_t version; /* Likewise, for a recovery: the operator has vouched for that topology alone. */
 };
+
+static inline bool order_is_recovery(const struct order *order) {
+    return order->kind == ORDER_RECOVER_COPY || order->kind == ORDER_RECOVER_MAJORITY;
+}
+
+static inline bool order_holds_in(const struct order *order, const struct topology *topology) {
+    return order->epoch == topology->shard.epoch &&
+           (!order_is_recovery(order) || order->version == topology->version);
+}
 
 /* From the keyspace loop: how it is doing. */
 struct report {

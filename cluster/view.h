@@ -18,7 +18,7 @@ static inline bool view_is_primary(const struct view *view) {
 }
 
 static inline bool view_has_order(const struct view *view, enum order_kind kind) {
-    return view->report->order.kind == kind && view->report->order.epoch == view->topology->shard.epoch;
+    return view->report->order.kind == kind && order_holds_in(&view->report->order, view->topology);
 }
 
 /* The peer that answers as this node lately, or NULL. For choosing, never for safety. */

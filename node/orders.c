@@ -13,7 +13,8 @@ static const char *give(struct node *node, enum order_kind kind, uint64_t target
     if (orders->standing.kind == ORDER_SWITCHOVER) return "ERR FAILOVER already in progress.";
     if (orders->standing.kind != ORDER_NONE)
         return "ERR another change to the cluster is in progress on this node";
-    orders->standing = (struct order){kind, target, node->role.mandate.topology.shard.epoch};
+    const struct topology *topology = &node->role.mandate.topology;
+    orders->standing = (struct order){kind, target, topology->shard.epoch, topology->version};
     orders->until = mono_add(
         node->now, timeout ? timeout : ORDER_PATIENCE * node->role.endpoint.failure_timeout + SECOND);
     orders->serial++;
@@ -123,7 +124,7 @@ void orders_step(struct node *node) {
     if (orders->standing.kind != ORDER_NONE) {
         if (is_fulfilled(&orders->standing, mandate)) orders->last_fulfilled = orders->serial;
         if (is_fulfilled(&orders->standing, mandate) ||
-            mandate->topology.shard.epoch != orders->standing.epoch || !mono_before(node->now, orders->until))
+            !order_holds_in(&orders->standing, &mandate->topology) || !mono_before(node->now, orders->until))
             orders_cancel(node);
     }
     if (orders_are_stopping(orders)) continue_stopping(node);
