@@ -32,11 +32,12 @@ struct order {
         ORDER_SWITCHOVER,       /* To `node`, or with 0 to any replica. */
         ORDER_REMOVE,           /* `node`. Only a primary does it. */
         ORDER_RECOVER_COPY,     /* Serve from this node's copy, though it is not in sync. */
-        ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are present. */
+        ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are `present`. */
     } kind;
     uint64_t node;
     uint64_t epoch;   /* It is void in any other. */
     uint64_t version; /* Likewise, for a recovery: the operator has vouched for that topology alone. */
+    unsigned present; /* A bit for each of its members that answered. The operator has stopped the others. */
 };
 
 static inline bool order_is_recovery(const struct order *order) {

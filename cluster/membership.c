@@ -77,7 +77,6 @@ void membership_refound(const struct view *view, uint64_t cluster, struct topolo
     recovered->version = leap(old->version);
     recovered->shard.epoch = leap(old->shard.epoch) - 1;
     shard_restart(&recovered->shard, self, history_is_empty(view->report->history));
-    for (const struct member *member = old->members; member < old->members + old->member_count; member++)
-        if (member->id != self.node && !view_present_peer(view, member->id))
-            topology_remove(recovered, member->id);
+    for (size_t i = 0; i < old->member_count; i++)
+        if (!(view->report->order.present >> i & 1)) topology_remove(recovered, old->members[i].id);
 }

@@ -21,6 +21,6 @@ const char *membership_found(const struct view *view, const struct founders *fou
  * changed `wish`. */
 bool membership_enter(const struct view *view, struct traits traits, struct topology *wish);
 
-/* For a lost majority: a new cluster of the members that are present, with this node's copy as the only one.
- */
+/* For a lost majority: a new cluster of the members that were present at the order, with this node's copy as
+ * the only one. */
 void membership_refound(const struct view *view, uint64_t cluster, struct topology *recovered);

@@ -15,6 +15,8 @@ static const char *give(struct node *node, enum order_kind kind, uint64_t target
         return "ERR another change to the cluster is in progress on this node";
     const struct topology *topology = &node->role.mandate.topology;
     orders->standing = (struct order){kind, target, topology->shard.epoch, topology->version};
+    for (size_t i = 0; i < topology->member_count; i++)
+        if (node->role.mandate.present[i]) orders->standing.present |= 1U << i;
     orders->until = mono_add(
         node->now, timeout ? timeout : ORDER_PATIENCE * node->role.endpoint.failure_timeout + SECOND);
     orders->serial++;
