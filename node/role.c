@@ -161,6 +161,7 @@ struct mono_time role_step(struct node *node) {
         wake_at = primary_step(role->primary, node->now);
         if (role->primary->is_ready && !was_ready) wake_at = node->now;
     } else if (role->replica) {
+        role->replica->keeps_copy = order_is_recovery(&node->orders.standing);
         wake_at = replica_step(role->replica, node->now);
         adopt_settings(node);
     }

@@ -44,7 +44,9 @@ static bool take_clock(struct replica *replica, const Wire__ClockReading *readin
 
 static bool take_start(struct replica *replica, const Wire__Start *start) {
     if (replica->state != REPLICA_CONNECTING || !replica->has_clock) return false;
-    if (start->full) {
+    if (start->full && replica->keeps_copy) {
+        link_close(&replica->link, "a full sync would discard the copy that is being recovered");
+    } else if (start->full) {
         host_log(host_of(replica), LOG_NOTICE, "Loading a full sync from %s",
                  address_format(&replica->address).text);
         copy_discard(replica->copy, HISTORY_PARTIAL);

@@ -17,6 +17,7 @@ struct replica {
     uint64_t epoch;
     struct identity primary;
     struct address address; /* The primary's. The owner may change it. */
+    bool keeps_copy;        /* While the owner has this set, a full sync is refused. */
 
     enum replica_state state;
     struct link link;
