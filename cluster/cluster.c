@@ -211,6 +211,10 @@ static void draft_mandate(const struct cluster *cluster, const struct view *view
         view_is_primary(view)
             ? mono_before(view->now, mandate->lease_until)
             : primary && primary->has_lease && identity_equal(primary->identity, topology->shard.primary);
+    if (mandate->primary_serves && topology_member(topology, topology->shard.primary.node))
+        mandate->primary_serves_until = view_is_primary(view)
+                                            ? mandate->lease_until
+                                            : mono_add(primary->answered_at, view->endpoint->failure_timeout);
 }
 
 static void issue_mandate(struct cluster *cluster, const struct view *view) {
@@ -220,7 +224,7 @@ static void issue_mandate(struct cluster *cluster, const struct view *view) {
     bool changed = last->serial == 0 || next.topology.version != last->topology.version ||
                    next.topology.cluster != last->topology.cluster ||
                    next.lease_until.us != last->lease_until.us || next.awaited_count != last->awaited_count ||
-                   next.primary_serves != last->primary_serves ||
+                   next.primary_serves_until.us != last->primary_serves_until.us ||
                    memcmp(next.present, last->present, sizeof next.present) != 0;
     /* These wait for a report from the next mandate, so there has to be one. */
     changed |= cluster->handover.first_mandate == next.serial;

@@ -13,11 +13,8 @@ enum {
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
-/* Less than the shortest default timeout of a client library, which is two seconds. */
-#define LEASE_PATIENCE (1500 * MILLISECOND)
-
 static void needs_attention(struct client *client) {
-    if (list_is_empty(&client->busy_link)) list_append(&client->node->clients.busy, &client->busy_link);
+    if (list_is_empty(&client->busy_link)) list_append(&client->pool->busy, &client->busy_link);
 }
 
 void client_close(struct client *client) {
@@ -50,7 +47,7 @@ static struct slice run_requests(struct client *client, struct slice input) {
     while (client->has_requests && client_can_run(client) && input.data - start < RESUME_BYTES)
         client->has_requests = dispatch_batch(client, &input);
     if (client->reply.overflowed) client_close_over_limit(client, "the 1 GB limit on a reply");
-    clients_enforce_budget(client->node);
+    clients_enforce_budget(client->pool);
     return input;
 }
 
@@ -75,7 +72,7 @@ static void keep_input(struct client *client, struct slice bytes) {
                                                               : "the limit on input before AUTH");
     } else if (client->state < CLIENT_LEAVING) {
         buffer_append(&client->input, bytes);
-        clients_enforce_budget(client->node);
+        clients_enforce_budget(client->pool);
     }
 }
 
@@ -105,39 +102,39 @@ static void on_ended(void *owner) {
 
 static const struct socket_events client_events = {on_received, on_drained, on_ended};
 
-struct client *client_create(struct node *node, struct socket *socket, const char *address) {
-    struct clients *clients = &node->clients;
-    struct client *client = memory_allocate(&clients->memory, sizeof *client);
-    *client = (struct client){.node = node,
-                              .authenticated = node->config.requirepass[0] == '\0',
-                              .reply.bytes.memory = &clients->memory,
-                              .input.memory = &clients->memory,
+struct client *client_create(struct clients *pool, struct socket *socket, const char *address) {
+    struct client *client = memory_allocate(&pool->memory, sizeof *client);
+    *client = (struct client){.node = pool->node,
+                              .pool = pool,
+                              .authenticated = clients_password(pool)[0] == '\0',
+                              .reply.bytes.memory = &pool->memory,
+                              .input.memory = &pool->memory,
                               .socket = socket,
-                              .id = ++clients->last_id,
-                              .name.memory = &clients->memory};
+                              .id = ++pool->last_id,
+                              .name.memory = &pool->memory};
     snprintf(client->address, sizeof client->address, "%s", address);
     list_init(&client->subscriptions);
     list_init(&client->busy_link);
     list_init(&client->monitor_link);
-    list_append(&clients->all, &client->sibling);
-    clients->count++;
+    list_append(&pool->all, &client->sibling);
+    pool->count++;
     socket->events = &client_events;
     socket->owner = client;
     return client;
 }
 
 void client_free(struct client *client) {
-    struct clients *clients = &client->node->clients;
+    struct clients *pool = client->pool;
     client_close(client);
-    subscriptions_drop_client(&client->node->subscriptions, client);
+    subscriptions_drop_client(pool->subscriptions, client);
     list_remove(&client->sibling);
     list_remove(&client->busy_link);
     list_remove(&client->monitor_link);
     buffer_release(&client->reply.bytes);
     buffer_release(&client->input);
     buffer_release(&client->name);
-    clients->count--;
-    memory_free(&clients->memory, client, sizeof *client);
+    pool->count--;
+    memory_free(&pool->memory, client, sizeof *client);
 }
 
 void client_postpone(struct client *client, unsigned command_flags) {
@@ -155,7 +152,7 @@ void client_block(struct client *client, struct blocker blocker) {
 static struct mono_time await_lease(struct client *client) {
     struct mono_time now = client->node->now;
     if (client->leaseless_since.us == 0) client->leaseless_since = now;
-    struct mono_time deadline = mono_add(client->leaseless_since, LEASE_PATIENCE);
+    struct mono_time deadline = mono_add(client->leaseless_since, CLIENT_PATIENCE);
     if (!mono_before(now, deadline) || client->input_ended) client_close(client);
     return deadline;
 }
@@ -197,10 +194,11 @@ void client_hold(struct client *client, size_t position, uint64_t offset) {
 
 void client_pushed(struct client *client, size_t position) {
     struct node *node = client->node;
-    if (node->role.primary) client_hold(client, position, node->copy.backlog.end);
+    if (node->role.primary && client->pool->service == SERVICE_DATA)
+        client_hold(client, position, node->copy.backlog.end);
     if (client_unsent(client) > PUSHED_OUTPUT_MAX || client->reply.overflowed)
         client_close_over_limit(client, "the 32 MB limit on unread messages");
-    clients_enforce_budget(node);
+    clients_enforce_budget(client->pool);
     needs_attention(client);
 }
 

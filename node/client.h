@@ -12,6 +12,10 @@ enum {
     CLIENT_OUTPUT_PAUSE = 1024 * 1024, /* With this much unsent, its commands wait for it to read. */
 };
 
+/* How long a client may be kept waiting for a lease or a primary. Less than the shortest default timeout of a
+ * client library, which is two seconds. */
+#define CLIENT_PATIENCE (1500 * MILLISECOND)
+
 enum client_state {
     CLIENT_READY,
     CLIENT_POSTPONED, /* Its next command waits at the gate, unexecuted. */
@@ -28,6 +32,7 @@ struct hold {
 
 struct client {
     struct node *node;
+    struct clients *pool;
     enum client_state state;
     uint16_t database;
     bool authenticated;
@@ -61,7 +66,7 @@ struct client {
     char address[CLIENT_ADDRESS_MAX];
 };
 
-struct client *client_create(struct node *node, struct socket *socket, const char *address);
+struct client *client_create(struct clients *pool, struct socket *socket, const char *address);
 void client_free(struct client *client);
 void client_close(struct client *client); /* At once, dropping what is unsent. */
 void client_close_over_limit(struct client *client, const char *limit);

@@ -6,8 +6,9 @@ static struct client *client_at(const struct list *sibling) {
     return CONTAINER_OF(sibling, struct client, sibling);
 }
 
-void clients_init(struct clients *clients) {
-    *clients = (struct clients){.ceiling = SIZE_MAX};
+void clients_init(struct clients *clients, struct node *node, enum service service,
+                  struct subscriptions *subscriptions) {
+    *clients = (struct clients){node, service, subscriptions, .ceiling = SIZE_MAX};
     list_init(&clients->all);
     list_init(&clients->busy);
 }
@@ -16,15 +17,30 @@ void clients_destroy(struct clients *clients) {
     LIST_EACH(sibling, &clients->all) client_free(client_at(sibling));
 }
 
-void clients_accept(struct node *node, struct socket *socket, const char *address) {
-    if (node->clients.count < MIN((size_t)node->config.maxclients, node->clients.ceiling)) {
-        node->counters.connections++;
-        client_create(node, socket, address);
-        return;
-    }
+bool clients_admit(struct clients *clients, struct socket *socket) {
+    struct node *node = clients->node;
+    size_t places = clients->count + clients->relayed;
+    if (places < (size_t)node->config.maxclients && places + clients->relayed < clients->ceiling) return true;
     node->counters.rejected_connections++;
     node->host->send(socket, &SLICE("-ERR max number of clients reached\r\n"), 1);
     node->host->close(socket);
+    return false;
+}
+
+void clients_accept(struct node *node, struct socket *socket, const char *address) {
+    if (!clients_admit(&node->clients, socket)) return;
+    node->counters.connections++;
+    client_create(&node->clients, socket, address);
+}
+
+const char *clients_password(const struct clients *clients) {
+    const struct config *config = &clients->node->config;
+    return clients->service == SERVICE_SENTINEL && config->sentinel_password[0] ? config->sentinel_password
+                                                                                : config->requirepass;
+}
+
+bool clients_may_be_guests(const struct clients *clients) {
+    return clients->service == SERVICE_SENTINEL && !clients->node->config.sentinel_password[0];
 }
 
 void clients_close_all(struct clients *clients, bool only_with_held_replies) {
@@ -38,9 +54,10 @@ static size_t footprint(const struct client *client) {
            client->subscription_bytes;
 }
 
-void clients_enforce_budget(struct node *node) {
-    struct clients *clients = &node->clients;
-    size_t budget = (size_t)node->config.maxmemory_clients;
+void clients_enforce_budget(struct clients *clients) {
+    struct node *node = clients->node;
+    bool is_data = clients->service == SERVICE_DATA;
+    size_t budget = is_data ? (size_t)node->config.maxmemory_clients : SENTINEL_MEMORY_MAX;
     while (UNLIKELY(budget > 0 && clients->memory.used > budget)) {
         struct client *hungriest = NULL;
         size_t closed = 0; /* Their memory comes back at the end of the turn. */
@@ -54,7 +71,8 @@ void clients_enforce_budget(struct node *node) {
         }
         if (!hungriest || clients->memory.used - closed <= budget) return;
         node->counters.evicted_clients++;
-        client_close_over_limit(hungriest, "its share of maxmemory-clients");
+        client_close_over_limit(hungriest, is_data ? "its share of maxmemory-clients"
+                                                   : "its share of the Sentinel port's memory");
     }
 }
 

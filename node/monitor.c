@@ -42,7 +42,7 @@ static void show(struct node *node, uint16_t database, const char *source, const
 }
 
 void monitor_command(const struct call *call) {
-    if (!(call->command->flags & UNMONITORED))
+    if (!(call->command->flags & UNMONITORED) && call->client->pool->service == SERVICE_DATA)
         show(call->node, call->client->database, call->client->address, call->args, call->count);
 }
 

@@ -44,7 +44,9 @@ struct node *node_create(const struct node_options *options, const struct config
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
     role_init(node);
-    clients_init(&node->clients);
+    clients_init(&node->clients, node, SERVICE_DATA, &node->subscriptions);
+    relays_init(&node->relays);
+    sentinel_init(node);
     list_init(&node->monitors);
     subscriptions_init(&node->subscriptions, &node->clients.memory);
     dispatcher_init(&node->dispatcher, &node->memory);
@@ -54,6 +56,8 @@ struct node *node_create(const struct node_options *options, const struct config
 }
 
 void node_destroy(struct node *node) {
+    sentinel_destroy(node);
+    relays_destroy(&node->relays);
     clients_destroy(&node->clients);
     role_destroy(node);
     dispatcher_release(&node->dispatcher);
@@ -73,7 +77,7 @@ struct cluster_options node_cluster_options(const struct node *node) {
                                       .failure_timeout = node->role.endpoint.failure_timeout,
                                       .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
                                       .joins = config->join.port != 0,
-                                      .traits.vote_only = config->vote_only};
+                                      .traits = {config->vote_only, config_sentinel_port(config)}};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
     if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}};
@@ -111,5 +115,7 @@ struct mono_time node_step(struct node *node) {
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */
     wake_at = mono_earlier(wake_at, role_step(node));
+    wake_at = mono_earlier(wake_at, sentinel_step(node));
+    wake_at = mono_earlier(wake_at, relays_step(node));
     return mono_earlier(wake_at, clients_flush(&node->clients, node->now));
 }

@@ -12,7 +12,9 @@
 #include "node/gate.h"
 #include "node/notifications.h"
 #include "node/orders.h"
+#include "node/relay.h"
 #include "node/role.h"
+#include "node/sentinel/sentinel.h"
 #include "node/subscriptions.h"
 
 /* Entries that background work may look at in one loop turn: about half a millisecond's worth. */
@@ -45,6 +47,7 @@ struct node {
     struct role role;
     struct orders orders;
     struct clients clients;
+    struct relays relays;
     struct list monitors;
     struct subscriptions subscriptions;
     struct buffer unpublished; /* Changes whose notifications are still to be sent. */
@@ -56,6 +59,7 @@ struct node {
     uint64_t commands_at_last_sweep;
     struct config config;
     struct dispatcher dispatcher;
+    struct sentinel sentinel;
 };
 
 struct node *node_create(const struct node_options *options, const struct config *config);

@@ -95,6 +95,17 @@ static void begin_epoch(struct node *node) {
     }
 }
 
+bool role_sees_primary(struct node *node) {
+    struct role *role = &node->role;
+    bool serves = !role->clustered || mono_before(node->now, role->mandate.primary_serves_until);
+    if (serves) {
+        role->primary_missed_at = (struct mono_time){0};
+    } else if (role->primary_missed_at.us == 0) {
+        role->primary_missed_at = node->now;
+    }
+    return serves;
+}
+
 bool role_has_enough_replicas(const struct node *node) {
     return (int64_t)node->role.mandate.topology.shard.replica_count >= node->config.min_replicas_to_write;
 }

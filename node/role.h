@@ -15,6 +15,7 @@ struct role {
     struct report report;
     bool report_is_new; /* The owner clears this, and passes the report to the control loop. */
     uint64_t settings_version;
+    struct mono_time primary_missed_at;
 };
 
 struct node;
@@ -34,5 +35,9 @@ struct mono_time role_step(struct node *node);
 static inline bool role_is_primary(const struct role *role) {
     return role->primary || !role->clustered;
 }
+
+/* Whether the topology's primary serves just now, so that clients may be sent to it. If not,
+ * `primary_missed_at` says when that was first noticed. Even a switchover makes it false for a moment. */
+bool role_sees_primary(struct node *node);
 
 bool role_has_enough_replicas(const struct node *node);

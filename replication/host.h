@@ -39,6 +39,13 @@ struct host {
     void (*send)(struct socket *socket, const struct slice *parts, size_t count);
     /* No events follow. Bytes still queued are dropped. */
     void (*close)(struct socket *socket);
+
+    /* Only primary-port needs these two, so a host without that port may leave them out. */
+    /* Sets the most that one `received` brings. 0, only once connected, pauses it and leaves the peer
+     * waiting. */
+    void (*limit_reads)(struct socket *socket, size_t most);
+    /* Tells the peer that nothing more is coming. The socket must be connected, with nothing queued. */
+    void (*finish)(struct socket *socket);
 };
 
 /* One line, cut to a sane length. Control characters become '?', since names come from outside. */

@@ -36,6 +36,7 @@ enum command_flags {
     BEFORE_AUTH = 1 << 4,      /* Allowed before AUTH. */
     WHILE_SUBSCRIBED = 1 << 5, /* Allowed on a RESP2 connection that has subscriptions. */
     UNMONITORED = 1 << 6,      /* May carry a secret, or is administrative: MONITOR does not show it. */
+    ON_SENTINEL = 1 << 7,      /* Offered on the Sentinel port, which may be open to strangers. */
 };
 
 struct call;

@@ -26,16 +26,24 @@ static size_t first_slot(uint64_t signature) {
     return signature * 0x9e3779b97f4a7c15 >> (64 - CATALOG_SLOT_BITS);
 }
 
-void catalog_init(struct catalog *catalog) {
-    *catalog = (struct catalog){0};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        for (const struct command *command = families[i]; command->name; command++) {
-            uint64_t signature = signature_of(slice_of(command->name));
-            size_t slot = first_slot(signature);
-            while (catalog->slots[slot].command) slot = (slot + 1) % COUNT_OF(catalog->slots);
-            catalog->slots[slot] = (struct catalog_slot){signature, command};
-        }
+static bool offers(const struct catalog *catalog, const struct command *command) {
+    return catalog->service == SERVICE_DATA || command->flags & ON_SENTINEL;
+}
+
+static void add_family(struct catalog *catalog, const struct command *family) {
+    for (const struct command *command = family; command->name; command++) {
+        if (!offers(catalog, command)) continue;
+        uint64_t signature = signature_of(slice_of(command->name));
+        size_t slot = first_slot(signature);
+        while (catalog->slots[slot].command) slot = (slot + 1) % COUNT_OF(catalog->slots);
+        catalog->slots[slot] = (struct catalog_slot){signature, command};
     }
+}
+
+void catalog_init(struct catalog *catalog, enum service service) {
+    *catalog = (struct catalog){service};
+    for (size_t i = 0; i < COUNT_OF(families); i++) add_family(catalog, families[i]);
+    if (service == SERVICE_SENTINEL) add_family(catalog, sentinel_commands);
 }
 
 const struct command *catalog_find(const struct catalog *catalog, struct slice name) {
@@ -50,9 +58,10 @@ const struct command *catalog_find(const struct catalog *catalog, struct slice n
     return NULL;
 }
 
-const struct command *catalog_find_subcommand(const struct command *parent, struct slice name) {
+const struct command *catalog_find_subcommand(const struct catalog *catalog, const struct command *parent,
+                                              struct slice name) {
     size_t prefix = strlen(parent->name) + 1;
     for (const struct command *command = parent->subcommands; command->name; command++)
-        if (slice_is(name, command->name + prefix)) return command;
+        if (slice_is(name, command->name + prefix) && offers(catalog, command)) return command;
     return NULL;
 }

@@ -53,7 +53,7 @@ static bool is_password(const char *password, struct slice guess) {
 }
 
 static enum status authenticate(struct call *call, struct slice user, struct slice guess) {
-    const char *password = call->node->config.requirepass;
+    const char *password = clients_password(call->client->pool);
     if (!slice_equal(user, SLICE("default")) || (password[0] && !is_password(password, guess)))
         return call_fail(call, "WRONGPASS invalid username-password pair or user is disabled.");
     call->client->authenticated = true;
@@ -62,7 +62,7 @@ static enum status authenticate(struct call *call, struct slice user, struct sli
 
 static enum status auth(struct call *call) {
     if (call->count > 3) return STATUS_SYNTAX;
-    if (call->count == 2 && !call->node->config.requirepass[0])
+    if (call->count == 2 && !clients_password(call->client->pool)[0])
         return call_fail(
             call, "ERR AUTH <password> called without any password configured for the default user. Are you "
                   "sure your configuration is correct?");
@@ -90,7 +90,8 @@ static void set_name(struct client *client, struct slice name) {
 
 static void describe_server(struct call *call) {
     struct reply *reply = call->reply;
-    reply_map(reply, 7);
+    bool is_sentinel = call->client->pool->service == SERVICE_SENTINEL;
+    reply_map(reply, is_sentinel ? 6 : 7);
     reply_text(reply, "server");
     reply_text(reply, "redis");
     reply_text(reply, "version");
@@ -100,9 +101,11 @@ static void describe_server(struct call *call) {
     reply_text(reply, "id");
     reply_integer(reply, (int64_t)call->client->id);
     reply_text(reply, "mode");
-    reply_text(reply, "standalone");
-    reply_text(reply, "role");
-    reply_text(reply, role_is_primary(&call->node->role) ? "master" : "replica");
+    reply_text(reply, is_sentinel ? "sentinel" : "standalone");
+    if (!is_sentinel) {
+        reply_text(reply, "role");
+        reply_text(reply, role_is_primary(&call->node->role) ? "master" : "replica");
+    }
     reply_text(reply, "modules");
     reply_array(reply, 0);
 }
@@ -126,7 +129,7 @@ static enum status hello(struct call *call) {
         }
     }
     if (credentials && authenticate(call, credentials[0], credentials[1]) != STATUS_OK) return STATUS_FAILED;
-    if (!call->client->authenticated)
+    if (!call->client->authenticated && !clients_may_be_guests(call->client->pool))
         return call_fail(
             call, "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
                   "<proto> AUTH <user> <pass> option can be used to authenticate the client and select "
@@ -170,20 +173,20 @@ static enum status client_setinfo(struct call *call) {
 }
 
 static const struct command client_subcommands[] = {
-    {"client|id", client_id, 2},
-    {"client|getname", client_getname, 2},
-    {"client|setname", client_setname, 3},
-    {"client|setinfo", client_setinfo, 4},
+    {"client|id", client_id, 2, ON_SENTINEL},
+    {"client|getname", client_getname, 2, ON_SENTINEL},
+    {"client|setname", client_setname, 3, ON_SENTINEL},
+    {"client|setinfo", client_setinfo, 4, ON_SENTINEL},
     {0},
 };
 
 const struct command connection_commands[] = {
-    {"ping", ping, -1, WHILE_SUBSCRIBED},
+    {"ping", ping, -1, WHILE_SUBSCRIBED | ON_SENTINEL},
     {"echo", echo, 2},
-    {"quit", quit, -1, BEFORE_AUTH | WHILE_SUBSCRIBED},
+    {"quit", quit, -1, BEFORE_AUTH | WHILE_SUBSCRIBED | ON_SENTINEL},
     {"select", select_database, 2},
-    {"auth", auth, -2, BEFORE_AUTH | UNMONITORED},
-    {"hello", hello, -1, BEFORE_AUTH | UNMONITORED},
-    {"client", NULL, -2, .subcommands = client_subcommands},
+    {"auth", auth, -2, BEFORE_AUTH | UNMONITORED | ON_SENTINEL},
+    {"hello", hello, -1, BEFORE_AUTH | UNMONITORED | ON_SENTINEL},
+    {"client", NULL, -2, ON_SENTINEL, .subcommands = client_subcommands},
     {0},
 };

@@ -23,7 +23,8 @@ struct batch {
 };
 
 void dispatcher_init(struct dispatcher *dispatcher, struct memory *memory) {
-    catalog_init(&dispatcher->catalog);
+    for (enum service service = 0; service < SERVICE_COUNT; service++)
+        catalog_init(&dispatcher->catalogs[service], service);
     dispatcher->arguments.memory = memory;
     dispatcher->hashes = (struct buffer){.memory = memory};
 }
@@ -62,7 +63,7 @@ static size_t keys_end(const struct command *command, size_t count) {
 static const struct command *resolve(const struct catalog *catalog, const struct slice *args, size_t count) {
     const struct command *command = catalog_find(catalog, args[0]);
     if (LIKELY(!command || !command->subcommands || count == 1)) return command;
-    const struct command *subcommand = catalog_find_subcommand(command, args[1]);
+    const struct command *subcommand = catalog_find_subcommand(catalog, command, args[1]);
     return subcommand ? subcommand : command;
 }
 
@@ -70,6 +71,7 @@ static const struct command *resolve(const struct catalog *catalog, const struct
 static const uint64_t *prepare_batch(struct client *client, struct batch *batch) {
     struct dispatcher *dispatcher = &client->node->dispatcher;
     const struct keyspace *keyspace = &client->node->copy.keyspace;
+    const struct catalog *catalog = &dispatcher->catalogs[client->pool->service];
     const struct slice *args = dispatcher->arguments.items;
     uint64_t *hashes =
         (void *)buffer_reserve(&dispatcher->hashes, dispatcher->arguments.count * sizeof(uint64_t));
@@ -79,8 +81,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
     for (struct request *request = batch->requests; request < batch->requests + batch->count; request++) {
         if (UNLIKELY(request->count == 0)) continue;
         size_t first = request->first_argument;
-        const struct command *command = request->command =
-            resolve(&dispatcher->catalog, args + first, request->count);
+        const struct command *command = request->command = resolve(catalog, args + first, request->count);
         if (UNLIKELY(!command)) continue;
         size_t end = first + keys_end(command, request->count);
         for (size_t i = first + (size_t)command->keys.first; i < end; i += (size_t)command->keys.step) {
@@ -126,7 +127,8 @@ static bool is_acceptable(struct call *call) {
         call_explain(call, STATUS_WRONG_ARITY);
     } else if (UNLIKELY(!command->handler)) {
         reject_unknown_subcommand(call);
-    } else if (UNLIKELY(!client->authenticated && !(command->flags & BEFORE_AUTH))) {
+    } else if (UNLIKELY(!client->authenticated && !(command->flags & BEFORE_AUTH) &&
+                        !clients_may_be_guests(client->pool))) {
         call_fail(call, "NOAUTH Authentication required.");
     } else if (UNLIKELY(client_only_listens(client) && !(command->flags & WHILE_SUBSCRIBED))) {
         call_fail(call,

@@ -9,7 +9,7 @@
 
 /* Working space, shared by all the clients of a node. */
 struct dispatcher {
-    struct catalog catalog;
+    struct catalog catalogs[SERVICE_COUNT];
     struct arguments arguments;
     struct buffer hashes; /* Beside the arguments. */
 };

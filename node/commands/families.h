@@ -19,3 +19,5 @@ extern const struct command config_commands[];
 extern const struct command info_commands[];
 extern const struct command replication_commands[];
 extern const struct command cluster_commands[];
+
+extern const struct command sentinel_commands[]; /* Only on the Sentinel port. */

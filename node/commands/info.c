@@ -39,31 +39,48 @@ static struct process_facts facts_of(const struct node *node) {
     return facts;
 }
 
-static void server(struct node *node, struct buffer *text) {
+static void describe_server(struct node *node, struct buffer *text, const char *mode, int64_t port) {
     struct process_facts facts = facts_of(node);
     int64_t uptime = mono_since(node->now, node->started_at) / SECOND;
     info_field(text, "redis_version", REDIS_VERSION);
     info_field(text, "server_name", "mayfly");
     info_field(text, "mayfly_version", MAYFLY_VERSION);
-    info_field(text, "redis_mode", "standalone");
+    info_field(text, "redis_mode", "%s", mode);
     info_field(text, "os", "%s", facts.system);
     count(text, "arch_bits", 8 * sizeof(void *));
     info_number(text, "process_id", facts.id);
     info_field(text, "run_id", "%016" PRIx64 "%016" PRIx64 "%08" PRIx32, node->run_id[0], node->run_id[1],
                (uint32_t)node->run_id[2]);
-    info_number(text, "tcp_port", node->config.port);
+    info_number(text, "tcp_port", port);
     info_number(text, "server_time_usec", node->host->wall_ms(node->host) * MILLISECOND);
     info_number(text, "uptime_in_seconds", uptime);
     info_number(text, "uptime_in_days", uptime / 86400);
 }
 
-static void clients(struct node *node, struct buffer *text) {
+static void server(struct node *node, struct buffer *text) {
+    describe_server(node, text, "standalone", node->config.port);
+}
+
+static void sentinel_server(struct node *node, struct buffer *text) {
+    describe_server(node, text, "sentinel", node->config.sentinel_port);
+}
+
+static void describe_clients(const struct clients *pool, struct buffer *text) {
     size_t blocked = 0;
-    LIST_EACH(link, &node->clients.busy)
+    LIST_EACH(link, &pool->busy)
         blocked += CONTAINER_OF(link, struct client, busy_link)->state == CLIENT_BLOCKED;
-    count(text, "connected_clients", node->clients.count);
-    info_number(text, "maxclients", node->config.maxclients);
+    count(text, "connected_clients", pool->count);
+    info_number(text, "maxclients", pool->node->config.maxclients);
     count(text, "blocked_clients", blocked);
+}
+
+static void clients(struct node *node, struct buffer *text) {
+    describe_clients(&node->clients, text);
+    count(text, "relayed_clients", node->clients.relayed);
+}
+
+static void sentinel_clients(struct node *node, struct buffer *text) {
+    describe_clients(&node->sentinel.clients, text);
 }
 
 static void memory(struct node *node, struct buffer *text) {
@@ -135,12 +152,20 @@ static void keyspace(struct node *node, struct buffer *text) {
 static const struct section {
     const char *title;
     void (*write)(struct node *node, struct buffer *text);
+    enum service service;
 } sections[] = {
-    {"Server", server},     {"Clients", clients},
-    {"Memory", memory},     {"Persistence", persistence},
-    {"Stats", stats},       {"Replication", info_replication},
-    {"CPU", cpu},           {"Cluster", cluster},
+    {"Server", server},
+    {"Clients", clients},
+    {"Memory", memory},
+    {"Persistence", persistence},
+    {"Stats", stats},
+    {"Replication", info_replication},
+    {"CPU", cpu},
+    {"Cluster", cluster},
     {"Keyspace", keyspace},
+    {"Server", sentinel_server, SERVICE_SENTINEL},
+    {"Clients", sentinel_clients, SERVICE_SENTINEL},
+    {"Sentinel", info_sentinel, SERVICE_SENTINEL},
 };
 
 static bool is_asked_for(const struct call *call, const struct section *section) {
@@ -156,7 +181,7 @@ static bool is_asked_for(const struct call *call, const struct section *section)
 static enum status info(struct call *call) {
     struct buffer text = {.memory = call->scratch};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections); section++) {
-        if (!is_asked_for(call, section)) continue;
+        if (section->service != call->client->pool->service || !is_asked_for(call, section)) continue;
         buffer_printf(&text, "%s# %s\r\n", text.length > 0 ? "\r\n" : "", section->title);
         section->write(call->node, &text);
     }
@@ -166,6 +191,6 @@ static enum status info(struct call *call) {
 }
 
 const struct command info_commands[] = {
-    {"info", info, -1},
+    {"info", info, -1, ON_SENTINEL},
     {0},
 };

@@ -23,14 +23,14 @@ static enum topic_kind kind_of(const struct call *call) {
 
 static enum status subscribe(struct call *call) {
     for (size_t i = 1; i < call->count; i++) {
-        subscriptions_add(&call->node->subscriptions, call->client, kind_of(call), call->args[i]);
+        subscriptions_add(call->client->pool->subscriptions, call->client, kind_of(call), call->args[i]);
         confirm(call->client, call->command->name, &call->args[i]);
     }
     return STATUS_OK;
 }
 
 static enum status unsubscribe(struct call *call) {
-    struct subscriptions *subscriptions = &call->node->subscriptions;
+    struct subscriptions *subscriptions = call->client->pool->subscriptions;
     enum topic_kind kind = kind_of(call);
     if (call->count == 1 && subscriptions_remove_all(subscriptions, call->client, kind, confirm_removal) == 0)
         confirm_removal(call->client, kind, NULL);
@@ -42,9 +42,9 @@ static enum status unsubscribe(struct call *call) {
 }
 
 const struct command subscription_commands[] = {
-    {"subscribe", subscribe, -2, WHILE_SUBSCRIBED},
-    {"psubscribe", subscribe, -2, WHILE_SUBSCRIBED},
-    {"unsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED},
-    {"punsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED},
+    {"subscribe", subscribe, -2, WHILE_SUBSCRIBED | ON_SENTINEL},
+    {"psubscribe", subscribe, -2, WHILE_SUBSCRIBED | ON_SENTINEL},
+    {"unsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED | ON_SENTINEL},
+    {"punsubscribe", unsubscribe, -1, WHILE_SUBSCRIBED | ON_SENTINEL},
     {0},
 };

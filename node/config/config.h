@@ -7,7 +7,10 @@ enum {
     CONFIG_BINDS_MAX = 8,
     CONFIG_PEERS_MAX = 16,
     CONFIG_SECRET_MAX = 512,
-    CONFIG_PATH_MAX = 4095
+    CONFIG_PATH_MAX = 4095,
+    CONFIG_NAME_MAX = 128,
+    CONFIG_PORT_AUTO = -1,
+    SENTINEL_PORT_OFFSET = 20000,
 };
 
 enum write_ack {
@@ -74,8 +77,18 @@ struct config {
     int64_t min_replicas_to_write;
     int64_t repl_backlog_size;
     bool replica_serve_stale_data;
+
+    int64_t sentinel_port; /* 0: off. */
+    char sentinel_master_name[CONFIG_NAME_MAX + 1];
+    char sentinel_password[CONFIG_SECRET_MAX + 1];
+    int64_t primary_port; /* 0: off. */
 };
 
 static inline bool config_is_clustered(const struct config *config) {
     return config->peers.count > 0 || config->join.port != 0;
+}
+
+/* 0 if it is off. Outside a cluster the setting stays CONFIG_PORT_AUTO. */
+static inline uint16_t config_sentinel_port(const struct config *config) {
+    return (uint16_t)MAX(config->sentinel_port, 0);
 }

@@ -234,7 +234,6 @@ static bool finish_cluster(struct config *config, struct buffer *problem) {
     if (cluster_port > UINT16_MAX)
         return config_refuse(problem, "port + %d is above %d: set cluster-port, or use a lower port",
                              CLUSTER_PORT_OFFSET, UINT16_MAX);
-    if (cluster_port == port) return config_refuse(problem, "cluster-port must differ from port");
     config->cluster_port = cluster_port;
     if (config->join.port) return check_join(config, problem);
 
@@ -250,11 +249,39 @@ static bool finish_cluster(struct config *config, struct buffer *problem) {
                          port, cluster_port, address_format(&wanted).text);
 }
 
+static bool finish_sentinel(struct config *config, struct buffer *problem) {
+    if (!config_is_clustered(config))
+        return config->sentinel_port <= 0 || config_refuse(problem, "sentinel-port needs peers or join");
+    if (config->sentinel_port != CONFIG_PORT_AUTO) return true;
+    if (config->port + SENTINEL_PORT_OFFSET > UINT16_MAX)
+        return config_refuse(
+            problem, "port + %d is above %d: set sentinel-port to a port or to off, or use a lower port",
+            SENTINEL_PORT_OFFSET, UINT16_MAX);
+    config->sentinel_port = config->port + SENTINEL_PORT_OFFSET;
+    return true;
+}
+
+static bool check_ports_differ(const struct config *config, struct buffer *problem) {
+    const struct {
+        const char *name;
+        int64_t number;
+    } ports[] = {{"port", config->port},
+                 {"cluster-port", config_is_clustered(config) ? config->cluster_port : 0},
+                 {"sentinel-port", config->sentinel_port},
+                 {"primary-port", config->primary_port}};
+    for (size_t i = 0; i < COUNT_OF(ports); i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (ports[i].number > 0 && ports[i].number == ports[earlier].number)
+                return config_refuse(problem, "%s must differ from %s", ports[i].name, ports[earlier].name);
+    return true;
+}
+
 bool config_finish(struct config *config, struct buffer *problem) {
     if (config->vote_only && !config_is_clustered(config))
         return config_refuse(problem, "vote-only needs peers or join");
     return check_exposure(config, problem) &&
-           (!config_is_clustered(config) || finish_cluster(config, problem));
+           (!config_is_clustered(config) || finish_cluster(config, problem)) &&
+           finish_sentinel(config, problem) && check_ports_differ(config, problem);
 }
 
 void config_format_shard(const struct config *config, struct buffer *text) {

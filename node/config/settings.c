@@ -71,6 +71,17 @@ const struct setting settings[] = {
      "Recent changes kept for replicas that reconnect", SETTING_FIXED, RANGE(64 * KIB, INT64_MAX)},
     {"replica-serve-stale-data", &setting_switch, FIELD(replica_serve_stale_data), "no",
      "Let a replica serve reads while it is out of sync"},
+
+    {"sentinel-port", &setting_port, FIELD(sentinel_port), "auto",
+     "Port for Sentinel clients, or off; auto for port + 20000 in a cluster", SETTING_FIXED,
+     RANGE(CONFIG_PORT_AUTO, UINT16_MAX)},
+    {"sentinel-master-name", &setting_name, FIELD(sentinel_master_name), "mymaster",
+     "Name by which Sentinel clients ask for the primary", SETTING_FIXED, RANGE(1, CONFIG_NAME_MAX)},
+    {"sentinel-password", &setting_text, FIELD(sentinel_password), "",
+     "Password for sentinel-port; without one, anyone may ask there where the nodes are", SETTING_SECRET,
+     RANGE(0, CONFIG_SECRET_MAX)},
+    {"primary-port", &setting_port, FIELD(primary_port), "off",
+     "Port whose connections reach the primary, whichever node that is", SETTING_FIXED, RANGE(0, UINT16_MAX)},
     {0},
 };
 /* clang-format on */

@@ -113,8 +113,40 @@ static void format_text(const struct setting *setting, const void *field, struct
     buffer_append(text, slice_of(field));
 }
 
+static bool parse_name(const struct setting *setting, void *field, struct slice text,
+                       struct buffer *problem) {
+    for (size_t i = 0; i < text.length; i++)
+        if (!isalnum((unsigned char)text.data[i]) && !strchr(".-_", text.data[i]))
+            return config_refuse(problem, "argument may hold only letters, digits, '.', '-' and '_'");
+    return parse_text(setting, field, text, problem);
+}
+
+static bool parse_port(const struct setting *setting, void *field, struct slice text,
+                       struct buffer *problem) {
+    bool has_auto = setting->minimum == CONFIG_PORT_AUTO;
+    int64_t port = 0;
+    if (has_auto && slice_is(text, "auto")) {
+        port = CONFIG_PORT_AUTO;
+    } else if (!slice_is(text, "off") && (!number_parse(text, &port) || port < 0 || port > UINT16_MAX)) {
+        return config_refuse(problem, "argument must be a port up to %d%s or 'off'", UINT16_MAX,
+                             has_auto ? ", 'auto'" : "");
+    }
+    return store_number(setting, field, port, problem);
+}
+
+static void format_port(const struct setting *setting, const void *field, struct buffer *text) {
+    int64_t port = *(const int64_t *)field;
+    if (port > 0) {
+        format_number(setting, field, text);
+    } else {
+        buffer_append(text, port == CONFIG_PORT_AUTO ? SLICE("auto") : SLICE("off"));
+    }
+}
+
 const struct setting_type setting_switch = {parse_switch, format_switch};
 const struct setting_type setting_integer = {parse_integer, format_number};
 const struct setting_type setting_bytes = {parse_bytes, format_number};
 const struct setting_type setting_choice = {parse_choice, format_choice};
 const struct setting_type setting_text = {parse_text, format_text};
+const struct setting_type setting_name = {parse_name, format_text};
+const struct setting_type setting_port = {parse_port, format_port};

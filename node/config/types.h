@@ -15,6 +15,8 @@ extern const struct setting_type setting_integer; /* int64_t */
 extern const struct setting_type setting_bytes;   /* int64_t, with a unit such as mb. */
 extern const struct setting_type setting_choice;  /* int64_t: an index into the choices. */
 extern const struct setting_type setting_text;    /* char[maximum + 1] */
+extern const struct setting_type setting_name;    /* The same, but one plain word. */
+extern const struct setting_type setting_port;    /* int64_t: 0 for off, or if in range CONFIG_PORT_AUTO. */
 extern const struct setting_type setting_events;  /* int64_t: enum notify_flags. */
 extern const struct setting_type setting_binds;   /* struct bind_list */
 extern const struct setting_type setting_peers;   /* struct peer_list */

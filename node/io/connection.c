@@ -60,7 +60,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     (void)suggested;
     struct loop *loop = loop_of(handle->loop);
     size_t limit = connection_of(handle)->read_limit;
-    *buffer = (uv_buf_t){loop->input, limit ? limit : sizeof loop->input};
+    *buffer = (uv_buf_t){loop->input, limit ? MIN(limit, sizeof loop->input) : sizeof loop->input};
 }
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer) {
@@ -69,8 +69,30 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     if (length < 0) end(connection_of(stream), length != UV_EOF);
 }
 
+static bool keep_reading(struct connection *connection) {
+    int result = uv_read_start(stream_of(connection), lend_buffer, on_read);
+    return result == 0 || result == UV_EALREADY;
+}
+
+void connection_limit_reads(struct socket *socket, size_t most) {
+    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    connection->read_limit = most;
+    if (most == 0) {
+        uv_read_stop(stream_of(connection));
+    } else if (!keep_reading(connection)) {
+        socket->failed = true;
+    }
+}
+
+void connection_finish(struct socket *socket) {
+    assert(socket->queued == 0);
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((uv_handle_t *)&CONTAINER_OF(socket, struct connection, socket)->tcp, &descriptor);
+    if (shutdown(descriptor, SHUT_WR) != 0) socket->failed = true;
+}
+
 static struct connection *start_reading(struct connection *connection, int result) {
-    if (result == 0 && uv_read_start(stream_of(connection), lend_buffer, on_read) == 0) return connection;
+    if (result == 0 && keep_reading(connection)) return connection;
     connection_close(&connection->socket);
     return NULL;
 }
@@ -109,7 +131,7 @@ void connection_peer_name(const struct connection *connection, char *text, size_
 
 static void on_connected(uv_connect_t *request, int status) {
     struct connection *connection = connection_of(request->handle);
-    if (status != 0 || uv_read_start(stream_of(connection), lend_buffer, on_read) != 0) end(connection, true);
+    if (status != 0 || !keep_reading(connection)) end(connection, true);
 }
 
 struct socket *connection_dial(struct host *host, const char *name, uint16_t port,

@@ -28,3 +28,5 @@ struct socket *connection_dial(struct host *host, const char *name, uint16_t por
                                const struct socket_events *events, void *owner);
 void connection_send(struct socket *socket, const struct slice *parts, size_t count);
 void connection_close(struct socket *socket);
+void connection_limit_reads(struct socket *socket, size_t most);
+void connection_finish(struct socket *socket);

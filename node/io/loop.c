@@ -37,8 +37,15 @@ static void before_poll(uv_prepare_t *prepare) {
 }
 
 void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop)) {
-    loop->host = (struct host){
-        now, wall_ms, fill_secret, log_line, connection_dial, connection_send, connection_close};
+    loop->host = (struct host){now,
+                               wall_ms,
+                               fill_secret,
+                               log_line,
+                               connection_dial,
+                               connection_send,
+                               connection_close,
+                               connection_limit_reads,
+                               connection_finish};
     loop->step = step;
     list_init(&loop->stillborn);
     system_require(uv_loop_init(&loop->uv), "creating an event loop");

@@ -14,7 +14,7 @@ enum {
 
 struct server {
     struct node *node;
-    struct listener listener;
+    struct listener listener, sentinel_listener, primary_listener;
     uv_signal_t signals[2];
     struct loop loop;
     struct control control;
@@ -31,12 +31,30 @@ static struct mono_time step(struct loop *loop) {
 }
 
 static void on_accepted(struct listener *listener, struct connection *connection) {
-    struct node *node = CONTAINER_OF(listener, struct server, listener)->node;
+    struct server *server = CONTAINER_OF(loop_of(connection->tcp.loop), struct server, loop);
+    struct node *node = server->node;
     if (node->config.tcp_keepalive > 0)
         uv_tcp_keepalive(&connection->tcp, true, (unsigned)node->config.tcp_keepalive);
     char name[CLIENT_ADDRESS_MAX];
     connection_peer_name(connection, name, sizeof name);
-    clients_accept(node, &connection->socket, name);
+    if (listener == &server->primary_listener) {
+        relays_accept(node, &connection->socket, name);
+    } else if (listener == &server->sentinel_listener) {
+        sentinel_accept(node, &connection->socket, name);
+    } else {
+        clients_accept(node, &connection->socket, name);
+    }
+}
+
+/* Port 0 is off. */
+static bool open_port(struct server *server, struct listener *listener, const char *setting, int64_t port,
+                      struct buffer *problem) {
+    listener->accepted = on_accepted;
+    if (port == 0 ||
+        listener_open(listener, &server->loop, &server->node->config.bind, (uint16_t)port, problem))
+        return true;
+    buffer_printf(problem, " (see the setting %s)", setting);
+    return false;
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
@@ -55,7 +73,10 @@ static void catch_signals(struct server *server) {
 }
 
 static void fit_clients_to_file_limit(struct node *node) {
-    node->clients.ceiling = (size_t)MAX(system_raise_file_limit() - RESERVED_FILES, 1);
+    size_t files = (size_t)MAX(system_raise_file_limit() - RESERVED_FILES, 1);
+    node->sentinel.clients.ceiling =
+        config_sentinel_port(&node->config) ? MIN(files / 4, SENTINEL_CLIENTS_MAX) : 0;
+    node->clients.ceiling = files - node->sentinel.clients.ceiling;
     if (node->config.maxclients > (int64_t)node->clients.ceiling)
         host_log(node->host, LOG_WARNING, "The limit on open files allows only %zu clients, not maxclients",
                  node->clients.ceiling);
@@ -63,10 +84,12 @@ static void fit_clients_to_file_limit(struct node *node) {
 
 static bool serve(struct server *server, const struct config *config, struct buffer *problem) {
     struct node *node = server->node;
-    server->listener.accepted = on_accepted;
     catch_signals(server);
     fit_clients_to_file_limit(node);
-    if (!listener_open(&server->listener, &server->loop, &config->bind, (uint16_t)config->port, problem))
+    if (!open_port(server, &server->listener, "port", config->port, problem) ||
+        !open_port(server, &server->sentinel_listener, "sentinel-port", config_sentinel_port(config),
+                   problem) ||
+        !open_port(server, &server->primary_listener, "primary-port", config->primary_port, problem))
         return false;
     if (node->role.clustered && !control_start(&server->control, &server->loop, node, problem)) return false;
 

@@ -41,6 +41,10 @@ void reply_null(struct reply *reply) {
     reply_raw(reply, reply->resp3 ? SLICE("_\r\n") : SLICE("$-1\r\n"));
 }
 
+void reply_null_array(struct reply *reply) {
+    reply_raw(reply, reply->resp3 ? SLICE("_\r\n") : SLICE("*-1\r\n"));
+}
+
 void reply_integer(struct reply *reply, int64_t value) {
     header(reply, ':', value);
 }

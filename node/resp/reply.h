@@ -32,6 +32,7 @@ static inline void reply_ok(struct reply *reply) {
 }
 
 void reply_null(struct reply *reply);
+void reply_null_array(struct reply *reply);
 void reply_integer(struct reply *reply, int64_t value);
 void reply_bulk(struct reply *reply, struct slice bytes);
 void reply_text(struct reply *reply, const char *text);      /* As a bulk string. */

@@ -24,7 +24,8 @@ MAYFLY = str(Path(os.environ.get("MAYFLY_SERVER", ROOT / "build/mayfly-server"))
 REDIS = os.environ.get("REDIS_SERVER", "redis-server")
 
 PEER_PORT_OFFSET = 10000
-PORT_OFFSETS = (0, 2000, PEER_PORT_OFFSET, 20000)
+SENTINEL_PORT_OFFSET = 20000
+PORT_OFFSETS = (0, 2000, PEER_PORT_OFFSET, SENTINEL_PORT_OFFSET)
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
 T = TypeVar("T")
@@ -85,8 +86,8 @@ class Server:
             self._log_start = log.tell()
             self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         self._exit_expected = False
-        ready = "Ready to accept connections"
-        wait_until(lambda: ready in self.log() or not self.running, f"{self} listens")
+        ready = re.compile("Ready to accept connections|Sentinel ID is")
+        wait_until(lambda: ready.search(self.log()) or not self.running, f"{self} listens")
         assert self.running, f"{self} did not start:\n{self.log()}"
 
     @property
@@ -139,9 +140,9 @@ class Server:
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         return wait_until(lambda: re.search(pattern, self.log()), f"{self} logs {pattern!r}")
 
-    def connect(self) -> Connection:
+    def connect(self, port: int | None = None) -> Connection:
         """A bare connection, on which nothing has been sent."""
-        return self._clients.enter_context(Connection(self.port))
+        return self._clients.enter_context(Connection(port or self.port))
 
     def client(self, protocol: int = 3, **options: Any) -> Any:
         """A redis-py client. It never retries, because that would hide a closed connection."""
@@ -217,6 +218,13 @@ class Servers(ExitStack):
     def redis(self, **settings: Argument) -> Server:
         """Real Redis, the oracle."""
         return self._start([REDIS], None, {"bind": "127.0.0.1", "save": "", **settings})
+
+    def redis_sentinel(self, primary: Server) -> Server:
+        """A real Sentinel, which calls `primary` mymaster."""
+        [port] = self.free_ports(1)
+        config = self.directory / f"sentinel-{port}.conf"
+        config.write_text(f"sentinel monitor mymaster 127.0.0.1 {primary.port} 2\n")
+        return self._start([REDIS, str(config), "--sentinel"], port, {"bind": "127.0.0.1"})
 
     def cluster(self, **settings: Argument) -> Cluster:
         ports = self.free_ports(3)

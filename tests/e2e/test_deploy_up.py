@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from resp import PATIENCE, Connection
-from servers import PEER_PORT_OFFSET, ROOT, is_free, wait_until
+from servers import PEER_PORT_OFFSET, ROOT, SENTINEL_PORT_OFFSET, is_free, wait_until
 
 BUILD_PATIENCE = 600
 
@@ -129,7 +129,7 @@ def test_a_bad_setting_is_shown(tmp_path, ports):
         assert "unknown setting 'maxmemroy'" in up.output()
 
 
-@pytest.mark.parametrize("offset", [0, PEER_PORT_OFFSET])
+@pytest.mark.parametrize("offset", [0, PEER_PORT_OFFSET, SENTINEL_PORT_OFFSET])
 def test_a_port_in_use_is_named(tmp_path, ports, offset):
     taken = ports[1] + offset
     with socket.create_server(("127.0.0.1", taken)), Up(tmp_path, "--port", ports[0]) as up:

@@ -117,9 +117,27 @@ TEST(only_a_cluster_needs_a_cluster_port) {
     assert_true(load("port 7000\npeers a:7001 b:7000"));
     assert_true(config_finish(&config, &problem));
     assert_int_equal(config.cluster_port, 17000);
-    assert_true(load("port 60000\ncluster-port 60001\npeers a:60000@60001"));
+    assert_true(load("port 60000\ncluster-port 60001\nsentinel-port off\npeers a:60000@60001"));
     expect_refusal(load("port 55536\npeers a:55536@1"), "set cluster-port");
     expect_refusal(load("cluster-port 6379\npeers a:6379@6379"), "cluster-port must differ from port");
+}
+
+TEST(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set) {
+    assert_true(load("port 7000"));
+    assert_int_equal(config_sentinel_port(&config), 0);
+    assert_true(load("port 45535\npeers a:45535"));
+    assert_int_equal(config_sentinel_port(&config), 65535);
+    assert_true(load("port 45536\npeers a:45536\nsentinel-port 26379"));
+    assert_int_equal(config_sentinel_port(&config), 26379);
+    assert_true(load("peers a:6379\nsentinel-port OFF"));
+    assert_true(config_finish(&config, &problem));
+    assert_int_equal(config_sentinel_port(&config), 0);
+    expect_refusal(load("port 45536\npeers a:45536"), "set sentinel-port to a port or to off");
+    expect_refusal(load("sentinel-port 26379"), "sentinel-port needs peers or join");
+    expect_refusal(load("sentinel-port -1"), "must be a port up to 65535, 'auto' or 'off'");
+    expect_refusal(load("primary-port auto"), "must be a port up to 65535 or 'off'");
+    expect_refusal(load("peers a:6379\nprimary-port 26379"), "primary-port must differ from sentinel-port");
+    expect_refusal(load("sentinel-master-name 'my master'"), "only letters, digits");
 }
 
 TEST(the_peers_must_include_this_node) {
@@ -168,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_bad_flag_is_named_with_its_cause),
         cmocka_unit_test(listening_beyond_loopback_needs_a_password_and_in_a_cluster_a_secret),
         cmocka_unit_test(only_a_cluster_needs_a_cluster_port),
+        cmocka_unit_test(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set),
         cmocka_unit_test(the_peers_must_include_this_node),
         cmocka_unit_test(the_shard_settings_travel_as_text_and_no_others_do),
         cmocka_unit_test(the_help_explains_every_setting),
