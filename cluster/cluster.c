@@ -207,14 +207,12 @@ static void draft_mandate(const struct cluster *cluster, const struct view *view
                                                                    : 0;
     }
     const struct peer *primary = view_present_peer(view, topology->shard.primary.node);
-    mandate->primary_serves =
-        view_is_primary(view)
-            ? mono_before(view->now, mandate->lease_until)
-            : primary && primary->has_lease && identity_equal(primary->identity, topology->shard.primary);
-    if (mandate->primary_serves && topology_member(topology, topology->shard.primary.node))
-        mandate->primary_serves_until = view_is_primary(view)
-                                            ? mandate->lease_until
-                                            : mono_add(primary->answered_at, view->endpoint->failure_timeout);
+    if (!topology_member(topology, topology->shard.primary.node)) return;
+    if (view_is_primary(view)) {
+        mandate->primary_serves_until = mandate->lease_until;
+    } else if (primary && primary->has_lease && identity_equal(primary->identity, topology->shard.primary)) {
+        mandate->primary_serves_until = mono_add(primary->answered_at, view->endpoint->failure_timeout);
+    }
 }
 
 static void issue_mandate(struct cluster *cluster, const struct view *view) {

@@ -15,10 +15,10 @@ struct mandate {
     struct mono_time lease_until; /* In the role, and the epoch, that the topology gives. */
     size_t awaited_count;         /* For a primary: the in-sync set, and those joining or leaving it. */
     struct identity awaited[REPLICAS_MAX];
-    bool removed;                          /* This node was a member, and is no longer. */
-    bool primary_serves;                   /* It holds a lease, as far as this node can tell. */
-    struct mono_time primary_serves_until; /* When that is too old to believe, as after a freeze. */
-    uint64_t present[MEMBERS_MAX];         /* Beside the members: the incarnation that answers there, or 0. */
+    bool removed; /* This node was a member, and is no longer. */
+    struct mono_time
+        primary_serves_until;      /* Until then it may be taken to hold a lease. For clients, not safety. */
+    uint64_t present[MEMBERS_MAX]; /* Beside the members: the incarnation that answers there, or 0. */
 };
 
 /* Whether this very incarnation answers. */

@@ -157,7 +157,7 @@ static enum status status(struct call *call) {
     put_number(reply, "epoch", mandate->topology.shard.epoch);
     put_number(reply, "failure_timeout", (uint64_t)node->config.failure_timeout);
     put_number(reply, "serving", node->gate.reads == VERDICT_RUN);
-    put_number(reply, "primary_serves", mandate->primary_serves);
+    put_number(reply, "primary_serves", role_sees_primary(call->node));
     put_number(reply, "removed", mandate->removed);
     put_number(reply, "copy_epoch", history_is_empty(node->copy.history) ? 0 : node->copy.history);
     put_number(reply, "copy_offset", node->copy.backlog.end);

@@ -94,11 +94,6 @@ void info_replication(struct node *node, struct buffer *text) {
     info_number(text, "serving", node->gate.reads == VERDICT_RUN);
 }
 
-static void reply_number_as_text(struct reply *reply, uint64_t number) {
-    char digits[NUMBER_TEXT_MAX];
-    reply_bulk(reply, (struct slice){digits, number_format(digits, (int64_t)number)});
-}
-
 static void reply_primary_role(struct node *node, struct reply *reply) {
     struct progress replicas[REPLICAS_MAX];
     size_t connected = connected_replicas(node, replicas), online = 0;
@@ -112,8 +107,8 @@ static void reply_primary_role(struct node *node, struct reply *reply) {
         struct address address = address_of(node, replicas[i].replica.node);
         reply_array(reply, 3);
         reply_text(reply, address.host);
-        reply_number_as_text(reply, address.port);
-        reply_number_as_text(reply, replicas[i].offset);
+        reply_digits(reply, address.port);
+        reply_digits(reply, (int64_t)replicas[i].offset);
     }
 }
 

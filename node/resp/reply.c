@@ -59,6 +59,11 @@ void reply_text(struct reply *reply, const char *text) {
     reply_bulk(reply, slice_of(text));
 }
 
+void reply_digits(struct reply *reply, int64_t value) {
+    char digits[NUMBER_TEXT_MAX];
+    reply_bulk(reply, (struct slice){digits, number_format(digits, value)});
+}
+
 void reply_verbatim(struct reply *reply, struct slice text) {
     struct slice format = reply->resp3 ? SLICE("txt:") : SLICE("");
     header(reply, reply->resp3 ? '=' : '$', (int64_t)(format.length + text.length));

@@ -36,6 +36,7 @@ void reply_null_array(struct reply *reply);
 void reply_integer(struct reply *reply, int64_t value);
 void reply_bulk(struct reply *reply, struct slice bytes);
 void reply_text(struct reply *reply, const char *text);      /* As a bulk string. */
+void reply_digits(struct reply *reply, int64_t value);       /* As a bulk string. */
 void reply_verbatim(struct reply *reply, struct slice text); /* For people to read as it is. */
 
 /* Each is followed by that many replies, or pairs of them. */

@@ -9,13 +9,7 @@ static void take_survey(struct node *node, struct survey *survey) {
     survey_take(survey, &node->role.mandate, role_sees_primary(node));
 }
 
-/* Sentinel sends every value as a string. */
-static void reply_digits(struct reply *reply, int64_t number) {
-    char digits[NUMBER_TEXT_MAX];
-    reply_bulk(reply, (struct slice){digits, number_format(digits, number)});
-}
-
-/* With no text, the number is its value. */
+/* With no text, the number is its value. Sentinel sends even those as strings. */
 struct field {
     const char *name, *text;
     int64_t number;
