@@ -100,9 +100,8 @@ static enum status scan(struct call *call) {
     TRY(read_options(call, &listing, &count));
     cursor = gather(call, cursor << CURSOR_SHIFT, (size_t)count, &listing) >> CURSOR_SHIFT;
 
-    char room[NUMBER_TEXT_MAX];
     reply_array(call->reply, 2);
-    reply_bulk(call->reply, (struct slice){room, number_format(room, (int64_t)cursor)});
+    reply_digits(call->reply, (int64_t)cursor);
     reply_and_release(call->reply, &listing.found);
     return STATUS_OK;
 }
