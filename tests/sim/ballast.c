@@ -48,7 +48,7 @@ static void on_tick(struct timer *timer) {
 
 void ballast_start(struct ballast *ballast, struct sim *sim, int64_t keys, int64_t value_bytes) {
     *ballast = (struct ballast){sim, {on_tick}, keys, value_bytes};
-    for (EACH_MEMBER(machine, sim)) session_init(&ballast->sessions[machine->index], machine, NULL);
+    for (size_t i = 0; i < MACHINES_MAX; i++) session_init(&ballast->sessions[i], &sim->machines[i], NULL);
     if (keys > 0) events_arm(&sim->events, &ballast->tick, 0);
 }
 

@@ -54,26 +54,30 @@ static struct topology durable_topology(const struct strike *strike) {
     return latest;
 }
 
-static bool is_stored_member(const struct machine *machine, const struct topology *topology) {
+static const struct member *stored_member(const struct machine *machine, const struct topology *topology) {
     struct state state;
     const struct member *member =
         disk_read(&machine->disk, &state) ? topology_member(topology, state.node) : NULL;
-    return member && address_compare(&member->address, &machine->address) == 0;
+    return member && address_compare(&member->address, &machine->address) == 0 ? member : NULL;
 }
 
 static bool can_spare_directory(const struct strike *strike) {
     struct sim *sim = strike->sim;
     struct topology topology = durable_topology(strike);
     if (topology.version == 0) return sim->size > 2 && strike->faults->lost_directories == 0;
+    if (topology.cluster != sim->invariants.latest.cluster)
+        return false; /* The victim alone was recovered. */
     size_t others = 0;
-    for (EACH_MEMBER(machine, sim))
-        others += machine != strike->victim && is_stored_member(machine, &topology);
-    return others > topology_voter_count(&topology) / 2 && is_stored_member(strike->victim, &topology);
+    for (EACH_MEMBER(machine, sim)) {
+        const struct member *member = stored_member(machine, &topology);
+        others += machine != strike->victim && member && member->voter;
+    }
+    return others > topology_voter_count(&topology) / 2 && stored_member(strike->victim, &topology);
 }
 
 static void lose_directory(const struct strike *strike) {
     crash(strike);
-    if (strike->victim->node || !can_spare_directory(strike)) return;
+    if (strike->victim->node || strike->faults->admin.survivor || !can_spare_directory(strike)) return;
     machine_lose_directory(strike->victim);
     strike->faults->lost_directories++;
 }
@@ -83,7 +87,7 @@ static void move(const struct strike *strike) {
     struct machine *victim = strike->victim;
     crash(strike);
     struct topology topology = durable_topology(strike);
-    if (victim->node || !is_stored_member(victim, &topology)) return;
+    if (victim->node || strike->faults->admin.survivor || !stored_member(victim, &topology)) return;
     snprintf(victim->address.host, sizeof victim->address.host, "m%zu-%zu", victim->index,
              strike->faults->injected);
 }
@@ -105,8 +109,7 @@ static void isolate(const struct strike *strike) {
 }
 
 static void cut_pair(const struct strike *strike) {
-    network_cut(strike->sim, strike->victim->index, strike->other->index, strike->duration);
-    network_cut(strike->sim, strike->other->index, strike->victim->index, strike->duration);
+    network_separate(strike->sim, strike->victim->index, strike->other->index, strike->duration);
 }
 
 static void cut_one_way(const struct strike *strike) {
@@ -167,6 +170,45 @@ static void step_wall_clock(const struct strike *strike) {
     strike->victim->wall_origin_ms += step / ((int64_t)1 << sim_between(strike->sim, 0, 30));
 }
 
+static void add_member(const struct strike *strike) {
+    admin_add(&strike->faults->admin);
+}
+
+static void remove_member(const struct strike *strike) {
+    admin_remove(&strike->faults->admin, machine_reign(strike->victim) ? strike->other : strike->victim);
+}
+
+static void readmit(const struct strike *strike) {
+    for (EACH_MEMBER(machine, strike->sim))
+        if (sim_one_in(strike->sim, 2)) admin_readmit(&strike->faults->admin, machine);
+}
+
+static void lose_majority(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    if (!sim_one_in(sim, 3)) return; /* It leaves little of the cluster for other faults. */
+    for (EACH_MEMBER(machine, sim))
+        if (machine != strike->other && !sim_one_in(sim, 3))
+            machine_crash(machine, CRASH_POWER, strike->duration);
+    admin_call(&strike->faults->admin, ORDER_RECOVER_MAJORITY, strike->duration);
+}
+
+static void lose_copies(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    struct machine *primary = sim_primary(sim);
+    bool has_stale_copy = false;
+    for (EACH_MEMBER(machine, sim))
+        has_stale_copy |= machine_holds_a_copy(machine) && !sim_counts_on(sim, machine);
+    if (primary && sim->invariants.latest.shard.replica_count == 0) {
+        struct strike at_primary = *strike;
+        at_primary.victim = primary;
+        (sim_one_in(sim, 2) ? freeze : isolate)(&at_primary);
+    } else if (has_stale_copy) {
+        for (EACH_MEMBER(machine, sim))
+            if (sim_counts_on(sim, machine)) machine_crash(machine, CRASH_PROCESS, strike->duration / 4);
+    }
+    admin_call(&strike->faults->admin, ORDER_RECOVER_COPY, 4 * sim->failure_timeout);
+}
+
 static const struct fault {
     const char *name;
     void (*inject)(const struct strike *strike);
@@ -190,6 +232,11 @@ static const struct fault {
     {"fail saves", fail_saves, 1},
     {"slow saves", slow_saves, 1},
     {"step the wall clock", step_wall_clock, 1},
+    {"add a member", add_member, 2},
+    {"remove a member", remove_member, 2},
+    {"readmit removed members", readmit, 2},
+    {"lose the majority, and recover", lose_majority, 2},
+    {"lose the in-sync copies, and recover", lose_copies, 2},
 };
 
 static const struct fault *choose_kind(const struct faults *faults) {
@@ -229,7 +276,8 @@ static void on_next(struct timer *timer) {
 }
 
 void faults_start(struct faults *faults, struct sim *sim) {
-    *faults = (struct faults){sim, {on_next}, random_next(&sim->random)};
+    *faults = (struct faults){sim, {on_next}, .enabled = random_next(&sim->random)};
+    admin_init(&faults->admin, sim);
     faults->mean_pause = sim_between(sim, sim->failure_timeout / 2, 2 * sim->failure_timeout);
     plan_next(faults);
 }
@@ -239,6 +287,7 @@ void faults_heal(struct faults *faults) {
     sim_trace(sim, "HEAL");
     events_cancel(&sim->events, &faults->next);
     sim->ambush = NULL;
+    faults->admin.on_call_until = 0;
     network_heal(sim);
     for (EACH_MEMBER(machine, sim)) {
         machine->mailbox_slow_until = machine->disk.slow_until = machine->disk.failing_until = 0;

@@ -58,6 +58,9 @@ static void see_change(void *context, const struct change *change) {
     if (!role->primary && !is_told && !is_emptied)
         sim_violate(machine->sim, "only-primary", "m%zu changed '%.*s' on its own", machine->index,
                     (int)change->key.name.length, change->key.name.data);
+    const struct invariants *invariants = &machine->sim->invariants;
+    if (role->primary && change->cause == CAUSE_EVICTED && invariants->listener)
+        invariants->evicted(invariants->listener, change->key.name);
     machine->keyspace.idle_turns = 0;
     watch_of(machine)->observe(watch_of(machine)->observer, change);
 }
@@ -66,17 +69,70 @@ void invariants_see_start(struct machine *machine) {
     struct keyspace_options *options = &machine->node->copy.keyspace.options;
     struct watch *watch = watch_of(machine);
     *watch =
-        (struct watch){options->observe, options->observer, .longest_round_trip = watch->longest_round_trip};
+        (struct watch){options->observe, options->observer, .longest_round_trip = watch->longest_round_trip,
+                       .removed_node = watch->removed_node};
     options->observe = see_change;
     options->observer = machine;
 }
 
+/* A removal is known by its node, and a recovery by its incarnation and the epoch that it is to end. */
+static void note_order(struct machine *machine) {
+    const struct order *order = &machine->node->orders.standing;
+    struct memo *orders = &machine->sim->invariants.orders;
+    if (order->kind == ORDER_REMOVE) memo_first(orders, order->node, true);
+    if (order->kind == ORDER_RECOVER_COPY)
+        memo_first(orders, machine->node->role.mandate.self.incarnation + 2 * order->epoch, true);
+}
+
+static void check_members(struct sim *sim, const struct topology *next) {
+    const struct topology *last = &sim->invariants.latest;
+    for (const struct member *member = last->members; member < last->members + last->member_count; member++)
+        if (next->cluster == last->cluster && !topology_member(next, member->id) &&
+            !topology_member_at(next, member->address.host, member->address.port) &&
+            !memo_first(&sim->invariants.orders, member->id, false))
+            sim_violate(sim, "membership", "%s was removed unasked", member->address.host);
+    if (topology_voter_count(next) != MIN(next->member_count, VOTERS_MAX))
+        sim_violate(sim, "membership", "%zu of %zu members vote", topology_voter_count(next),
+                    next->member_count);
+
+    for (EACH_MEMBER(machine, sim)) {
+        struct watch *watch = watch_of(machine);
+        struct state state;
+        if (next->cluster != last->cluster) watch->removed_node = 0; /* The survivor may not have heard. */
+        uint64_t running = machine->cluster ? machine->cluster->endpoint.self.node : 0;
+        if (next->cluster != last->cluster && topology_member(last, running) &&
+            !topology_member(next, running))
+            sim_violate(sim, "membership", "a recovery dropped m%zu, which was not stopped", machine->index);
+        if (topology_member(next, watch->removed_node))
+            sim_violate(sim, "membership", "m%zu was removed, and is back", machine->index);
+        if (disk_read(&machine->disk, &state) && state.was_member && !topology_member(next, state.node))
+            watch->removed_node = state.node;
+    }
+}
+
 static void check_empty_start(struct sim *sim) {
     for (EACH_MEMBER(machine, sim)) {
-        bool is_protected = sim_counts_on(sim, machine) || sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT;
+        bool is_protected = sim_counts_on(sim, machine) ||
+                            (sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT && sim_lists(sim, machine));
         if (is_protected && machine_holds_a_copy(machine))
             sim_violate(sim, "empty-start", "the shard starts empty, though m%zu holds a copy",
                         machine->index);
+    }
+}
+
+static void check_epoch(struct sim *sim, const struct topology *next) {
+    struct invariants *invariants = &sim->invariants;
+    const struct shard *last = &invariants->latest.shard;
+    struct identity primary = next->shard.primary;
+    bool was_in_sync = identity_equal(primary, last->primary) || shard_has_replica(last, primary);
+    bool was_ordered =
+        last->epoch > 0 && (next->cluster != invariants->latest.cluster ||
+                            memo_first(&invariants->orders, primary.incarnation + 2 * last->epoch, false));
+    invariants->epochs++;
+    if (was_ordered && !was_in_sync) {
+        if (!invariants->lossy_epoch) invariants->lossy_epoch = next->shard.epoch;
+    } else if (next->shard.starts_empty) {
+        check_empty_start(sim);
     }
 }
 
@@ -86,6 +142,9 @@ static void trace_topology(struct sim *sim, const struct topology *topology) {
     buffer_printf(&names, "%s, in sync:", topology_name(topology, shard->primary.node).text);
     for (size_t i = 0; i < shard->replica_count; i++)
         buffer_printf(&names, " %s", topology_name(topology, shard->replicas[i].node).text);
+    buffer_printf(&names, "; members:");
+    for (size_t i = 0; i < topology->member_count; i++)
+        buffer_printf(&names, " %s", topology->members[i].address.host);
     sim_trace(sim, "version %" PRIu64 " is chosen: epoch %" PRIu64 ", primary %.*s", topology->version,
               shard->epoch, (int)names.length, names.data);
     buffer_release(&names);
@@ -106,9 +165,12 @@ void invariants_see_topology(struct machine *machine) {
 
     if (topology->version <= invariants->latest.version) return;
     trace_topology(sim, topology);
-    if (topology->shard.starts_empty && topology->shard.epoch > invariants->latest.shard.epoch)
-        check_empty_start(sim);
+    check_members(sim, topology);
+    if (topology->shard.epoch > invariants->latest.shard.epoch) check_epoch(sim, topology);
     invariants->latest = *topology;
+    for (EACH_MEMBER(member, sim))
+        if (member->vote_only && sim_counts_on(sim, member))
+            sim_violate(sim, "membership", "m%zu only votes, and is counted on for data", member->index);
 }
 
 void invariants_see_poll(struct machine *machine) {
@@ -133,8 +195,9 @@ void invariants_see_promotion(struct machine *machine) {
     if (machine_reign(machine) < invariants->promoted_epoch) return;
     invariants->promoted_epoch = machine_reign(machine);
     invariants->clock_leaps += watch_of(machine)->round_trip;
-    if (invariants->promoted)
-        invariants->promoted(invariants->listener, machine->node->role.mandate.topology.shard.starts_empty);
+    /* The primary that a recovery replaces may serve for a while yet, so that loss is told of later. */
+    bool starts_empty = machine->node->role.mandate.topology.shard.starts_empty && !invariants->lossy_epoch;
+    if (invariants->listener) invariants->promoted(invariants->listener, starts_empty);
 }
 
 static void check_digest(struct machine *machine) {
@@ -178,8 +241,20 @@ static void check_serving(struct machine *primary) {
     for (EACH_MEMBER(other, sim)) check_beside_primary(primary, other);
 }
 
+static void note_rollback(struct machine *machine) {
+    struct invariants *invariants = &machine->sim->invariants;
+    if (!invariants->lossy_epoch || machine->node->copy.history < invariants->lossy_epoch ||
+        !machine_would_serve(machine))
+        return;
+    sim_trace(machine->sim, "m%zu serves the copy that the operator chose", machine->index);
+    invariants->lossy_epoch = 0;
+    if (invariants->listener) invariants->rolled_back(invariants->listener);
+}
+
 void invariants_see_step(struct machine *machine) {
     if (!is_watched(machine)) return;
+    note_order(machine);
+    note_rollback(machine);
     check_digest(machine);
     for (EACH_MEMBER(member, machine->sim)) check_serving(member);
 }

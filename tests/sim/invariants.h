@@ -6,7 +6,10 @@
  *   only-primary   A replica's data changes only by what its primary sends.
  *   digest         Equal offsets of one history mean equal data, dead keys and deadlines included.
  *   topology       Each version has one value.
- *   empty-start    A shard starts empty only once the copies that the settings protect are all gone. */
+ *   empty-start    A shard starts empty only once the copies that the settings protect are all gone, or on an
+ *                  operator's order.
+ *   membership     A member leaves only by an order, or to the next node at its address, and then stays out.
+ *                  As many vote as may. One that only votes is never counted on for data. */
 #pragma once
 
 #include "cluster/topology.h"
@@ -18,13 +21,18 @@ struct machine;
 
 struct invariants {
     struct topology latest;
-    uint64_t promoted_epoch, served_epoch;
+    uint64_t epochs, promoted_epoch, served_epoch;
     struct memo digests, topologies;
+    struct memo orders;   /* The removals and recoveries that an operator has asked for. */
+    uint64_t lossy_epoch; /* Begun on a stale copy by an operator, until a node serves from that. Or 0. */
 
     /* A promoted replica's clock may be a round trip ahead, so each promotion may shorten TTLs by that much.
      */
     int64_t clock_leaps;
-    void (*promoted)(void *listener, bool starts_empty); /* May be NULL. */
+    /* All three are set, or none. */
+    void (*promoted)(void *listener, bool starts_empty);
+    void (*rolled_back)(void *listener); /* A stale copy is served from now on. */
+    void (*evicted)(void *listener, struct slice key);
     void *listener;
 
     struct watch {
@@ -33,6 +41,7 @@ struct invariants {
         uint64_t history, offset, clock_epoch;
         int64_t round_trip;         /* Of its first exchange with the primary whose clock it follows. */
         int64_t longest_round_trip; /* Of those, in any of its lives. */
+        uint64_t removed_node;      /* Its id, once that must stay out. */
     } watches[MACHINES_MAX];
 };
 

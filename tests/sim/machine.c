@@ -110,9 +110,27 @@ static void describe_process(struct process_facts *facts) {
     *facts = (struct process_facts){.id = 1, .system = "simulated"};
 }
 
+/* Any other member, if there is one. */
+static struct address contact_for(const struct machine *machine) {
+    struct sim *sim = machine->sim;
+    const struct machine *contact = &sim->machines[machine->index == 0];
+    uint64_t candidates = 0;
+    for (EACH_MEMBER(other, sim))
+        if (other != machine && sim_lists(sim, other) && sim_one_in(sim, ++candidates)) contact = other;
+    return contact->address;
+}
+
 static struct config config_for(const struct machine *machine) {
     const struct sim *sim = machine->sim;
     struct config config = sim->config;
+    config.vote_only = machine->vote_only;
+    if (sim->is_reshaped && machine_state(machine).topology.version == 0) {
+        config.join = contact_for(machine);
+        config.port = machine->address.port;
+        config.cluster_port = CLIENT_PORT + CLUSTER_PORT_OFFSET;
+        snprintf(config.replica_announce_ip, sizeof config.replica_announce_ip, "%s", machine->address.host);
+        return config;
+    }
     for (size_t i = 0; i < sim->machine_count; i++)
         if ((i < sim->size) == (machine->index < sim->size))
             config.peers.addresses[config.peers.count++] = sim->machines[i].address;
@@ -121,7 +139,7 @@ static struct config config_for(const struct machine *machine) {
 
 void machine_start(struct machine *machine) {
     struct sim *sim = machine->sim;
-    if (machine->node) return;
+    if (machine->node || machine->is_held_down) return;
     sim_trace(sim, "m%zu starts at %s", machine->index, machine->address.host);
     events_cancel(&sim->events, &machine->restart);
     loop_start(&machine->keyspace, sim, machine,
@@ -201,6 +219,12 @@ void machine_init(struct machine *machine, struct sim *sim, size_t index) {
 void machine_destroy(struct machine *machine) {
     stop(machine, CRASH_PROCESS);
     buffer_release(&machine->disk.file);
+}
+
+struct state machine_state(const struct machine *machine) {
+    if (machine->cluster) return machine->cluster->consensus.state;
+    struct state state;
+    return disk_read(&machine->disk, &state) ? state : (struct state){0};
 }
 
 struct mono_time machine_steady_clock(const struct machine *machine) {

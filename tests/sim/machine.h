@@ -24,6 +24,8 @@ struct machine {
     struct sim *sim;
     size_t index;
     struct address address; /* Change it only while the machine is down. */
+    bool vote_only;         /* Likewise. */
+    bool is_held_down;      /* By the operator: nothing starts it. */
     int64_t steady_origin, drift_ppm, wall_origin_ms;
     int64_t slice_us;           /* The longest that a turn of background work takes. */
     int64_t mailbox_slow_until; /* Its loops then hear of each other up to a failure timeout late. */
@@ -44,12 +46,16 @@ enum crash {
 void machine_init(struct machine *machine, struct sim *sim, size_t index);
 void machine_destroy(struct machine *machine);
 
-/* Its `peers` setting lists the present addresses of its cluster's machines. Harmless if it is running. */
+/* Its `peers` setting lists the present addresses of its cluster's machines. If it has no topology and those
+ * are no longer the founders, its `join` names one of them instead. Harmless if it is running. */
 void machine_start(struct machine *machine);
 /* It starts again after `downtime`, which may be FOREVER. */
 void machine_crash(struct machine *machine, enum crash how, int64_t downtime);
 void machine_lose_directory(struct machine *machine);
 void machine_freeze(struct machine *machine, int64_t duration); /* Both loops. Zero thaws them. */
+
+/* What its node knows, or would on starting. Blank if it has no directory. */
+struct state machine_state(const struct machine *machine);
 
 struct mono_time machine_steady_clock(const struct machine *machine);
 struct loop *machine_listener(struct machine *machine, uint16_t port); /* NULL if it would refuse. */

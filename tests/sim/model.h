@@ -50,7 +50,7 @@ struct operation {
 
     size_t machine;
     uint64_t connection;
-    uint64_t reign, promoted_epoch; /* Its machine's, and the shard's, when it was sent. */
+    uint64_t reign; /* Its machine's, when it was sent. */
     struct moment sent, returned;
     enum outcome outcome;
     char reply[MODEL_TEXT_MAX];

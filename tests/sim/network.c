@@ -267,12 +267,22 @@ void network_cut(struct sim *sim, size_t from, size_t to, int64_t duration) {
     path->cut_until = MAX(path->cut_until, sim_now(sim) + duration);
 }
 
-void network_isolate(struct sim *sim, size_t site, int64_t duration) {
-    for (size_t other = 0; other < sim->machine_count; other++) {
-        if (other == site) continue;
-        network_cut(sim, site, other, duration);
-        network_cut(sim, other, site, duration);
+void network_separate(struct sim *sim, size_t one, size_t other, int64_t duration) {
+    network_cut(sim, one, other, duration);
+    network_cut(sim, other, one, duration);
+}
+
+void network_reunite(struct sim *sim, size_t one, size_t other) {
+    sim->network.paths[one][other].cut_until = sim->network.paths[other][one].cut_until = 0;
+    LIST_EACH(sibling, &sim->network.connections) {
+        expect_arrival(&connection_at(sibling)->dialler);
+        expect_arrival(&connection_at(sibling)->listener);
     }
+}
+
+void network_isolate(struct sim *sim, size_t site, int64_t duration) {
+    for (size_t other = 0; other < sim->machine_count; other++)
+        if (other != site) network_separate(sim, site, other, duration);
 }
 
 void network_slow(struct sim *sim, size_t from, size_t to, int64_t delay, int64_t bytes_per_second,

@@ -79,6 +79,9 @@ void network_sever(struct connection *connection);
 void network_abandon(struct sim *sim, size_t site, bool silently);
 
 void network_cut(struct sim *sim, size_t from, size_t to, int64_t duration);
+/* Both ways. */
+void network_separate(struct sim *sim, size_t one, size_t other, int64_t duration);
+void network_reunite(struct sim *sim, size_t one, size_t other);
 /* From every other machine, both ways. Clients still reach it. */
 void network_isolate(struct sim *sim, size_t site, int64_t duration);
 void network_slow(struct sim *sim, size_t from, size_t to, int64_t delay, int64_t bytes_per_second,

@@ -22,7 +22,7 @@ struct sim *sim_create(const struct sim_options *options) {
     assert(options->size + options->strangers <= MACHINES_MAX);
     struct sim *sim = memory_or_abort(calloc(1, sizeof *sim));
     sim->events.heap.memory = sim->invariants.digests.memory = sim->invariants.topologies.memory =
-        &sim->memory;
+        sim->invariants.orders.memory = &sim->memory;
     sim->random.state = XXH3_64bits(&options->seed, sizeof options->seed);
     sim->verbose = options->verbose;
     sim->size = options->size;
@@ -30,7 +30,7 @@ struct sim *sim_create(const struct sim_options *options) {
     load_settings(sim, options->settings);
     network_init(sim);
     loop_start(&sim->clients, sim, NULL, &(struct loop_duties){"clients"});
-    for (size_t i = 0; i < sim->machine_count; i++) machine_init(&sim->machines[i], sim, i);
+    for (size_t i = 0; i < MACHINES_MAX; i++) machine_init(&sim->machines[i], sim, i);
     return sim;
 }
 
@@ -40,8 +40,16 @@ void sim_destroy(struct sim *sim) {
     network_destroy(sim);
     memo_release(&sim->invariants.digests);
     memo_release(&sim->invariants.topologies);
+    memo_release(&sim->invariants.orders);
     buffer_release(&sim->events.heap);
     free(sim);
+}
+
+struct machine *sim_add_machine(struct sim *sim) {
+    assert(sim->size == sim->machine_count && sim->size < MACHINES_MAX);
+    sim->is_reshaped = true;
+    sim->machine_count++;
+    return &sim->machines[sim->size++];
 }
 
 void sim_run_for(struct sim *sim, int64_t duration) {
@@ -93,20 +101,37 @@ bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
                                 shard_has_replica(shard, machine->cluster->endpoint.self));
 }
 
+bool sim_lists(const struct sim *sim, const struct machine *machine) {
+    uint64_t id = machine->cluster ? machine->cluster->endpoint.self.node : machine_state(machine).node;
+    const struct member *member = topology_member(&sim->invariants.latest, id);
+    return member && address_compare(&member->address, &machine->address) == 0;
+}
+
+bool sim_has_removed(const struct sim *sim, const struct machine *machine) {
+    if (sim_lists(sim, machine)) return false;
+    struct state state = machine_state(machine);
+    return state.was_member && !topology_member(&sim->invariants.latest, state.node);
+}
+
+bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine) {
+    return !machine->vote_only && !sim_has_removed(sim, machine);
+}
+
+static bool is_settled_under(struct machine *primary, struct machine *machine) {
+    const struct sim *sim = machine->sim;
+    const struct node *node = machine->node;
+    if (!sim_lists(sim, machine)) return sim_has_removed(sim, machine);
+    if (!node || node->role.mandate.topology.version != sim->invariants.latest.version) return false;
+    return machine->vote_only ||
+           (sim_counts_on(sim, machine) && node->copy.history == machine_reign(primary) &&
+            node->copy.backlog.end == primary->node->role.primary->ledger.confirmed &&
+            machine_would_serve(machine));
+}
+
 bool sim_is_settled(struct sim *sim) {
-    const struct topology *latest = &sim->invariants.latest;
     struct machine *primary = sim_primary(sim);
-    if (!primary || machine_reign(primary) != latest->shard.epoch) return false;
-    for (EACH_MEMBER(machine, sim)) {
-        if (!sim_counts_on(sim, machine)) return false;
-        const struct node *node = machine->node;
-        const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
-        if (!member || address_compare(&member->address, &machine->address) != 0 ||
-            node->role.mandate.topology.version != latest->version ||
-            node->copy.history != latest->shard.epoch ||
-            node->copy.backlog.end != primary->node->role.primary->ledger.confirmed ||
-            !machine_would_serve(machine))
-            return false;
-    }
+    if (!primary || machine_reign(primary) != sim->invariants.latest.shard.epoch) return false;
+    for (EACH_MEMBER(machine, sim))
+        if (!is_settled_under(primary, machine)) return false;
     return true;
 }

@@ -39,6 +39,7 @@ struct sim {
     struct network network;
     struct loop clients;
     size_t size, machine_count;
+    bool is_reshaped; /* Members have come or gone, so the list of founders is no longer of use. */
     struct machine machines[MACHINES_MAX];
     struct invariants invariants;
 };
@@ -47,6 +48,8 @@ typedef bool sim_condition(struct sim *sim);
 
 struct sim *sim_create(const struct sim_options *options); /* Its machines are yet to be started. */
 void sim_destroy(struct sim *sim);
+
+struct machine *sim_add_machine(struct sim *sim); /* It joins once it is started. */
 
 void sim_run_for(struct sim *sim, int64_t duration);
 /* Returns whether the condition came true within `patience`. */
@@ -77,5 +80,13 @@ struct machine *sim_primary(struct sim *sim);
 /* Whether the latest topology names this machine's present incarnation as primary or in sync. */
 bool sim_counts_on(const struct sim *sim, const struct machine *machine);
 
-/* Every member is running, in sync, at the primary's offset, and serving. */
+/* Whether the latest topology lists this machine's node, at its present address. */
+bool sim_lists(const struct sim *sim, const struct machine *machine);
+/* Whether its node has been a member, and the latest topology is without it. */
+bool sim_has_removed(const struct sim *sim, const struct machine *machine);
+/* Whether it should hold a copy: it neither only votes nor was removed. */
+bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine);
+
+/* Every machine that was not removed is a running member. Those that should hold a copy are in sync, at the
+ * primary's offset, and serving. */
 sim_condition sim_is_settled;

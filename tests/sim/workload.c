@@ -1,5 +1,6 @@
 #include "tests/sim/workload.h"
 
+#include "keyspace/base/number.h"
 #include "tests/sim/array.h"
 #include "tests/sim/sim.h"
 
@@ -44,7 +45,6 @@ static void send(struct workload_client *client, struct operation operation) {
     operation.machine = machine->index;
     operation.connection = client->connection;
     operation.reign = machine_reign(machine);
-    operation.promoted_epoch = workload->sim->invariants.promoted_epoch;
     operation.sent = moment_now(workload);
     array_push(&workload->operations, &operation, sizeof operation);
     workload->doubts[operation.pair % WORKLOAD_PAIRS] += operation_writes(&operation);
@@ -60,9 +60,11 @@ static bool is_refusal(const char *reply) {
     return reply[0] == '-' && strncmp(reply, "-ERR", 4) != 0;
 }
 
-static enum outcome outcome_of(const struct sim *sim, const struct operation *operation, const char *reply) {
+static enum outcome outcome_of(const struct workload *workload, const struct operation *operation,
+                               const char *reply) {
+    const struct sim *sim = workload->sim;
     if (reply && is_refusal(reply)) return OUTCOME_IRRELEVANT;
-    if (is_async(sim) && operation->promoted_epoch != sim->invariants.promoted_epoch) reply = NULL;
+    if (operation->pair < workload->first_pair) reply = NULL;
     if (operation_writes(operation)) return reply ? OUTCOME_ANSWERED : OUTCOME_UNKNOWN;
     if (!reply) return OUTCOME_IRRELEVANT;
     if (operation->reign && operation->reign == machine_reign(&sim->machines[operation->machine]))
@@ -80,7 +82,7 @@ static void on_reply(struct session *session, const char *reply) {
     workload->failures += !reply || is_refusal(reply);
 
     struct operation *operation = operation_at(workload, index);
-    operation->outcome = outcome_of(sim, operation, reply);
+    operation->outcome = outcome_of(workload, operation, reply);
     operation->returned = moment_now(workload);
     if (reply) strncpy(operation->reply, reply, sizeof operation->reply - 1);
     if (operation->outcome == OUTCOME_REPLICA)
@@ -136,28 +138,48 @@ static void on_tick(struct timer *timer) {
     events_arm(&sim->events, timer, sim_now(sim) + sim_between(sim, 0, pause));
 }
 
+/* Enters a change that no client asked for. */
+static void record(struct workload *workload, struct operation operation) {
+    operation.connection = ++workload->connections;
+    operation.sent = operation.returned = moment_now(workload);
+    array_push(&workload->operations, &operation, sizeof operation);
+}
+
+static void on_rollback(void *listener) {
+    ((struct workload *)listener)->first_pair += WORKLOAD_PAIRS;
+}
+
+/* It is a DEL that a failover may undo, until somebody has been shown its effect. */
+static void on_eviction(void *listener, struct slice key) {
+    struct workload *workload = listener;
+    int64_t pair;
+    if (key.data[0] > 'b' || !number_parse((struct slice){key.data + 1, key.length - 1}, &pair)) return;
+    sim_trace(workload->sim, "  %.*s is evicted", (int)key.length, key.data);
+    record(workload,
+           (struct operation){VERB_DEL, (unsigned)pair, key.data[0] == 'b', .outcome = OUTCOME_UNKNOWN});
+}
+
 static void on_promotion(void *listener, bool starts_empty) {
     struct workload *workload = listener;
     if (is_async(workload->sim)) {
-        workload->first_pair += WORKLOAD_PAIRS;
+        on_rollback(workload);
     } else if (starts_empty) {
         /* The invariants have seen to it that the loss is one that the promises allow. */
-        struct operation loss = {VERB_FLUSHALL, .connection = ++workload->connections,
-                                 .outcome = OUTCOME_ANSWERED, .reply = "OK"};
-        loss.sent = loss.returned = moment_now(workload);
-        array_push(&workload->operations, &loss, sizeof loss);
+        record(workload, (struct operation){VERB_FLUSHALL, .outcome = OUTCOME_ANSWERED, .reply = "OK"});
     }
 }
 
 void workload_start(struct workload *workload, struct sim *sim) {
     *workload = (struct workload){sim, {on_tick}, .operations.memory = &sim->memory};
-    for (EACH_MEMBER(machine, sim)) {
+    for (size_t site = 0; site < MACHINES_MAX; site++) {
         for (size_t i = 0; i < CLIENTS_PER_MACHINE; i++) {
-            workload->clients[machine->index][i].workload = workload;
-            session_init(&workload->clients[machine->index][i].session, machine, on_reply);
+            workload->clients[site][i].workload = workload;
+            session_init(&workload->clients[site][i].session, &sim->machines[site], on_reply);
         }
     }
     sim->invariants.promoted = on_promotion;
+    sim->invariants.rolled_back = on_rollback;
+    sim->invariants.evicted = on_eviction;
     sim->invariants.listener = workload;
     events_arm(&sim->events, &workload->tick, 0);
 }
@@ -189,7 +211,7 @@ bool workload_probe(struct workload *workload) {
     if (!sim_run_until(sim, all_are_answered, patience) || !sim_primary(sim)) return false;
     workload->failures = 0;
     for (EACH_MEMBER(machine, sim))
-        for (unsigned i = 0; i < WORKLOAD_PAIRS; i++)
+        for (unsigned i = 0; i < WORKLOAD_PAIRS && sim_wants_copy_on(sim, machine); i++)
             send(workload->clients[machine->index], (struct operation){VERB_MGET, workload->first_pair + i});
     send(workload->clients[sim_primary(sim)->index], (struct operation){VERB_INCR, workload->first_pair});
     return sim_run_until(sim, all_are_answered, patience) && workload->failures == 0;

@@ -23,7 +23,7 @@ struct workload {
     struct timer tick;
     struct buffer operations;
     uint64_t order, connections;
-    unsigned first_pair; /* Under `write-ack async` a failover may undo writes, so each epoch has new keys. */
+    unsigned first_pair; /* New keys follow what may undo writes: a recovery, or an async failover. */
     unsigned doubts[WORKLOAD_PAIRS]; /* Writes sent since the last that was acknowledged. */
     size_t acknowledged_writes, failures;
     struct workload_client clients[MACHINES_MAX][CLIENTS_PER_MACHINE];
@@ -33,7 +33,7 @@ void workload_start(struct workload *workload, struct sim *sim);
 void workload_stop(struct workload *workload);
 void workload_destroy(struct workload *workload);
 
-/* Reads every key on every member, and writes one. Returns whether all of that succeeded. */
+/* Reads every key on every copy, and writes one. Returns whether all of that succeeded. */
 bool workload_probe(struct workload *workload);
 
 /* Runs the checkers of tests/sim/history.h. */

@@ -173,6 +173,27 @@ TEST(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_
     expect(&sim->machines[2], "GET greeting", "hello");
 }
 
+/* From the loss of this machine until a write is acknowledged. */
+static int64_t pause_after_losing(size_t victim, enum crash how) {
+    struct sim *sim = scenario_found(3, "");
+    sim_run_for(sim, TIMEOUT);
+    int64_t lost_at = sim_now(sim);
+    machine_crash(&sim->machines[victim], how, FOREVER);
+    if (victim == 0) run_until(sim, a_successor_serves);
+    expect(sim_primary(sim), "INCR counter", "1");
+    return sim_now(sim) - lost_at;
+}
+
+TEST(losing_a_replica_pauses_writes_no_longer_than_losing_the_primary) {
+    /* Each pause runs from the last heartbeat, and two nodes do not beat in step. */
+    const int64_t heartbeat = TIMEOUT / 10;
+    for (enum crash how = CRASH_PROCESS; how <= CRASH_POWER; how++) {
+        int64_t without_replica = pause_after_losing(2, how);
+        assert_in_range(without_replica, 0, pause_after_losing(0, how) + heartbeat);
+        assert_in_range(without_replica, 0, TIMEOUT + 10 * MILLISECOND);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_replica_takes_over_and_the_old_primary_rejoins_under_it),
@@ -188,6 +209,7 @@ int main(void) {
         SCENARIO(the_shard_waits_when_only_a_stale_copy_is_left),
         SCENARIO(the_shard_starts_empty_instead_if_it_is_set_to),
         SCENARIO(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_joined),
+        SCENARIO(losing_a_replica_pauses_writes_no_longer_than_losing_the_primary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,17 @@ TEST(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary) {
     expect(primary, "SET greeting hello", "OK");
 }
 
+TEST(evicted_keys_leave_every_copy_and_no_failover_brings_them_back) {
+    struct sim *sim = scenario_found(3, "maxmemory 1mb\nmaxmemory-policy allkeys-lru");
+    fill(&sim->machines[0], 3000, "");
+    expect_equal_copies(sim);
+    struct census left = census_take(&sim->machines[0]);
+    assert_in_range(left.keys, 1, 1100);
+    machine_crash(&sim->machines[0], CRASH_POWER, FOREVER);
+    run_until(sim, a_successor_serves);
+    assert_int_equal(census_take(sim_primary(sim)).digest, left.digest);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_reply_waits_until_every_replica_in_sync_has_the_write),
@@ -102,6 +113,7 @@ int main(void) {
         SCENARIO(clients_are_served_while_all_the_replicas_sync_at_once),
         SCENARIO(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow),
         SCENARIO(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary),
+        SCENARIO(evicted_keys_leave_every_copy_and_no_failover_brings_them_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

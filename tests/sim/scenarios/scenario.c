@@ -32,13 +32,17 @@ struct sim *scenario_prepare(struct sim_options options) {
     options.seed += seed ? strtoull(seed, NULL, 10) : 1;
     options.verbose = getenv("MAYFLY_TRACE");
     struct sim *sim = stage.sim = sim_create(&options);
-    for (size_t i = 0; i < sim->machine_count; i++)
-        session_init(&stage.sessions[i], &sim->machines[i], keep_reply);
+    for (size_t i = 0; i < MACHINES_MAX; i++) session_init(&stage.sessions[i], &sim->machines[i], keep_reply);
     return sim;
 }
 
 struct sim *scenario_found(size_t size, const char *text) {
-    struct sim *sim = scenario_prepare((struct sim_options){.size = size, .settings = text});
+    return scenario_found_with_voters(size, 0, text);
+}
+
+struct sim *scenario_found_with_voters(size_t copies, size_t voters, const char *text) {
+    struct sim *sim = scenario_prepare((struct sim_options){.size = copies + voters, .settings = text});
+    for (size_t i = copies; i < sim->size; i++) sim->machines[i].vote_only = true;
     for (EACH_MEMBER(machine, sim)) machine_start(machine);
     run_until(sim, sim_is_settled);
     return sim;

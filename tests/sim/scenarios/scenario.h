@@ -11,6 +11,8 @@
 /* Each ends the cluster before it. The machines of the first are still to be started. */
 struct sim *scenario_prepare(struct sim_options options);
 struct sim *scenario_found(size_t size, const char *text); /* Settled, with machine 0 as its primary. */
+/* Likewise, with `voters` further machines that only vote. */
+struct sim *scenario_found_with_voters(size_t copies, size_t voters, const char *text);
 int scenario_end(void **state);
 
 /* Sends a command without waiting. Commands to one machine share a connection. */
