@@ -70,7 +70,7 @@ static void keep_input(struct client *client, struct slice bytes) {
     if (client->input.length - client->consumed + bytes.length > limit) {
         client_close_over_limit(client, client->authenticated ? "client-query-buffer-limit"
                                                               : "the limit on input before AUTH");
-    } else if (client->state < CLIENT_LEAVING) {
+    } else if (client_is_staying(client)) {
         buffer_append(&client->input, bytes);
         clients_enforce_budget(client->pool);
     }
@@ -138,13 +138,13 @@ void client_free(struct client *client) {
 }
 
 void client_postpone(struct client *client, unsigned command_flags) {
-    client->state = CLIENT_POSTPONED;
+    client_become(client, CLIENT_POSTPONED);
     client->postponed_flags = command_flags;
 }
 
 void client_block(struct client *client, struct blocker blocker) {
     client->blocker = blocker;
-    if (!blocker.try_reply(client, false)) client->state = CLIENT_BLOCKED;
+    if (!blocker.try_reply(client, false)) client_become(client, CLIENT_BLOCKED);
 }
 
 /* No error is retried by every client, and a held write may or may not survive. So, after a while without a
@@ -166,7 +166,7 @@ bool client_is_runnable(const struct client *client) {
 struct mono_time client_resume(struct client *client) {
     const struct node *node = client->node;
     if (client_is_runnable(client)) {
-        client->state = CLIENT_READY;
+        client_become(client, CLIENT_READY);
         run_waiting_input(client);
     }
     if (client->state == CLIENT_CLOSED) return MONO_NEVER;
@@ -236,12 +236,12 @@ static void send_output(struct client *client) {
 bool client_flush(struct client *client) {
     if (client->state == CLIENT_BLOCKED) {
         bool timed_out = client->input_ended || !mono_before(client->node->now, client->blocker.until);
-        if (client->blocker.try_reply(client, timed_out)) client->state = CLIENT_READY;
+        if (client->blocker.try_reply(client, timed_out)) client_become(client, CLIENT_READY);
         if (client->state == CLIENT_CLOSED) return false;
     }
     send_output(client);
     if (client->state == CLIENT_READY && client->input_ended && !client->has_requests)
-        client->state = CLIENT_LEAVING;
+        client_become(client, CLIENT_LEAVING);
     bool has_left =
         client->state == CLIENT_LEAVING && client_unsent(client) == 0 && client->socket->queued == 0;
     if (has_left || client->socket->failed) client_close(client);

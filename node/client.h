@@ -85,6 +85,15 @@ void client_block(struct client *client, struct blocker blocker);
  * write to be confirmed. A client that lets such output pile up is closed. */
 void client_pushed(struct client *client, size_t position);
 
+/* Any command may close any client, its own included, and that is final. */
+static inline void client_become(struct client *client, enum client_state state) {
+    if (client->state != CLIENT_CLOSED) client->state = state;
+}
+
+static inline bool client_is_staying(const struct client *client) {
+    return client->state != CLIENT_LEAVING && client->state != CLIENT_CLOSED;
+}
+
 static inline size_t client_unsent(const struct client *client) {
     return client->reply.bytes.length - client->sent;
 }

@@ -33,7 +33,7 @@ static void show(struct node *node, uint16_t database, const char *source, const
     for (size_t i = 0; i < count && line.length < SHOWN_MAX; i++) append_quoted(&line, words[i]);
     LIST_EACH(link, &node->monitors) {
         struct client *monitor = CONTAINER_OF(link, struct client, monitor_link);
-        if (monitor->state >= CLIENT_LEAVING) continue;
+        if (!client_is_staying(monitor)) continue;
         size_t position = monitor->reply.bytes.length;
         reply_status(&monitor->reply, buffer_slice(&line));
         client_pushed(monitor, position);

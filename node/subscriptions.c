@@ -131,7 +131,7 @@ static void deliver(const struct topic *topic, struct slice channel, struct slic
     bool is_pattern = topic->kind == TOPIC_PATTERN;
     LIST_EACH(link, &topic->subscriptions) {
         struct client *client = CONTAINER_OF(link, struct subscription, topic_link)->client;
-        if (client->state >= CLIENT_LEAVING) continue;
+        if (!client_is_staying(client)) continue;
         size_t position = client->reply.bytes.length;
         reply_push(&client->reply, is_pattern ? 4 : 3);
         reply_text(&client->reply, is_pattern ? "pmessage" : "message");

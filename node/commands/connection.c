@@ -27,7 +27,7 @@ static enum status echo(struct call *call) {
 
 static enum status quit(struct call *call) {
     reply_ok(call->reply);
-    call->client->state = CLIENT_LEAVING;
+    client_become(call->client, CLIENT_LEAVING);
     return STATUS_OK;
 }
 

@@ -221,7 +221,7 @@ bool dispatch_batch(struct client *client, struct slice *input) {
     } else if (result == REQUEST_INVALID) {
         struct call call = {.reply = &client->reply, .scratch = &client->node->memory};
         call_fail(&call, "ERR Protocol error: %s", dispatcher->arguments.problem);
-        client->state = CLIENT_LEAVING;
+        client_become(client, CLIENT_LEAVING);
     }
     if (UNLIKELY(dispatcher->arguments.capacity > KEPT_ARGUMENTS_MAX)) dispatcher_release(dispatcher);
     return batch.count > 0 && input->length > 0;
