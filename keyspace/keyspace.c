@@ -4,7 +4,7 @@
 
 enum {
     SERVED_BYTES_MAX = 64 * 1024,
-    RANDOM_TRIES = 100
+    RANDOM_TRIES = 5000 /* A few milliseconds, if every key is dead. */
 };
 
 struct flushed_table {
@@ -197,7 +197,7 @@ uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint6
 
 const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database) {
     const struct table *table = &keyspace->databases[database].table;
-    for (size_t tries = 0; table->count > 0 && (keyspace->may_delete || tries < RANDOM_TRIES); tries++) {
+    for (size_t tries = 0; table->count > 0 && tries < RANDOM_TRIES; tries++) {
         /* Choosing among several evens out the odds of keys that follow a run of empty buckets. */
         struct entry *sample[2 * BUCKET_SLOTS];
         size_t count = table_sample(table, &keyspace->random, sample, BUCKET_SLOTS);

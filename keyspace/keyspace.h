@@ -99,7 +99,7 @@ bool keyspace_free_flushed(struct keyspace *keyspace);
 /* One small step of table_scan, over the living keys. */
 uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
                        table_visitor *visit, void *context);
-/* NULL if there is no living key, or on a replica if a bounded search found none. */
+/* NULL if there is no living key, or so few among the dead that a bounded search found none. */
 const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database);
 
 size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */

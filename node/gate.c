@@ -34,6 +34,7 @@ void gate_update(struct node *node) {
 enum verdict gate_check(const struct node *node, unsigned flags) {
     if (!(flags & WRITES)) return flags & READS ? node->gate.reads : VERDICT_RUN;
     if (node->gate.writes != VERDICT_RUN) return node->gate.writes;
+    if (flags & GROWS && node->is_making_room) return VERDICT_AWAIT_ROOM;
     return node->role.primary && primary_is_throttled(node->role.primary) ? VERDICT_AWAIT_REPLICAS
                                                                           : VERDICT_RUN;
 }
@@ -45,6 +46,7 @@ enum verdict gate_admit(struct node *node, unsigned flags) {
         return verdict;
     enum room room = reclaim_room(&node->copy.keyspace, node_memory_limit(node), SLICE_EFFORT / 8);
     node_end_unit(node);
+    node->is_making_room = room == ROOM_SOON;
     return room == ROOM_ENOUGH ? VERDICT_RUN : room == ROOM_SOON ? VERDICT_AWAIT_ROOM : VERDICT_OUT_OF_MEMORY;
 }
 

@@ -6,11 +6,14 @@
 #include <stdlib.h>
 
 enum {
-    FLUSHED_SEGMENTS_PER_TURN = 16
+    /* Tidying grows with the turn's changes, or busy clients could write keys faster than they are freed. */
+    EFFORT_PER_CHANGE = 8,
+    EFFORT_PER_FLUSHED_SEGMENT = 400,
 };
 
 static void observe(void *context, const struct change *change) {
     struct node *node = context;
+    node->changes_since_tidy++;
     if (node->role.primary) {
         primary_record(node->role.primary, change);
     } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
@@ -93,24 +96,26 @@ void node_read_clocks(struct node *node) {
 /* One slice of freeing, sweeping and evicting. Returns when there is more to do. */
 static struct mono_time tidy(struct node *node) {
     struct keyspace *keyspace = &node->copy.keyspace;
-    for (size_t i = 0; i < FLUSHED_SEGMENTS_PER_TURN && keyspace_free_flushed(keyspace); i++) continue;
+    size_t effort = SLICE_EFFORT + EFFORT_PER_CHANGE * node->changes_since_tidy;
+    for (size_t left = effort / EFFORT_PER_FLUSHED_SEGMENT; left > 0 && keyspace_free_flushed(keyspace);
+         left--)
+        continue;
     bool has_more = heap_trim(&keyspace->heap) || !list_is_empty(&keyspace->flushed);
     /* A primary without a lease may have been replaced, and each deletion would fork its history. */
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 
-    /* The slice grows with the turn's commands, or busy clients could write keys faster than they are swept.
-     */
-    size_t effort = SLICE_EFFORT + 8 * (node->counters.commands - node->commands_at_last_sweep);
-    node->commands_at_last_sweep = node->counters.commands;
     has_more |= !reclaim_dead(keyspace, effort);
-    has_more |= reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
-    return has_more ? node->now : shard_clock_passes(&node->copy.clock, reclaim_earliest_deadline(keyspace));
+    node->is_making_room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
+    return has_more || node->is_making_room
+               ? node->now
+               : shard_clock_passes(&node->copy.clock, reclaim_earliest_deadline(keyspace));
 }
 
 struct mono_time node_step(struct node *node) {
     node_read_clocks(node);
     struct mono_time wake_at = clients_resume(&node->clients);
     wake_at = mono_earlier(wake_at, tidy(node));
+    node->changes_since_tidy = 0;
     node_end_unit(node);
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */

@@ -56,7 +56,8 @@ struct node {
     void (*describe_process)(struct process_facts *facts);
     uint64_t run_id[3];
     struct mono_time started_at;
-    uint64_t commands_at_last_sweep;
+    size_t changes_since_tidy;
+    bool is_making_room; /* Over the memory limit, with more to free. */
     struct config config;
     struct dispatcher dispatcher;
     struct sentinel sentinel;
