@@ -78,8 +78,17 @@ void clients_enforce_budget(struct clients *clients) {
 
 struct mono_time clients_resume(struct clients *clients) {
     struct mono_time wake_at = MONO_NEVER;
-    LIST_EACH(link, &clients->busy)
-        wake_at = mono_earlier(wake_at, client_resume(CONTAINER_OF(link, struct client, busy_link)));
+    struct client *first_to_run = NULL;
+    LIST_EACH(link, &clients->busy) {
+        struct client *client = CONTAINER_OF(link, struct client, busy_link);
+        if (!first_to_run && client_is_runnable(client)) first_to_run = client;
+        wake_at = mono_earlier(wake_at, client_resume(client));
+    }
+    /* While writers are slowed, the first may take the whole allowance. So they take turns. */
+    if (first_to_run) {
+        list_remove(&first_to_run->busy_link);
+        list_append(&clients->busy, &first_to_run->busy_link);
+    }
     return wake_at;
 }
 

@@ -152,16 +152,20 @@ static void finish_sync(struct feed *feed, struct mono_time now) {
     send_message(feed, message, SLICE(""), now);
 }
 
+static void walk(struct feed *feed) {
+    feed->last_walk_start = feed->snapshot.queue.end;
+    snapshot_walk(&feed->snapshot);
+    feed->last_walk_end = feed->snapshot.queue.end;
+    feed->walk_credit = -(int64_t)(feed->last_walk_end - feed->last_walk_start);
+    feed->snapshot_offset = copy_of(feed)->backlog.end;
+}
+
 static void send_snapshot(struct feed *feed, struct mono_time now) {
     struct backlog *queue = &feed->snapshot.queue;
     for (size_t blocks = 0; blocks < SYNC_BLOCKS_PER_STEP && has_window(feed); blocks++) {
-        /* However many live changes are queued, the walk gets half of the link. */
-        feed->walk_next = !feed->walk_next;
-        if (feed_is_walking(feed) && (feed->walk_next || feed->sent == queue->end)) {
-            snapshot_walk(&feed->snapshot);
-            feed->snapshot_offset = copy_of(feed)->backlog.end;
-        }
+        if (feed_is_walking(feed) && (feed->walk_credit >= 0 || feed->sent == queue->end)) walk(feed);
         if (feed->sent == queue->end) break;
+        feed->walk_credit += (int64_t)(backlog_read(queue, feed->sent).length / 2);
         send_batch(feed, queue, now);
     }
     backlog_trim(queue, 0, feed->sent);
@@ -174,16 +178,22 @@ uint64_t feed_needed_offset(const struct feed *feed) {
     return walked ? feed->snapshot_offset : copy_of(feed)->backlog.end;
 }
 
+/* What writers have caused the replica to lack. One step of the walk may be huge, but is not their doing. */
+static uint64_t debt_of(const struct feed *feed) {
+    uint64_t debt = copy_of(feed)->backlog.end - feed_needed_offset(feed);
+    if (feed->state != FEED_SYNCING) return debt;
+    uint64_t last_walk =
+        feed->sent < feed->last_walk_end ? feed->last_walk_end - MAX(feed->last_walk_start, feed->sent) : 0;
+    return debt + feed->snapshot.queue.end - feed->sent - last_walk;
+}
+
 static void pace_writers(struct feed *feed, struct mono_time now) {
     const struct copy *copy = copy_of(feed);
-    uint64_t debt = copy->backlog.end - feed_needed_offset(feed);
-    if (feed->state == FEED_SYNCING) debt += feed->snapshot.queue.end - feed->acked;
-    /* A sync always has a window of keys in flight. A stream must get close enough to rejoin the in-sync set.
-     */
-    struct debt_marks marks = {MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES),
-                               feed->state == FEED_SYNCING ? 2 * WINDOW_BYTES : BACKLOG_BLOCK_BYTES};
-    if (!throttle_update(&feed->throttle, debt, marks, copy->backlog.end, now))
-        link_close(&feed->link, "it could not catch up, though writers were slowed to 1 MB/s for 30 s");
+    /* A stream must get close enough to rejoin the in-sync set. A sync need only not pile up. */
+    struct debt_marks marks = {.high = MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES),
+                               .low = feed->state == FEED_SYNCING ? WINDOW_BYTES : BACKLOG_BLOCK_BYTES};
+    if (!throttle_update(&feed->throttle, debt_of(feed), marks, copy->backlog.end, now))
+        link_close(&feed->link, "it gained nothing in 30 s, though writers were slowed to 1 MB/s");
 }
 
 void feed_step(struct feed *feed, struct mono_time now) {

@@ -24,7 +24,8 @@ struct feed {
 
     struct snapshot snapshot;
     uint64_t snapshot_offset; /* Where in the stream the walk ended. */
-    bool walk_next;
+    int64_t walk_credit; /* In bytes. However many live changes are queued, the walk gets half of the link. */
+    uint64_t last_walk_start, last_walk_end; /* In the queue. */
     struct mono_time sync_began_at;
 
     bool owes_reading; /* The next message carries this clock reading. */

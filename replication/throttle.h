@@ -19,7 +19,8 @@ struct throttle {
     uint64_t write_limit; /* Writers wait while the stream's end is past this. */
     uint64_t progress;    /* The owner adds each byte that the replica acknowledges. */
     bool pressing;
-    struct mono_time pressing_since, updated_at;
+    uint64_t least_debt;
+    struct mono_time gained_at, updated_at;
 };
 
 /* `debt` is what the replica has yet to acknowledge, and `end` the end of the stream. Returns false to give
