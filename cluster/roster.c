@@ -53,7 +53,7 @@ static const char *complaint_about(const struct view *view, const struct seat *s
     if (is_in_sync(view, seat->replica) && view_is_lost(view, seat->replica)) return "it restarted";
     if (!mono_before(view->now, patience_ends(view, seat))) return "it stopped answering";
     if (progress.stranded) return "it needs a full sync";
-    return progress.lag >= view->endpoint->failure_timeout ? too_slow : NULL;
+    return progress.overdue >= view->endpoint->failure_timeout ? too_slow : NULL;
 }
 
 static struct probation *probation_of(struct roster *roster, uint64_t node) {
@@ -213,7 +213,7 @@ int64_t roster_lend(struct roster *roster, const struct view *view, struct ident
     if (view_has_order(view, ORDER_REMOVE) && view->report->order.node == replica.node) return 0;
     /* It ends about when the replica's lag would cost it its place, so its removal adds no further wait. */
     int64_t duration = MIN(mono_since(roster_lease(roster, view), view->now),
-                           view->endpoint->failure_timeout - progress_of(view, seat).lag);
+                           view->endpoint->failure_timeout - progress_of(view, seat).overdue);
     if (duration <= 0) return 0;
     seat->lent_until = mono_later(seat->lent_until, mono_add(view->now, duration));
     return duration;

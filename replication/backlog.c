@@ -20,6 +20,7 @@ void backlog_add_block(struct backlog *backlog) {
     struct block *block = memory_allocate(&backlog->memory, sizeof *block);
     *block = (struct block){.start = backlog->end, .bytes.memory = &backlog->memory};
     buffer_reserve(&block->bytes, BLOCK_CAPACITY);
+    if (backlog->tail) backlog->largest_block = MAX(backlog->largest_block, backlog->tail->length);
     list_append(&backlog->blocks, &block->link);
     backlog->tail = &block->bytes;
 }

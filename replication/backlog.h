@@ -13,7 +13,8 @@ enum {
 
 struct backlog {
     uint64_t start, end;
-    struct buffer *tail; /* The last block's bytes. */
+    struct buffer *tail;  /* The last block's bytes. */
+    size_t largest_block; /* Of those completed since the owner cleared this. */
     struct list blocks;
     struct memory memory;
 };

@@ -200,8 +200,9 @@ void feed_step(struct feed *feed, struct mono_time now) {
     struct primary *primary = feed->primary;
     const struct endpoint *endpoint = primary->endpoint;
     /* Writers are not slowed for long for a replica that may be dead. */
-    link_close_if_silent(&feed->link, primary->polled_at,
-                         feed->throttle.pressing ? endpoint->failure_timeout : stream_patience(endpoint));
+    if (!mono_before(primary->polled_at, primary->excused_until))
+        link_close_if_silent(&feed->link, primary->polled_at,
+                             feed->throttle.pressing ? endpoint->failure_timeout : stream_patience(endpoint));
     if (feed->link.state != LINK_OPEN || feed->state == FEED_NEW) return;
 
     if (feed->state == FEED_STRANDED) {

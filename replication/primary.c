@@ -2,6 +2,11 @@
 
 #include <inttypes.h>
 
+enum {
+    HUGE_WRITE_BYTES = 4 * 1024 * 1024,
+    EXCUSED_BYTES_PER_US = 50, /* A gigabit, shared by two replicas. */
+};
+
 static struct feed *feed_at(const struct list *sibling) {
     return CONTAINER_OF(sibling, struct feed, sibling);
 }
@@ -19,6 +24,7 @@ struct primary *primary_create(struct endpoint *endpoint, struct copy *copy, uin
     primary->timeline = (struct timeline){.marks.memory = endpoint->memory};
     list_init(&primary->feeds);
     copy->history = epoch;
+    copy->backlog.largest_block = 0;
     shard_clock_take_over(&copy->clock, now);
     return primary;
 }
@@ -86,6 +92,12 @@ struct mono_time primary_step(struct primary *primary, struct mono_time now) {
     primary->stepped_at = now;
     primary->write_limit = UINT64_MAX;
     primary->walking = false;
+    /* A block is huge only if one command's changes are. */
+    if (copy->backlog.largest_block >= HUGE_WRITE_BYTES)
+        primary->excused_until =
+            mono_later(primary->excused_until,
+                       mono_add(now, (int64_t)copy->backlog.largest_block / EXCUSED_BYTES_PER_US));
+    copy->backlog.largest_block = 0;
 
     LIST_EACH(sibling, &primary->feeds) {
         struct feed *feed = feed_at(sibling);
@@ -146,6 +158,8 @@ size_t primary_progress(struct primary *primary, struct mono_time now,
             entry->lag = MAX(0, mono_since(now, feed->sync_began_at));
         }
     }
+    for (size_t i = 0; i < count; i++)
+        progress[i].overdue = MIN(progress[i].lag, MAX(0, mono_since(now, primary->excused_until)));
     return count;
 }
 

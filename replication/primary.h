@@ -25,6 +25,7 @@ struct primary {
     /* Whatever arrived before this has been read. Replicas are judged as of then, not as of now, or a slow
      * command here would look like their fault. */
     struct mono_time polled_at;
+    struct mono_time excused_until; /* A huge write takes time to cross, however healthy the replicas. */
     struct timeline timeline;
     struct ledger ledger;
 };
@@ -38,6 +39,7 @@ struct progress {
     bool stranded;  /* Awaited, but needs a full sync. */
     uint64_t offset;
     int64_t lag;     /* The age of its oldest unapplied write. */
+    int64_t overdue; /* The part of that which it is to blame for. */
     int64_t silence; /* Since we last heard from it, if it is connected. */
 };
 
