@@ -37,6 +37,8 @@ enum command_flags {
     WHILE_SUBSCRIBED = 1 << 5, /* Allowed on a RESP2 connection that has subscriptions. */
     UNMONITORED = 1 << 6,      /* May carry a secret, or is administrative: MONITOR does not show it. */
     ON_SENTINEL = 1 << 7,      /* Offered on the Sentinel port, which may be open to strangers. */
+    FAST = 1 << 8, /* Takes no time to speak of, whatever the keys hold, so the next can share its clock
+                      reading. */
 };
 
 struct call;

@@ -59,10 +59,10 @@ static enum status incrbyfloat(struct call *call) {
 }
 
 const struct command counter_commands[] = {
-    {"incr", incr, .arity = 2, .flags = WRITES | GROWS, ONE_KEY},
-    {"decr", decr, .arity = 2, .flags = WRITES | GROWS, ONE_KEY},
-    {"incrby", incrby, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
-    {"decrby", decrby, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
+    {"incr", incr, .arity = 2, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"decr", decr, .arity = 2, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"incrby", incrby, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"decrby", decrby, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
     {"incrbyfloat", incrbyfloat, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
     {0},
 };

@@ -9,6 +9,7 @@ enum {
     BATCH_REQUESTS = 32,
     BATCH_KEYS = 128, /* Fetching more would only push the first out of the cache again. */
     KEPT_ARGUMENTS_MAX = 64 * 1024,
+    FAST_REQUEST_BYTES = 4 * 1024,
 };
 
 struct request {
@@ -204,8 +205,10 @@ static void run_batch(struct client *client, struct batch *batch, struct slice *
             call.count = request->count;
             call.database = client->database;
             if (!run(&call)) return;
-            /* It may have taken long. */
-            if (UNLIKELY(call.command && call.command->flags & ALL_KEYS)) node_read_clocks(node);
+            /* Large replies need no such test: they end the batch. */
+            bool was_fast = call.command && call.command->flags & FAST &&
+                            request->end - input->data <= FAST_REQUEST_BYTES;
+            if (!was_fast && request + 1 < batch->requests + batch->count) node_read_clocks(node);
         }
         *input = slice_skip(*input, (size_t)(request->end - input->data));
         if (UNLIKELY(!client_can_run(client))) return;

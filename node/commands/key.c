@@ -96,11 +96,11 @@ static enum status flushall(struct call *call) {
 }
 
 const struct command key_commands[] = {
-    {"del", del, .arity = -2, .flags = WRITES, .keys = {1, -1, 1}},
-    {"unlink", del, .arity = -2, .flags = WRITES, .keys = {1, -1, 1}},
-    {"exists", exists, .arity = -2, .flags = READS, .keys = {1, -1, 1}},
-    {"touch", touch, .arity = -2, .flags = READS, .keys = {1, -1, 1}},
-    {"type", type, .arity = 2, .flags = READS, ONE_KEY},
+    {"del", del, .arity = -2, .flags = WRITES | FAST, .keys = {1, -1, 1}},
+    {"unlink", del, .arity = -2, .flags = WRITES | FAST, .keys = {1, -1, 1}},
+    {"exists", exists, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1}},
+    {"touch", touch, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1}},
+    {"type", type, .arity = 2, .flags = READS | FAST, ONE_KEY},
     {"rename", rename_key, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
     {"renamenx", renamenx, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
     {"randomkey", randomkey, .arity = 1, .flags = READS | ALL_KEYS},

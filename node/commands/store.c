@@ -123,13 +123,13 @@ static enum status msetex(struct call *call) {
 }
 
 const struct command store_commands[] = {
-    {"set", set, .arity = -3, .flags = WRITES | GROWS, ONE_KEY},
-    {"setex", setex, .arity = 4, .flags = WRITES | GROWS, ONE_KEY},
-    {"psetex", psetex, .arity = 4, .flags = WRITES | GROWS, ONE_KEY},
-    {"getset", getset, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
-    {"setnx", setnx, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
-    {"mset", mset, .arity = -3, .flags = WRITES | GROWS, .keys = {1, -1, 2}},
-    {"msetnx", msetnx, .arity = -3, .flags = WRITES | GROWS, .keys = {1, -1, 2}},
+    {"set", set, .arity = -3, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"setex", setex, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"psetex", psetex, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"getset", getset, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"setnx", setnx, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"mset", mset, .arity = -3, .flags = WRITES | GROWS | FAST, .keys = {1, -1, 2}},
+    {"msetnx", msetnx, .arity = -3, .flags = WRITES | GROWS | FAST, .keys = {1, -1, 2}},
     {"msetex", msetex, .arity = -4, .flags = WRITES | GROWS},
     {0},
 };

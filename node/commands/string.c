@@ -129,13 +129,13 @@ static enum status append(struct call *call) {
 }
 
 const struct command string_commands[] = {
-    {"get", get, .arity = 2, .flags = READS, ONE_KEY},
-    {"mget", mget, .arity = -2, .flags = READS, .keys = {1, -1, 1}},
-    {"getex", getex, .arity = -2, .flags = WRITES, ONE_KEY},
-    {"getdel", getdel, .arity = 2, .flags = WRITES, ONE_KEY},
+    {"get", get, .arity = 2, .flags = READS | FAST, ONE_KEY},
+    {"mget", mget, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1}},
+    {"getex", getex, .arity = -2, .flags = WRITES | FAST, ONE_KEY},
+    {"getdel", getdel, .arity = 2, .flags = WRITES | FAST, ONE_KEY},
     {"delex", delex, .arity = -2, .flags = WRITES, ONE_KEY},
     {"digest", digest, .arity = 2, .flags = READS, ONE_KEY},
-    {"strlen", string_length, .arity = 2, .flags = READS, ONE_KEY},
+    {"strlen", string_length, .arity = 2, .flags = READS | FAST, ONE_KEY},
     {"getrange", getrange, .arity = 4, .flags = READS, ONE_KEY},
     {"substr", getrange, .arity = 4, .flags = READS, ONE_KEY},
     {"setrange", setrange, .arity = 4, .flags = WRITES | GROWS, ONE_KEY},
