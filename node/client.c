@@ -29,7 +29,8 @@ void client_close(struct client *client) {
 
 void client_close_over_limit(struct client *client, const char *limit) {
     if (client->state == CLIENT_CLOSED) return;
-    host_log(client->node->host, LOG_WARNING, "Closed client %s: it passed %s", client->address, limit);
+    if (host_may_warn(client->node->host, &client->pool->quiet_until))
+        host_log(client->node->host, LOG_WARNING, "Closed client %s: it passed %s", client->address, limit);
     client_close(client);
 }
 

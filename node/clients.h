@@ -14,6 +14,7 @@ struct clients {
     size_t relayed; /* Not among `all`, but each takes a place, and two sockets. */
     size_t ceiling; /* On sockets. The host may lower this below maxclients. */
     uint64_t last_id;
+    struct mono_time quiet_until;
     struct memory memory; /* Apart from maxmemory, so buffers never push keys out. */
 };
 

@@ -15,6 +15,13 @@ void host_log(struct host *host, enum log_level level, const char *format, ...) 
     host->log(host, level, line);
 }
 
+bool host_may_warn(struct host *host, struct mono_time *quiet_until) {
+    struct mono_time now = host->now(host);
+    if (mono_before(now, *quiet_until)) return false;
+    *quiet_until = mono_add(now, 5 * SECOND);
+    return true;
+}
+
 uint64_t host_secret_number(struct host *host) {
     uint64_t number = 0;
     while (number == 0) host->fill_secret(host, &number, sizeof number);

@@ -51,4 +51,7 @@ struct host {
 /* One line, cut to a sane length. Control characters become '?', since names come from outside. */
 PRINTF_LIKE(3) void host_log(struct host *host, enum log_level level, const char *format, ...);
 
+/* For a warning that outsiders can cause at will: true at most once in five seconds. */
+bool host_may_warn(struct host *host, struct mono_time *quiet_until);
+
 uint64_t host_secret_number(struct host *host); /* Never zero. */

@@ -47,9 +47,7 @@ void link_close_if_silent(struct link *link, struct mono_time now, int64_t patie
 
 static void refuse(struct link *link, const char *problem) {
     struct endpoint *endpoint = link->endpoint;
-    struct mono_time now = endpoint->host->now(endpoint->host);
-    if (!mono_before(now, endpoint->quiet_until)) {
-        endpoint->quiet_until = mono_add(now, 5 * SECOND);
+    if (host_may_warn(endpoint->host, &endpoint->quiet_until)) {
         host_log(endpoint->host, LOG_WARNING, "Dropped a connection %s the cluster port: %s",
                  link->dialled ? "to a peer on" : "to", problem);
     }

@@ -23,9 +23,7 @@ static void hand_over_replica(struct control *control, int descriptor) {
 }
 
 static void turn_away(struct control *control, struct connection *connection) {
-    struct mono_time now = control->loop.host.now(&control->loop.host);
-    if (!mono_before(now, control->quiet_until)) {
-        control->quiet_until = mono_add(now, 5 * SECOND);
+    if (host_may_warn(&control->loop.host, &control->quiet_until)) {
         char name[CLIENT_ADDRESS_MAX];
         connection_peer_name(connection, name, sizeof name);
         host_log(&control->loop.host, LOG_WARNING,

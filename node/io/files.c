@@ -1,5 +1,7 @@
 #include "node/io/files.h"
 
+#include "node/io/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,10 +27,7 @@ int file_read(int directory, const char *path, struct buffer *bytes) {
 static int write_draft(int directory, struct slice bytes) {
     int descriptor = openat(directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (descriptor < 0) return errno;
-    ssize_t length = 0;
-    while (bytes.length > 0 && (length = write(descriptor, bytes.data, bytes.length)) > 0)
-        bytes = slice_skip(bytes, (size_t)length);
-    int error = bytes.length > 0 || fdatasync(descriptor) != 0 ? errno : 0;
+    int error = !system_write_all(descriptor, bytes) || fdatasync(descriptor) != 0 ? errno : 0;
     close(descriptor);
     return error;
 }

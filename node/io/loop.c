@@ -1,6 +1,7 @@
 #include "node/io/loop.h"
 
 #include "node/io/connection.h"
+#include "node/io/log.h"
 #include "node/io/system.h"
 
 static struct mono_time now(struct host *host) {
@@ -21,7 +22,7 @@ static void fill_secret(struct host *host, void *bytes, size_t length) {
 
 static void log_line(struct host *host, enum log_level level, const char *line) {
     (void)host;
-    system_log(level, line);
+    log_write(level, line);
 }
 
 static void on_alarm(uv_timer_t *timer) {

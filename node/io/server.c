@@ -1,6 +1,7 @@
 #include "node/io/server.h"
 
 #include "node/io/control.h"
+#include "node/io/log.h"
 #include "node/io/system.h"
 
 #include <inttypes.h>
@@ -103,6 +104,8 @@ static bool serve(struct server *server, const struct config *config, struct buf
 
 bool server_run(const struct config *config, struct buffer *problem) {
     struct server *server = memory_or_abort(calloc(1, sizeof *server));
+    system_open_standard_streams();
+    log_start();
     loop_init(&server->loop, step);
     struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
                                    system_describe_process};
@@ -111,5 +114,6 @@ bool server_run(const struct config *config, struct buffer *problem) {
     node_destroy(server->node);
     loop_finish(&server->loop);
     free(server);
+    log_stop();
     return served;
 }

@@ -1,5 +1,6 @@
 #include "node/io/system.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,12 +13,16 @@ int64_t system_microseconds(clockid_t clock) {
     return time.tv_sec * SECOND + time.tv_nsec / 1000;
 }
 
-void system_log(enum log_level level, const char *line) {
-    int64_t now = system_microseconds(CLOCK_REALTIME);
-    char date[32];
-    strftime(date, sizeof date, "%FT%T", gmtime_r(&(time_t){now / SECOND}, &(struct tm){0}));
-    dprintf(STDOUT_FILENO, "%s.%03dZ %s %s\n", date, (int)(now % SECOND / MILLISECOND),
-            level == LOG_WARNING ? "warning" : "notice ", line);
+bool system_write_all(int descriptor, struct slice bytes) {
+    for (ssize_t length; bytes.length > 0 && (length = write(descriptor, bytes.data, bytes.length)) > 0;)
+        bytes = slice_skip(bytes, (size_t)length);
+    return bytes.length == 0;
+}
+
+void system_open_standard_streams(void) {
+    int descriptor;
+    while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO) continue;
+    close(descriptor);
 }
 
 void system_require(int result, const char *doing) {

@@ -1,4 +1,4 @@
-/* node/io/system.h: the process's own services: clocks, the log, memory pages and limits. */
+/* node/io/system.h: the process's own services: clocks, descriptors, memory pages and limits. */
 #pragma once
 
 #include "node/node.h"
@@ -7,7 +7,10 @@
 #include <uv.h>
 
 int64_t system_microseconds(clockid_t clock);
-void system_log(enum log_level level, const char *line); /* To standard output; from any thread. */
+bool system_write_all(int descriptor, struct slice bytes); /* On failure, see errno. */
+
+/* Fills any of descriptors 0 to 2 that is closed, or a socket would get it, and the log with it. */
+void system_open_standard_streams(void);
 
 /* For libuv calls that fail only on a broken machine: on an error it logs, and aborts. */
 void system_require(int result, const char *doing);
