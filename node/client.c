@@ -45,9 +45,11 @@ static void recycle(struct buffer *buffer) {
 static struct slice run_requests(struct client *client, struct slice input) {
     const char *start = input.data;
     client->has_requests = true;
+    client->reply.limit = (size_t)client->node->config.maxmemory_clients;
     while (client->has_requests && client_can_run(client) && input.data - start < RESUME_BYTES)
         client->has_requests = dispatch_batch(client, &input);
-    if (client->reply.overflowed) client_close_over_limit(client, "the 1 GB limit on a reply");
+    if (client->reply.overflowed)
+        client_close_over_limit(client, "the limit on a reply: 1 GB, or maxmemory-clients");
     clients_enforce_budget(client->pool);
     return input;
 }

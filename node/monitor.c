@@ -8,16 +8,17 @@
 #define SHOWN_MAX (4 * MIB)
 
 static void append_quoted(struct buffer *line, struct slice word) {
-    static const char plain[] = "\\\"\n\r\t\a\b", escaped[] = "\\\"nrtab";
+    static const char plain[] = "\\\"\n\r\t\a\b", escaped[] = "\\\"nrtab", hex[] = "0123456789abcdef";
     buffer_append(line, SLICE(" \""));
     for (size_t i = 0; i < word.length && line->length < SHOWN_MAX; i++) {
         const char *special = memchr(plain, word.data[i], sizeof plain - 1);
         if (special) {
-            buffer_printf(line, "\\%c", escaped[special - plain]);
+            buffer_append(line, (struct slice){(char[]){'\\', escaped[special - plain]}, 2});
         } else if (word.data[i] >= ' ' && word.data[i] <= '~') {
             buffer_append(line, (struct slice){word.data + i, 1});
         } else {
-            buffer_printf(line, "\\x%02x", (unsigned char)word.data[i]);
+            unsigned char byte = (unsigned char)word.data[i];
+            buffer_append(line, (struct slice){(char[]){'\\', 'x', hex[byte / 16], hex[byte % 16]}, 4});
         }
     }
     buffer_append(line, line->length < SHOWN_MAX ? SLICE("\"") : SLICE("...\""));

@@ -4,13 +4,12 @@ enum {
     HEADER_MAX = 1 + NUMBER_TEXT_MAX + 2
 };
 
-void reply_grow(struct reply *reply, size_t room) {
-    if (reply->overflowed || reply->bytes.length + room > REPLY_MAX) {
-        /* Writers carry on into the same bytes, so that none of them needs a check. */
-        reply->overflowed = true;
-        reply->bytes.length = 0;
-    }
-    buffer_reserve(&reply->bytes, room);
+char *reply_grow(struct reply *reply, size_t room) {
+    reply->overflowed |=
+        reply->bytes.length + room > (reply->limit ? MIN(reply->limit, REPLY_MAX) : REPLY_MAX);
+    if (!reply->overflowed) return buffer_reserve(&reply->bytes, room);
+    buffer_release(&reply->bytes);
+    return NULL;
 }
 
 static inline char *end_line(char *at) {
@@ -34,7 +33,8 @@ static inline void commit(struct reply *reply, const char *end) {
 }
 
 static void header(struct reply *reply, char type, int64_t number) {
-    commit(reply, write_header(reply_reserve(reply, HEADER_MAX), type, number));
+    char *at = reply_reserve(reply, HEADER_MAX);
+    if (at) commit(reply, write_header(at, type, number));
 }
 
 void reply_null(struct reply *reply) {
@@ -50,7 +50,9 @@ void reply_integer(struct reply *reply, int64_t value) {
 }
 
 void reply_bulk(struct reply *reply, struct slice bytes) {
-    char *at = write_header(reply_reserve(reply, HEADER_MAX + bytes.length + 2), '$', (int64_t)bytes.length);
+    char *at = reply_reserve(reply, HEADER_MAX + bytes.length + 2);
+    if (!at) return;
+    at = write_header(at, '$', (int64_t)bytes.length);
     slice_copy(at, bytes);
     commit(reply, end_line(at + bytes.length));
 }
@@ -86,6 +88,7 @@ void reply_push(struct reply *reply, size_t count) {
 
 static void line(struct reply *reply, char type, struct slice text) {
     char *at = reply_reserve(reply, 1 + text.length + 2);
+    if (!at) return;
     *at++ = type;
     for (size_t i = 0; i < text.length; i++)
         *at++ = (char)(text.data[i] == '\r' || text.data[i] == '\n' ? ' ' : text.data[i]);

@@ -11,19 +11,24 @@
 struct reply {
     struct buffer bytes;
     bool resp3;
-    bool overflowed; /* The bytes passed REPLY_MAX and were dropped, so the connection must close. */
+    size_t limit;    /* If not 0, a lower one than REPLY_MAX. */
+    bool overflowed; /* The bytes passed the limit. They and all later ones are dropped, so the connection
+                        must close. */
 };
 
-void reply_grow(struct reply *reply, size_t room);
+char *reply_grow(struct reply *reply, size_t room);
 
+/* NULL once it has overflowed. */
 static inline char *reply_reserve(struct reply *reply, size_t room) {
-    if (UNLIKELY(reply->bytes.capacity - reply->bytes.length <= room)) reply_grow(reply, room);
+    if (UNLIKELY(reply->bytes.capacity - reply->bytes.length <= room)) return reply_grow(reply, room);
     return reply->bytes.data + reply->bytes.length;
 }
 
 /* Appends bytes that are already RESP. */
 static inline void reply_raw(struct reply *reply, struct slice bytes) {
-    memcpy(reply_reserve(reply, bytes.length), bytes.data, bytes.length);
+    char *at = reply_reserve(reply, bytes.length);
+    if (!at) return;
+    memcpy(at, bytes.data, bytes.length);
     reply->bytes.length += bytes.length;
 }
 

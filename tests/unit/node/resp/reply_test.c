@@ -63,7 +63,8 @@ TEST(integers_and_bulks_of_every_size_match_printf) {
 
 TEST(a_reply_past_the_limit_is_dropped_and_flagged) {
     reply_ok(&reply);
-    reply_reserve(&reply, REPLY_MAX);
+    assert_null(reply_reserve(&reply, REPLY_MAX));
+    write_shapes_that_differ();
     assert_true(reply.overflowed);
     assert_int_equal(reply.bytes.length, 0);
     buffer_release(&reply.bytes);
