@@ -32,12 +32,18 @@ void link_send(struct link *link, const ProtobufCMessage *message, struct slice 
     send_frame(link, (struct slice){(const char *)packed, protobuf_c_message_pack(message, packed)}, payload);
 }
 
+static void end_handshake(struct link *link, enum link_state state) {
+    link->state = state;
+    buffer_release(&link->hellos);
+    if (link->unproven_slot) *link->unproven_slot = NULL;
+    link->unproven_slot = NULL;
+}
+
 void link_close(struct link *link, const char *problem) {
     if (link->state == LINK_CLOSED) return;
-    link->state = LINK_CLOSED;
+    end_handshake(link, LINK_CLOSED);
     link->problem = problem;
     link->endpoint->host->close(link->socket);
-    buffer_release(&link->hellos);
     if (!link->receiving) buffer_release(&link->input);
 }
 
@@ -124,8 +130,7 @@ static void take_proof(struct link *link, const Wire__Proof *proof) {
         refuse(link, "it belongs to another cluster");
         return;
     }
-    buffer_release(&link->hellos);
-    link->state = LINK_OPEN;
+    end_handshake(link, LINK_OPEN);
     if (link->protocol->opened) link->protocol->opened(link);
 }
 
@@ -224,6 +229,10 @@ void link_accept(struct link *link, struct endpoint *endpoint, const struct link
     link->socket = socket;
     socket->events = &link_events;
     socket->owner = link;
+    struct link **slot = &endpoint->unproven[endpoint->next_unproven++ % UNPROVEN_MAX];
+    if (*slot) refuse(*slot, "too many are waiting to prove themselves");
+    *slot = link;
+    link->unproven_slot = slot;
 }
 
 bool redial_is_due(struct redial *redial, const struct endpoint *endpoint, struct mono_time now) {

@@ -15,7 +15,8 @@
 #include <protobuf-c/protobuf-c.h>
 
 enum {
-    LINK_PROTOCOL_VERSION = 1
+    LINK_PROTOCOL_VERSION = 1,
+    UNPROVEN_MAX = 2 * 16, /* Twice the largest cluster. */
 };
 
 enum channel {
@@ -43,6 +44,10 @@ struct endpoint {
     int64_t failure_timeout;
     uint64_t predecessor;         /* The cluster that ours was recovered from, or 0. */
     struct mono_time quiet_until; /* Whoever keeps knocking must not flood the log. */
+    /* Accepted links that are not open yet. A new one closes the oldest, so strangers cannot use up the
+     * descriptors. */
+    struct link *unproven[UNPROVEN_MAX];
+    size_t next_unproven;
 };
 
 static inline int64_t heartbeat_interval(const struct endpoint *endpoint) {
@@ -80,6 +85,7 @@ struct link {
     struct endpoint *endpoint;
     const struct link_protocol *protocol;
     struct socket *socket;
+    struct link **unproven_slot;
     bool dialled, receiving;
     uint64_t peer_cluster, peer_predecessor;
     struct buffer hellos; /* The dialler's, then the other's. */

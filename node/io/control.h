@@ -6,7 +6,7 @@
 #include "node/node.h"
 
 enum {
-    NEWCOMERS_MAX = 64
+    NEWCOMERS_MAX = UNPROVEN_MAX
 };
 
 struct control {

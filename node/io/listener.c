@@ -9,7 +9,10 @@ enum {
 static void on_connection(uv_stream_t *socket, int status) {
     struct listener *listener = socket->data;
     struct connection *connection = status == 0 ? connection_accept(socket) : NULL;
+    struct host *host = &loop_of(socket->loop)->host;
     if (connection) listener->accepted(listener, connection);
+    if (status != 0 && host_may_warn(host, &listener->quiet_until))
+        host_log(host, LOG_WARNING, "Cannot accept a connection: %s", uv_strerror(status));
 }
 
 static int listen_on(uv_tcp_t *socket, const char *ip, uint16_t port) {

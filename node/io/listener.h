@@ -8,6 +8,7 @@
 struct listener {
     uv_tcp_t sockets[CONFIG_BINDS_MAX];
     void (*accepted)(struct listener *listener, struct connection *connection);
+    struct mono_time quiet_until;
 };
 
 /* On failure appends a message for the operator to `problem`. Either way, loop_finish closes it. */
