@@ -93,8 +93,9 @@ void orders_await(struct client *client) {
 }
 
 void orders_stop(struct node *node) {
-    node->stopped = orders_are_stopping(&node->orders);
+    if (orders_are_stopping(&node->orders)) node->stopped = true;
     node_read_clocks(node);
+    orders_cancel(node);
     node->orders.stop_by =
         mono_add(node->now, MIN(STOP_PATIENCE * node->role.endpoint.failure_timeout, 5 * SECOND));
 }
@@ -115,8 +116,8 @@ static void continue_stopping(struct node *node) {
     if (!is_awaited || !mandate_reaches_majority(mandate, 0) ||
         !mono_before(node->now, node->orders.stop_by)) {
         node->stopped = true;
-    } else if (node->role.primary) {
-        node->orders.standing = (struct order){ORDER_SWITCHOVER, .epoch = shard->epoch};
+    } else if (node->role.primary && node->orders.standing.kind == ORDER_NONE) {
+        give(node, ORDER_SWITCHOVER, 0, 0);
     }
 }
 
@@ -124,9 +125,10 @@ void orders_step(struct node *node) {
     struct orders *orders = &node->orders;
     const struct mandate *mandate = &node->role.mandate;
     if (orders->standing.kind != ORDER_NONE) {
-        if (is_fulfilled(&orders->standing, mandate)) orders->last_fulfilled = orders->serial;
-        if (is_fulfilled(&orders->standing, mandate) ||
-            !order_holds_in(&orders->standing, &mandate->topology) || !mono_before(node->now, orders->until))
+        bool fulfilled = is_fulfilled(&orders->standing, mandate);
+        if (fulfilled) orders->last_fulfilled = orders->serial;
+        if (fulfilled || !order_holds_in(&orders->standing, &mandate->topology) ||
+            !mono_before(node->now, orders->until))
             orders_cancel(node);
     }
     if (orders_are_stopping(orders)) continue_stopping(node);

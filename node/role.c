@@ -148,11 +148,11 @@ static void report(struct node *node) {
                      role->report.stopping != orders_are_stopping(&node->orders);
     if (!is_urgent && mono_since(node->now, role->report.made_at) < heartbeat_interval(&role->endpoint))
         return;
-    role->report = (struct report){node->now,
-                                   role->mandate.serial,
-                                   role->mandate.topology.shard.epoch,
-                                   node->copy.history,
-                                   node->copy.backlog.end,
+    role->report = (struct report){.made_at = node->now,
+                                   .mandate_serial = role->mandate.serial,
+                                   .epoch = role->mandate.topology.shard.epoch,
+                                   .history = node->copy.history,
+                                   .offset = node->copy.backlog.end,
                                    .order = node->orders.standing,
                                    .stopping = orders_are_stopping(&node->orders)};
     if (role->primary) {

@@ -126,10 +126,10 @@ static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downst
 struct replica *replica_create(struct endpoint *endpoint, struct copy *copy, uint64_t epoch,
                                struct identity primary) {
     struct replica *replica = memory_allocate(endpoint->memory, sizeof *replica);
-    *replica = (struct replica){endpoint,
-                                copy,
-                                epoch,
-                                primary,
+    *replica = (struct replica){.endpoint = endpoint,
+                                .copy = copy,
+                                .epoch = epoch,
+                                .primary = primary,
                                 .down_since = endpoint->host->now(endpoint->host),
                                 .served.memory = endpoint->memory};
     return replica;
