@@ -27,7 +27,9 @@ void admin_remove(struct admin *admin, struct machine *leaver) {
         topology_member_at(&primary->node->role.mandate.topology, leaver->address.host, leaver->address.port);
     if (!member) return;
     node_read_clocks(primary->node);
-    admin->sim->is_reshaped |= is_accepted(primary, "remove", orders_remove(primary->node, member->id));
+    if (!is_accepted(primary, "remove", orders_remove(primary->node, member->id))) return;
+    admin->sim->is_reshaped = true;
+    admin->leaver = leaver;
 }
 
 void admin_readmit(struct admin *admin, struct machine *machine) {

@@ -9,6 +9,7 @@ struct admin {
     struct timer tick;
     int64_t on_call_until; /* It tries to recover, at random members, until then. */
     enum order_kind remedy;
+    const struct machine *leaver; /* The last whose removal was accepted. That may take effect much later. */
 
     struct machine *survivor; /* Set while a lost majority is being recovered on it. */
     uint64_t lost_cluster;

@@ -61,9 +61,19 @@ static const struct member *stored_member(const struct machine *machine, const s
     return member && address_compare(&member->address, &machine->address) == 0 ? member : NULL;
 }
 
+/* Without a member that may hold data, not even an operator could recover the cluster. */
+static bool leaves_a_survivor(const struct strike *strike) {
+    for (EACH_MEMBER(machine, strike->sim))
+        if (machine != strike->victim && machine != strike->faults->admin.leaver && !machine->vote_only &&
+            stored_member(machine, &strike->sim->invariants.latest))
+            return true;
+    return false;
+}
+
 static bool can_spare_directory(const struct strike *strike) {
     struct sim *sim = strike->sim;
     struct topology topology = durable_topology(strike);
+    if (sim->is_reshaped && !leaves_a_survivor(strike)) return false;
     if (topology.version == 0) return sim->size > 2 && strike->faults->lost_directories == 0;
     if (topology.cluster != sim->invariants.latest.cluster)
         return false; /* The victim alone was recovered. */

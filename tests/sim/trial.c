@@ -98,14 +98,16 @@ static bool is_up(const struct machine *machine) {
 static bool serves_if_it_can(struct sim *sim) {
     const struct topology *latest = &sim->invariants.latest;
     size_t voters = 0, copies = 0;
+    bool is_founded = false; /* If only a node that died had heard of it, every founder is needed again. */
     for (EACH_MEMBER(machine, sim)) {
         if (!is_up(machine)) continue;
         if (machine_reign(machine) == latest->shard.epoch && machine_would_serve(machine)) return true;
         const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
         voters += member && member->voter;
+        is_founded |= machine->cluster->endpoint.cluster != 0;
         copies += sim_counts_on(sim, machine);
     }
-    return voters <= topology_voter_count(latest) / 2 || copies == 0;
+    return voters <= topology_voter_count(latest) / 2 || copies == 0 || !is_founded;
 }
 
 static void check_availability(struct sim *sim) {

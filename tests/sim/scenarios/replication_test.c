@@ -52,6 +52,30 @@ TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
     assert_int_equal(ask_info(primary, "sync_full:"), 1);
 }
 
+TEST(a_long_sync_of_huge_values_finishes) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *primary = &sim->machines[0];
+    for (int i = 0; i < 3; i++)
+        assert_string_equal(ask(primary, "SETRANGE huge%d 17000000 x", i), "17000001");
+    network_slow(sim, 0, 2, 0, MIB, FOREVER);
+    machine_crash(&sim->machines[2], CRASH_PROCESS, MILLISECOND);
+    run_until(sim, a_replica_is_loading);
+    run_until(sim, sim_is_settled);
+    assert_int_equal(ask_info(primary, "sync_full:"), 1);
+}
+
+TEST(a_huge_write_that_takes_longer_than_the_timeout_costs_no_replica_its_place) {
+    struct sim *sim = scenario_found(3, "failure-timeout 100");
+    for (size_t i = 1; i < 3; i++) network_slow(sim, 0, i, 0, 60 * MIB, FOREVER);
+    uint64_t version = sim->invariants.latest.version;
+    struct buffer command = {.memory = &(struct memory){0}};
+    buffer_printf(&command, "SET huge %020000000d", 0);
+    tell(&sim->machines[0], command.data);
+    buffer_release(&command);
+    assert_string_equal(await_reply(&sim->machines[0]), "OK");
+    assert_int_equal(sim->invariants.latest.version, version);
+}
+
 TEST(clients_are_served_while_all_the_replicas_sync_at_once) {
     struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
     struct machine *primary = &sim->machines[0];
@@ -110,6 +134,8 @@ int main(void) {
         SCENARIO(a_reply_waits_until_every_replica_in_sync_has_the_write),
         SCENARIO(a_replica_that_was_away_briefly_resumes_from_its_offset),
         SCENARIO(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog),
+        SCENARIO(a_long_sync_of_huge_values_finishes),
+        SCENARIO(a_huge_write_that_takes_longer_than_the_timeout_costs_no_replica_its_place),
         SCENARIO(clients_are_served_while_all_the_replicas_sync_at_once),
         SCENARIO(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow),
         SCENARIO(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary),
