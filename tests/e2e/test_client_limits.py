@@ -1,7 +1,9 @@
 """Clients that send much, read late, or never read."""
 
 import random
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -103,3 +105,27 @@ def test_clients_that_vanish_with_replies_pending_are_forgotten(server):
         with server.connect() as connection:
             connection.send_bytes(encode("GET", "big") * 50)
     wait_until(lambda: server.info("clients")["connected_clients"] <= before, "they are gone")
+
+
+def test_a_reply_past_the_clients_budget_closes_only_that_client(servers):
+    server = servers.mayfly(maxmemory_clients="8mb")
+    assert server.client().set("big", bytes(MIB))
+    greedy = server.connect()
+    greedy.send("MGET", *["big"] * 200_000)
+    assert greedy.read_until_closed() == b""
+    assert server.client().strlen("big") == MIB
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 < 200 * MIB
+
+
+def test_a_writer_may_be_closed_by_the_events_of_its_own_evictions(servers):
+    server = servers.mayfly(maxmemory_policy="allkeys-lru", notify_keyspace_events="Ee")
+    client = server.client()
+    for number in range(100):
+        client.set(b"%d" % number + bytes(MIB), 1)
+    writer = server.connect()
+    writer.call("HELLO", 3)
+    writer.call("SUBSCRIBE", "__keyevent@0__:evicted")
+    writer.send_bytes(encode("CONFIG", "SET", "maxmemory", "1mb") + encode("SET", "a", "b"))
+    writer.read_until_closed()
+    assert client.set("c", "d")

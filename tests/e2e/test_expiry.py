@@ -2,6 +2,7 @@
 
 import re
 
+from resp import encode
 from servers import wait_until
 from workloads import deadline_in, fill, sleep_past, stored_keys
 
@@ -45,3 +46,21 @@ def test_a_replica_hides_a_dead_key_and_keeps_it_until_the_primary_deletes_it(se
         assert client.keys() == list(client.scan_iter()) == []
         assert client.dbsize() == 1
     wait_until(lambda: not any(map(stored_keys, cluster.nodes)), "the DEL arrives")
+
+
+def test_a_slow_command_does_not_stop_the_clock_for_the_rest_of_its_pipeline(server):
+    connection = server.connect()
+    connection.call("MSET", "a", "a" * 5000, "b", "b" * 5000)
+    connection.send_bytes(encode("SET", "k", 1, "PX", 2) + encode("LCS", "a", "b") + encode("GET", "k"))
+    assert [connection.read() for _ in range(3)] == ["OK", b"", None]
+
+
+def test_dead_keys_do_not_pile_up_under_commands_that_write_many(server):
+    def batch(first):
+        pairs = [word for number in range(first, first + 1000) for word in (b"%0100d" % number, b"")]
+        return encode("MSETEX", 1000, *pairs, "PX", 1)
+
+    connection = server.connect()
+    connection.send_bytes(b"".join(map(batch, range(0, 600_000, 1000))) + encode("DBSIZE"))
+    *_, stored = (connection.read() for _ in range(601))
+    assert stored < 250_000  # A loop turn reads 8 MB at most, which is 75,000 of these keys.

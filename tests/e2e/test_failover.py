@@ -121,5 +121,5 @@ def test_with_every_copy_gone_the_cluster_starts_empty_and_says_so(cluster):
         node.start()
     cluster.settle()
     assert [stored_keys(node) for node in cluster.nodes] == [0, 0, 0]
-    assert any("STARTS EMPTY" in node.log() for node in cluster.nodes)
+    wait_until(lambda: any("STARTS EMPTY" in node.log() for node in cluster.nodes), "one says so")
     assert cluster.primary.client().set("key", "value")

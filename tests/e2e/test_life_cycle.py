@@ -113,7 +113,7 @@ def test_a_switchover_loses_nothing_and_needs_no_full_sync(servers, how):
         new = primary_among(cluster.replicas)
         counter.wait_for_progress()
     assert new is chosen or how in ("FAILOVER", "SIGTERM")
-    assert "Pausing for a switchover" in old.log()
+    old.wait_for_log("Pausing for a switchover")
     assert Cluster(staying).primary is new
     assert full_syncs(staying) == before
     assert count_present(new, "key", 1000) == 1000

@@ -2,6 +2,9 @@
 
 import random
 from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from resp import Connection, encode
 from servers import PEER_PORT_OFFSET, wait_until
@@ -31,12 +34,17 @@ def test_strangers_are_closed_and_harm_nothing(cluster):
     assert [count_present(node, "private", 100) for node in cluster.nodes] == [100] * 3
 
 
-def test_silent_strangers_neither_pile_up_nor_keep_a_member_out(servers, cluster):
+@pytest.mark.parametrize("greeting", [b"", b"\xc7", b"\xd7"], ids=["nothing", "control", "replication"])
+def test_silent_strangers_neither_pile_up_nor_keep_a_member_out(servers, greeting):
+    cluster = servers.cluster()
     node = cluster.replicas[0]
     node.kill()
     port = cluster.primary.port + PEER_PORT_OFFSET
-    strangers = [servers.enter_context(Connection(port)) for _ in range(300)]
-    assert strangers[0].read_until_closed() == b""
+    for _ in range(300):
+        servers.enter_context(Connection(port)).send_bytes(greeting)
+    descriptors = Path(f"/proc/{cluster.primary.process.pid}/fd")
+    assert cluster.primary.client().ping()
+    assert len(list(descriptors.iterdir())) < 150
     node.start()
     cluster.settle()
 

@@ -1,5 +1,7 @@
 """The command line, the settings file, and the ways to stop."""
 
+import fcntl
+import os
 import re
 import signal
 import socket
@@ -7,8 +9,8 @@ import subprocess
 
 import pytest
 
-from resp import PATIENCE, Error
-from servers import MAYFLY, PEER_PORT_OFFSET, SANITIZER_REPORT, peer_list
+from resp import PATIENCE, Connection, Error
+from servers import MAYFLY, PEER_PORT_OFFSET, SANITIZER_REPORT, peer_list, wait_until
 
 
 def run(*arguments):
@@ -139,3 +141,25 @@ def test_shutdown_with_a_bad_option_does_nothing(server):
     connection = server.connect()
     assert connection.call("SHUTDOWN", "LATER") == Error("ERR syntax error")
     assert connection.call("PING") == "PONG"
+
+
+def launch(servers, **options):
+    [port] = servers.free_ports(1)
+    process = servers.enter_context(subprocess.Popen([MAYFLY, "--port", str(port)], **options))
+    servers.callback(process.kill)
+    connection = servers.enter_context(wait_until(lambda: Connection(port), "it listens"))
+    assert connection.call("PING") == "PONG"
+    process.terminate()
+    return process.wait(PATIENCE)
+
+
+def test_a_log_that_nobody_reads_stops_nothing(servers):
+    read_end, write_end = os.pipe()
+    servers.callback(os.close, read_end)
+    servers.callback(os.close, write_end)
+    os.write(write_end, bytes(fcntl.fcntl(write_end, fcntl.F_GETPIPE_SZ)))
+    assert launch(servers, stdout=write_end) == 0
+
+
+def test_the_standard_streams_may_be_closed(servers):
+    assert launch(servers, preexec_fn=lambda: os.closerange(0, 2)) == 0

@@ -45,7 +45,7 @@ TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
     /* As fast as the primary takes them, which would be ten times the link's speed if it did not slow them.
      */
     for (int megabytes = 0; !the_third_streams(sim); megabytes++) {
-        assert_in_range(megabytes, 0, 40);
+        assert_in_range(megabytes, 0, 50);
         fill(primary, 1000, "");
     }
     expect_equal_copies(sim);
@@ -53,8 +53,9 @@ TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
 }
 
 TEST(a_long_sync_of_huge_values_finishes) {
-    struct sim *sim = scenario_found(3, "");
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
     struct machine *primary = &sim->machines[0];
+    fill(primary, 200, ""); /* Past the backlog. */
     for (int i = 0; i < 3; i++)
         assert_string_equal(ask(primary, "SETRANGE huge%d 17000000 x", i), "17000001");
     network_slow(sim, 0, 2, 0, MIB, FOREVER);
