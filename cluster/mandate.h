@@ -15,10 +15,10 @@ struct mandate {
     struct mono_time lease_until; /* In the role, and the epoch, that the topology gives. */
     size_t awaited_count;         /* For a primary: the in-sync set, and those joining or leaving it. */
     struct identity awaited[REPLICAS_MAX];
-    bool removed; /* This node was a member, and is no longer. */
-    struct mono_time
-        primary_serves_until;      /* Until then it may be taken to hold a lease. For clients, not safety. */
+    bool removed;                  /* This node was a member, and is no longer. */
     uint64_t present[MEMBERS_MAX]; /* Beside the members: the incarnation that answers there, or 0. */
+    /* Until then the primary may be taken to hold a lease. It guides clients, and is not for safety. */
+    struct mono_time primary_serves_until;
 };
 
 /* Whether this very incarnation answers. */
