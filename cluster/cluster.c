@@ -1,12 +1,10 @@
 #include "cluster/cluster.h"
 
 #include "cluster/exchange.h"
-#include "cluster/failover.h"
+#include "cluster/wish.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-#define COMPLAINT_INTERVAL (10 * SECOND)
 
 static const struct topology *topology_of(const struct cluster *cluster) {
     return &cluster->consensus.state.topology;
@@ -44,8 +42,7 @@ void cluster_learn(struct cluster *cluster, const struct topology *topology) {
     struct mono_time now = cluster_view(cluster).now;
     bool is_new_epoch = topology->shard.epoch != topology_of(cluster)->shard.epoch ||
                         topology->cluster != topology_of(cluster)->cluster;
-    /* A successor from the in-sync set has seen the last primary's lease end. Any other relies on the voters.
-     */
+    /* An in-sync successor has seen the last primary's lease end. Any other relies on the voters. */
     const struct shard *old = &topology_of(cluster)->shard;
     if (is_new_epoch && old->epoch > 0 && !shard_has_replica(old, topology->shard.primary))
         cluster->grant_after = bound_until(cluster);
@@ -67,13 +64,13 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     struct mono_time now = host->now(host);
 
     cluster->options = *options;
-    cluster->endpoint = (struct endpoint){host,
-                                          &cluster->memory,
-                                          options->secret,
-                                          state->topology.cluster,
-                                          self,
-                                          options->failure_timeout,
-                                          state->topology.predecessor};
+    cluster->endpoint = (struct endpoint){.host = host,
+                                          .memory = &cluster->memory,
+                                          .secret = options->secret,
+                                          .cluster = state->topology.cluster,
+                                          .self = self,
+                                          .failure_timeout = options->failure_timeout,
+                                          .predecessor = state->topology.predecessor};
     peers_init(&cluster->peers, &cluster->endpoint, &exchange_protocol);
     consensus_init(&cluster->consensus, &cluster->peers, storage, state);
     cluster->proposed_cluster = host_secret_number(host);
@@ -97,75 +94,6 @@ void cluster_accept(struct cluster *cluster, struct socket *socket) {
 
 void cluster_saved(struct cluster *cluster, bool succeeded) {
     consensus_saved(&cluster->consensus, succeeded, cluster_view(cluster).now);
-}
-
-static bool may_complain(struct cluster *cluster, const struct view *view) {
-    if (mono_before(view->now, cluster->complain_at)) return false;
-    cluster->complain_at = mono_add(view->now, COMPLAINT_INTERVAL);
-    return true;
-}
-
-static bool wish_founding(struct cluster *cluster, const struct view *view, struct topology *wish) {
-    const struct cluster_options *options = &cluster->options;
-    const struct address *obstacle = options->founders.addresses;
-    const char *problem = options->joins ? "it does not answer, or belongs to no cluster"
-                                         : membership_found(view, &options->founders, options->traits,
-                                                            cluster->proposed_cluster, wish, &obstacle);
-    if (problem && may_complain(cluster, view))
-        host_log(cluster->endpoint.host, LOG_WARNING, "Waiting for %s to %s the cluster: %s",
-                 address_format(obstacle).text, options->joins ? "let us join" : "found", problem);
-    return !problem;
-}
-
-static bool wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
-    struct identity self = cluster->endpoint.self;
-    switch (failover_decide(view, cluster->promised_until, cluster->options.may_drop_stale_copies)) {
-    case FAILOVER_TAKE_OVER: shard_promote(shard, self); return true;
-    case FAILOVER_START_EMPTY: shard_restart(shard, self, true); return true;
-    case FAILOVER_RECOVER: shard_restart(shard, self, history_is_empty(view->report->history)); return true;
-    case FAILOVER_STUCK:
-        if (may_complain(cluster, view))
-            host_log(cluster->endpoint.host, LOG_WARNING,
-                     "Every in-sync copy is lost, and a stale one may be left: not serving until `mayfly "
-                     "recover` is run");
-        break;
-    case FAILOVER_NONE: break;
-    }
-    return false;
-}
-
-static bool wish_as_primary(const struct cluster *cluster, const struct view *view, struct topology *wish) {
-    /* The replicas promise nothing to a primary that is stuck. It must not drop them: one is to take over. */
-    if (!view_is_working(view)) return false;
-    if (handover_wish(&cluster->handover, &cluster->roster, view, &wish->shard)) return true;
-    bool changed = roster_wish(&cluster->roster, view, &wish->shard);
-    uint64_t leaver = view->report->order.node;
-    if (!view_has_order(view, ORDER_REMOVE) || !topology_member(wish, leaver) ||
-        !roster_can_release(&cluster->roster, view, leaver))
-        return changed;
-    topology_remove(wish, leaver);
-    return true;
-}
-
-static bool was_removed(const struct cluster *cluster) {
-    return cluster->consensus.state.was_member &&
-           !topology_member(topology_of(cluster), cluster->endpoint.self.node);
-}
-
-/* Fills in what the topology should be. Returns false if it is that already. */
-static bool form_wish(struct cluster *cluster, const struct view *view, struct topology *wish) {
-    if (view->topology->version == 0) return wish_founding(cluster, view, wish);
-    if (was_removed(cluster)) {
-        if (may_complain(cluster, view))
-            host_log(cluster->endpoint.host, LOG_WARNING,
-                     "This node was removed from the cluster. Stop it; to add it again, empty its directory "
-                     "first");
-        return false;
-    }
-    *wish = *view->topology;
-    bool changed = membership_enter(view, cluster->options.traits, wish);
-    if (view_is_primary(view)) return wish_as_primary(cluster, view, wish) || changed;
-    return wish_failover(cluster, view, &wish->shard) || changed;
 }
 
 /* With no majority to ask, we grant nothing until what we have granted has run out, and then decide alone. */
@@ -196,9 +124,12 @@ static struct mono_time lease_of(const struct cluster *cluster, const struct vie
 static void draft_mandate(const struct cluster *cluster, const struct view *view, struct mandate *mandate) {
     const struct topology *topology = view->topology;
     struct identity self = cluster->endpoint.self;
-    *mandate = (struct mandate){
-        cluster->mandate.serial + 1,    self, *topology, lease_of(cluster, view), cluster->roster.count,
-        .removed = was_removed(cluster)};
+    *mandate = (struct mandate){.serial = cluster->mandate.serial + 1,
+                                .self = self,
+                                .topology = *topology,
+                                .lease_until = lease_of(cluster, view),
+                                .awaited_count = cluster->roster.count,
+                                .removed = state_was_removed(&cluster->consensus.state)};
     for (size_t i = 0; i < cluster->roster.count; i++) mandate->awaited[i] = cluster->roster.seats[i].replica;
     for (size_t i = 0; i < topology->member_count; i++) {
         const struct peer *peer = view_present_peer(view, topology->members[i].id);
@@ -247,7 +178,7 @@ struct mono_time cluster_step(struct cluster *cluster) {
 
         recover_majority(cluster, &view);
         struct topology wish;
-        bool has_wish = form_wish(cluster, &view, &wish);
+        bool has_wish = wish_form(cluster, &view, &wish);
         const struct topology *chosen =
             consensus_step(&cluster->consensus, has_wish ? &wish : NULL, view.now, &wake_at);
         if (chosen) {

@@ -18,6 +18,10 @@ struct state {
     bool was_member;          /* So a node that is not one now was removed, and must not enter again. */
 };
 
+static inline bool state_was_removed(const struct state *state) {
+    return state->was_member && !topology_member(&state->topology, state->node);
+}
+
 void state_encode(const struct state *state, struct buffer *file);
 
 /* Returns NULL, or what is wrong with the file. */
