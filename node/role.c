@@ -31,7 +31,13 @@ static void adopt_settings(struct node *node) {
     struct copy *copy = &node->copy;
     if (node->role.settings_version == copy->settings_version) return;
     node->role.settings_version = copy->settings_version;
-    struct buffer problem = {.memory = &node->memory};
+    struct buffer problem = {.memory = &node->memory}, own = {.memory = &node->memory};
+    config_format_shard(&node->config, &own);
+    if (!slice_equal(buffer_slice(&own), buffer_slice(&copy->settings)))
+        host_log(
+            node->host, LOG_NOTICE,
+            "Taking the primary's values for the shard's settings, in place of this node's; see CONFIG GET");
+    buffer_release(&own);
     if (!config_load_shard(&node->config, buffer_slice(&copy->settings), &problem))
         host_log(node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
     buffer_release(&problem);
