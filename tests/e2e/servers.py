@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -212,8 +212,11 @@ class Servers(ExitStack):
             if all(self._reserve(port) and all(is_free(port + o) for o in PORT_OFFSETS) for port in ports):
                 return ports
 
-    def mayfly(self, *arguments: str, port: int | None = None, **settings: Argument) -> Server:
-        return self._start([MAYFLY, *arguments], port, settings)
+    def mayfly(
+        self, *arguments: str, port: int | None = None, launcher: Sequence[str] = (), **settings: Argument
+    ) -> Server:
+        """`launcher` is a command that ends by executing its arguments."""
+        return self._start([*launcher, MAYFLY, *arguments], port, settings)
 
     def redis(self, **settings: Argument) -> Server:
         """Real Redis, the oracle."""
