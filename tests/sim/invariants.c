@@ -68,9 +68,8 @@ static void see_change(void *context, const struct change *change) {
 void invariants_see_start(struct machine *machine) {
     struct keyspace_options *options = &machine->node->copy.keyspace.options;
     struct watch *watch = watch_of(machine);
-    *watch =
-        (struct watch){options->observe, options->observer, .longest_round_trip = watch->longest_round_trip,
-                       .removed_node = watch->removed_node};
+    *watch = (struct watch){options->observe, options->observer, .longest_lead = watch->longest_lead,
+                            .removed_node = watch->removed_node};
     options->observe = see_change;
     options->observer = machine;
 }
@@ -176,10 +175,17 @@ void invariants_see_topology(struct machine *machine) {
 void invariants_see_poll(struct machine *machine) {
     const struct replica *replica = machine->node->role.replica;
     struct watch *watch = watch_of(machine);
-    if (!replica || !replica->has_clock || watch->clock_epoch == replica->epoch) return;
-    watch->clock_epoch = replica->epoch;
-    watch->round_trip = sim_now(machine->sim) - machine->keyspace.dialled_at;
-    watch->longest_round_trip = MAX(watch->longest_round_trip, watch->round_trip);
+    if (!replica || !replica->has_clock) return;
+    int64_t now = sim_now(machine->sim);
+    if (watch->clock_epoch != replica->epoch) {
+        watch->clock_epoch = replica->epoch;
+        watch->followed_at = machine->keyspace.dialled_at;
+        watch->round_trip = now - watch->followed_at;
+    }
+    /* If every later exchange is slower, the first one's bound stands, and ages by its allowance for drift.
+     */
+    watch->lead = watch->round_trip + (now - watch->followed_at) * 2 / 1000;
+    watch->longest_lead = MAX(watch->longest_lead, watch->lead);
 }
 
 void invariants_see_promotion(struct machine *machine) {
@@ -194,7 +200,7 @@ void invariants_see_promotion(struct machine *machine) {
 
     if (machine_reign(machine) < invariants->promoted_epoch) return;
     invariants->promoted_epoch = machine_reign(machine);
-    invariants->clock_leaps += watch_of(machine)->round_trip;
+    invariants->clock_leaps += watch_of(machine)->lead;
     /* The primary that a recovery replaces may serve for a while yet, so that loss is told of later. */
     bool starts_empty = machine->node->role.mandate.topology.shard.starts_empty && !invariants->lossy_epoch;
     if (invariants->listener) invariants->promoted(invariants->listener, starts_empty);

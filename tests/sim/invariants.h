@@ -39,9 +39,10 @@ struct invariants {
         change_observer *observe; /* The node's own. */
         void *observer;
         uint64_t history, offset, clock_epoch;
-        int64_t round_trip;         /* Of its first exchange with the primary whose clock it follows. */
-        int64_t longest_round_trip; /* Of those, in any of its lives. */
-        uint64_t removed_node;      /* Its id, once that must stay out. */
+        int64_t round_trip, followed_at; /* Its first exchange with the primary whose clock it follows. */
+        int64_t lead;                    /* How far ahead of that clock its own may be by now. */
+        int64_t longest_lead;            /* In any of its lives. */
+        uint64_t removed_node;           /* Its id, once that must stay out. */
     } watches[MACHINES_MAX];
 };
 

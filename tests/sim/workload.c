@@ -86,7 +86,7 @@ static void on_reply(struct session *session, const char *reply) {
     operation->returned = moment_now(workload);
     if (reply) strncpy(operation->reply, reply, sizeof operation->reply - 1);
     if (operation->outcome == OUTCOME_REPLICA)
-        operation->returned.fastest += sim->invariants.watches[operation->machine].longest_round_trip;
+        operation->returned.fastest += sim->invariants.watches[operation->machine].longest_lead;
     if (!operation_writes(operation)) return;
 
     unsigned *doubts = &workload->doubts[operation->pair % WORKLOAD_PAIRS];
