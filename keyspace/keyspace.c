@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 enum {
+    CACHE_LINE = 64,
+    PREFETCHED_VALUE_MAX = 512,
     SERVED_BYTES_MAX = 64 * 1024,
     RANDOM_TRIES = 5000 /* A few milliseconds, if every key is dead. */
 };
@@ -45,21 +47,38 @@ static void emit(const struct keyspace *keyspace, const struct change *change) {
     keyspace->options.observe(keyspace->options.observer, change);
 }
 
-/* Two tight loops measure faster than fetches spread among other work: a fetch that misses the TLB stalls,
- * and only those close behind it share the wait. */
+static const struct entry *likely_entry(const struct wanted_key *key) {
+    struct bucket *bucket = key->home.bucket;
+    unsigned slots = bucket_match(bucket, key->tag);
+    if (!slots && bucket->overflow) {
+        bucket = segment_next(key->home.segment, bucket);
+        slots = bucket_match(bucket, key->tag);
+    }
+    return slots ? bucket_entry(bucket, slots_pop(&slots)) : NULL;
+}
+
+/* Buckets, then entries, then the rest of their values. Tight loops measure faster than fetches spread among
+ * other work: a fetch that misses the TLB stalls, and only those close behind it share the wait. */
 void keyspace_prefetch(const struct wanted_key *keys, size_t count) {
+    assert(count <= KEYSPACE_PREFETCH_MAX);
+    const struct entry *entries[KEYSPACE_PREFETCH_MAX];
+    size_t found = 0;
     for (size_t i = 0; i < count; i++) prefetch(keys[i].home.bucket);
     for (size_t i = 0; i < count; i++) {
-        struct bucket *bucket = keys[i].home.bucket;
-        unsigned slots = bucket_match(bucket, keys[i].tag);
-        if (!slots && bucket->overflow) {
-            bucket = segment_next(keys[i].home.segment, bucket);
-            slots = bucket_match(bucket, keys[i].tag);
-        }
-        if (!slots) continue;
-        const char *entry = (const char *)bucket_entry(bucket, slots_pop(&slots));
+        const struct entry *entry = likely_entry(&keys[i]);
+        if (!entry) continue;
         prefetch(entry);
-        prefetch(entry + 63);
+        prefetch((const char *)entry + CACHE_LINE - 1);
+        entries[found++] = entry;
+    }
+    /* A batch's values tend to be alike. Small ones are here already, and need not all be waited for. */
+    if (found == 0 || entries[0]->value_length <= CACHE_LINE / 2) return;
+    for (size_t i = 0; i < found; i++) {
+        struct slice value = {entry_payload(entries[i]), entries[i]->value_length};
+        if (value.length == ENTRY_ELSEWHERE) value.data = entry_pointer(entries[i]);
+        /* The processor sees for itself that a longer one is being read in order. */
+        for (size_t at = 0; at < MIN(value.length, PREFETCHED_VALUE_MAX) + CACHE_LINE - 1; at += CACHE_LINE)
+            prefetch(value.data + at);
     }
 }
 

@@ -9,7 +9,8 @@
 #include "keyspace/usage.h"
 
 enum {
-    KEYSPACE_DATABASES_MAX = 1024
+    KEYSPACE_DATABASES_MAX = 1024,
+    KEYSPACE_PREFETCH_MAX = 128, /* Fetching more keys would only push the first out of the cache again. */
 };
 
 struct database {

@@ -7,7 +7,6 @@
 
 enum {
     BATCH_REQUESTS = 32,
-    BATCH_KEYS = 128, /* Fetching more would only push the first out of the cache again. */
     KEPT_ARGUMENTS_MAX = 64 * 1024,
     FAST_REQUEST_BYTES = 4 * 1024,
 };
@@ -76,7 +75,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
     const struct slice *args = dispatcher->arguments.items;
     uint64_t *hashes =
         (void *)buffer_reserve(&dispatcher->hashes, dispatcher->arguments.count * sizeof(uint64_t));
-    struct wanted_key wanted[BATCH_KEYS];
+    struct wanted_key wanted[KEYSPACE_PREFETCH_MAX];
     size_t wanted_count = 0;
 
     for (struct request *request = batch->requests; request < batch->requests + batch->count; request++) {
@@ -87,7 +86,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         size_t end = first + keys_end(command, request->count);
         for (size_t i = first + (size_t)command->keys.first; i < end; i += (size_t)command->keys.step) {
             hashes[i] = keyspace_key(keyspace, client->database, args[i]).hash;
-            if (wanted_count < BATCH_KEYS)
+            if (wanted_count < KEYSPACE_PREFETCH_MAX)
                 wanted[wanted_count++] = keyspace_want(keyspace, client->database, hashes[i]);
         }
     }
