@@ -178,10 +178,11 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, size_t buckets, 
         count += bucket_gather(bucket, entries + count);
         if (i + 1 >= end && bucket->overflow == 0) break;
     }
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_of(table, entries[i]);
-        if (hash >= cursor && hash <= next - 1) visit(context, entries[i]);
-    }
+    bool is_whole_segment =
+        cursor == segment->prefix && end == SEGMENT_BUCKETS; /* Then no key needs hashing. */
+    for (size_t i = 0; i < count; i++)
+        if (is_whole_segment || hash_of(table, entries[i]) - cursor <= next - 1 - cursor)
+            visit(context, entries[i]);
     return next;
 }
 

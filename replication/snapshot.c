@@ -2,10 +2,6 @@
 
 #include "keyspace/replay.h"
 
-enum {
-    WALK_BUCKETS = 14
-};
-
 void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace) {
     *snapshot = (struct snapshot){.keyspace = keyspace};
     backlog_init(&snapshot->queue, 0);
@@ -20,7 +16,7 @@ void snapshot_walk(struct snapshot *snapshot) {
     size_t before = queue->tail->length;
     while (snapshot_is_walking(snapshot) && queue->tail->length < BACKLOG_BLOCK_BYTES) {
         snapshot->cursor = replay_encode_range(snapshot->keyspace, snapshot->database, snapshot->cursor,
-                                               WALK_BUCKETS, queue->tail);
+                                               SEGMENT_BUCKETS, queue->tail);
         if (snapshot->cursor == 0) snapshot->database++;
     }
     backlog_extend(queue, before);
