@@ -2,7 +2,7 @@
 
 import time
 
-from .cluster import REPLICAS, await_replicas, cluster, replicas_in_sync, takes_writes
+from .cluster import REPLICAS, await_replicas, cluster, replicas_in_sync
 from .common import Rounds, Trial, wait_for
 from .load import fill
 from .server import Server
@@ -11,7 +11,8 @@ from .server import Server
 def _remove(primary: Server, replica: Server) -> None:
     replica.kill()
     wait_for("the primary to drop its replica", lambda: replicas_in_sync(primary) == REPLICAS - 1)
-    wait_for("the primary to go on without it", lambda: takes_writes(primary))
+    primary.call("SET", "probe", 1)  # Mayfly replies once the replica has left the in-sync set.
+    primary.call("DEL", "probe")
 
 
 def _has_synced(primary: Server, replica: Server, keys: int) -> bool:
