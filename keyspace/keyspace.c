@@ -47,25 +47,28 @@ static void emit(const struct keyspace *keyspace, const struct change *change) {
     keyspace->options.observe(keyspace->options.observer, change);
 }
 
-static const struct entry *likely_entry(const struct wanted_key *key) {
-    struct bucket *bucket = key->home.bucket;
-    unsigned slots = bucket_match(bucket, key->tag);
+static const struct entry *likely_entry(struct place home, uint8_t tag) {
+    struct bucket *bucket = home.bucket;
+    unsigned slots = bucket_match(bucket, tag);
     if (!slots && bucket->overflow) {
-        bucket = segment_next(key->home.segment, bucket);
-        slots = bucket_match(bucket, key->tag);
+        bucket = segment_next(home.segment, bucket);
+        slots = bucket_match(bucket, tag);
     }
     return slots ? bucket_entry(bucket, slots_pop(&slots)) : NULL;
 }
 
-/* Buckets, then entries, then the rest of their values. Tight loops measure faster than fetches spread among
- * other work: a fetch that misses the TLB stalls, and only those close behind it share the wait. */
-void keyspace_prefetch(const struct wanted_key *keys, size_t count) {
+/* Routes, buckets, entries, and then the rest of their values. Tight loops measure faster than fetches spread
+ * among other work: a fetch that misses the TLB stalls, and only those close behind it share the wait. */
+void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key *keys, size_t count) {
     assert(count <= KEYSPACE_PREFETCH_MAX);
+    struct place homes[KEYSPACE_PREFETCH_MAX];
     const struct entry *entries[KEYSPACE_PREFETCH_MAX];
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) prefetch(keys[i].home.bucket);
+    for (size_t i = 0; i < count; i++)
+        homes[i] = table_home(&keyspace->databases[keys[i].database].table, keys[i].hash);
+    for (size_t i = 0; i < count; i++) prefetch(homes[i].bucket);
     for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = likely_entry(&keys[i]);
+        const struct entry *entry = likely_entry(homes[i], bucket_tag(keys[i].hash));
         if (!entry) continue;
         prefetch(entry);
         prefetch((const char *)entry + CACHE_LINE - 1);

@@ -67,19 +67,14 @@ static inline struct key keyspace_key(const struct keyspace *keyspace, uint16_t 
     return (struct key){name, siphash(keyspace->options.secret, name), database};
 }
 
-/* A key that is about to be looked up. Any change to the keyspace spoils it. */
+/* A key that is about to be looked up. */
 struct wanted_key {
-    struct place home;
-    uint8_t tag;
+    uint16_t database;
+    uint64_t hash;
 };
 
-static inline struct wanted_key keyspace_want(const struct keyspace *keyspace, uint16_t database,
-                                              uint64_t hash) {
-    return (struct wanted_key){table_home(&keyspace->databases[database].table, hash), bucket_tag(hash)};
-}
-
 /* Brings a batch of keys into the cache, so that their misses overlap. */
-void keyspace_prefetch(const struct wanted_key *keys, size_t count);
+void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key *keys, size_t count);
 
 /* Mutations. Each keeps `item` current. No slice may point into an entry. */
 void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,

@@ -47,9 +47,9 @@ bool replay_apply(struct keyspace *keyspace, struct slice records) {
         size_t count = 0;
         for (; count < PREFETCH_BATCH && records.length > 0; count++) {
             if (!decode(keyspace, &records, &batch[count])) return false;
-            wanted[count] = keyspace_want(keyspace, batch[count].key.database, batch[count].key.hash);
+            wanted[count] = (struct wanted_key){batch[count].key.database, batch[count].key.hash};
         }
-        keyspace_prefetch(wanted, count);
+        keyspace_prefetch(keyspace, wanted, count);
         for (size_t i = 0; i < count; i++)
             if (!apply(keyspace, &batch[i])) return false;
     }

@@ -87,10 +87,10 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         for (size_t i = first + (size_t)command->keys.first; i < end; i += (size_t)command->keys.step) {
             hashes[i] = keyspace_key(keyspace, client->database, args[i]).hash;
             if (wanted_count < KEYSPACE_PREFETCH_MAX)
-                wanted[wanted_count++] = keyspace_want(keyspace, client->database, hashes[i]);
+                wanted[wanted_count++] = (struct wanted_key){client->database, hashes[i]};
         }
     }
-    keyspace_prefetch(wanted, wanted_count);
+    keyspace_prefetch(keyspace, wanted, wanted_count);
     return hashes;
 }
 
