@@ -58,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     while (!reclaim_dead(&keyspace, 100)) continue;
 
     assert(keyspace_count(&follower) == keyspace_count(&keyspace));
-    for (struct comparison comparison = {&follower}; comparison.database < DATABASES; comparison.database++) {
+    for (struct comparison comparison = {&follower}; comparison.database < (uint16_t)DATABASES;
+         comparison.database++) {
         const struct table *table = &keyspace.databases[comparison.database].table;
         for (uint64_t cursor = 0;
              (cursor = table_scan(table, cursor, SEGMENT_BUCKETS, check_follower_has, &comparison));)

@@ -5,12 +5,14 @@
 
 #include <stdint.h>
 
+struct memo_slot {
+    uint64_t hash, value;
+};
+
 struct memo {
     struct memory *memory;
     size_t count, capacity;
-    struct memo_slot {
-        uint64_t hash, value;
-    } * slots;
+    struct memo_slot *slots;
 };
 
 /* Returns the value that `hash` was first given, which is `value` if the hash is new. */

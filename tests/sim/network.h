@@ -9,7 +9,7 @@
 enum {
     MACHINES_MAX = 8,
     CLIENT_SITE = MACHINES_MAX, /* A machine's site is its index. */
-    SITES
+    SITES = CLIENT_SITE + 1,
 };
 
 struct sim;

@@ -59,7 +59,7 @@ static void become(const struct scratch *scratch, char *const *command, const ch
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || chdir(scratch->path) != 0) return;
     setpgid(0, 0); /* Ctrl-C is for the tool. */
     int output = open(log, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+    if (output < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(scratch->leash, CHILD_LEASH) < 0)
         return;
     closefrom(CHILD_LEASH + 1);

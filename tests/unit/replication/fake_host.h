@@ -114,8 +114,8 @@ static inline void fake_converse(struct fake_socket *a, struct fake_socket *b) {
 }
 
 /* As a listening host does, before it hands the socket on. */
-static inline enum channel fake_take_channel(struct fake_socket *dialler) {
-    enum channel channel = (uint8_t)dialler->sent.data[0];
+static inline uint8_t fake_take_channel(struct fake_socket *dialler) {
+    uint8_t channel = (uint8_t)dialler->sent.data[0];
     buffer_drop_front(&dialler->sent, 1);
     return channel;
 }

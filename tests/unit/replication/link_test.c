@@ -214,7 +214,7 @@ TEST(both_sides_refuse_another_cluster) {
 }
 
 TEST(a_new_node_and_a_recovered_cluster_are_let_in) {
-    static const struct { uint64_t cluster, predecessor; } callers[] = {{0, 0}, {CLUSTER + 1, CLUSTER}};
+    static const struct endpoint callers[] = {{0}, {.cluster = CLUSTER + 1, .predecessor = CLUSTER}};
     for (size_t i = 0; i < COUNT_OF(callers); i++) {
         begin();
         dialler.endpoint.cluster = callers[i].cluster;

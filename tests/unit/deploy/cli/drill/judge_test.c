@@ -2,7 +2,7 @@
 
 #include "tests/unit/support.h"
 
-#define AT(ms) ((struct mono_time){(ms)*MILLISECOND})
+#define AT(ms) ((struct mono_time){MILLISECOND * (ms)})
 
 static const struct mono_time never = {INT64_MAX};
 
