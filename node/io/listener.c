@@ -17,11 +17,7 @@ static void on_connection(uv_stream_t *socket, int status) {
 
 static int listen_on(uv_tcp_t *socket, const char *ip, uint16_t port) {
     struct sockaddr_storage address;
-    if (!resolver_parse(strcmp(ip, "*") == 0     ? "0.0.0.0"
-                        : strcmp(ip, "::*") == 0 ? "::"
-                                                 : ip,
-                        port, &address))
-        return UV_EINVAL;
+    if (!resolver_parse(ip, port, &address)) return UV_EINVAL;
     int result =
         uv_tcp_bind(socket, (struct sockaddr *)&address, address.ss_family == AF_INET6 ? UV_TCP_IPV6ONLY : 0);
     return result != 0 ? result : uv_listen((uv_stream_t *)socket, BACKLOG, on_connection);
