@@ -36,6 +36,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1 lua5.1-cjson lua5.1-bitop)
 find_program(PROTOC protoc-c REQUIRED)
 
 # Builds the folder `name` as a library. It sees its own headers and those of the libraries that it
@@ -66,7 +67,7 @@ endfunction()
 add_layer(keyspace m)
 add_layer(replication keyspace PkgConfig::protobuf PkgConfig::xxhash PkgConfig::crypto)
 add_layer(cluster replication)
-add_layer(node cluster)
+add_layer(node cluster PkgConfig::lua)
 
 # Of the server's code, only the program itself links libuv and threads.
 file(GLOB io_sources CONFIGURE_DEPENDS node/io/*.c)

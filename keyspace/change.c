@@ -2,6 +2,7 @@
 
 #include "keyspace/entry.h"
 
+#include <assert.h>
 #include <endian.h>
 
 struct __attribute__((packed, may_alias)) header {
@@ -12,6 +13,7 @@ struct __attribute__((packed, may_alias)) header {
 };
 
 void change_encode(struct buffer *buffer, const struct change *change) {
+    assert(change->value.length <= CHANGE_VALUE_MAX);
     struct slice key = change->key.name;
     size_t size = sizeof(struct header) + key.length + change->value.length;
     char *record = buffer_reserve(buffer, size);
@@ -34,7 +36,8 @@ bool change_decode(struct slice *bytes, struct change *change) {
     int64_t number = (int64_t)le64toh(header->number);
 
     if (header->kind >= CHANGE_KINDS || header->cause >= CHANGE_CAUSES || number < 0) return false;
-    if (key_length > STRING_MAX || value_length > STRING_MAX || key_length + value_length > body.length)
+    size_t value_max = change_is_edit(header->kind) ? CHANGE_VALUE_MAX : STRING_MAX;
+    if (key_length > STRING_MAX || value_length > value_max || key_length + value_length > body.length)
         return false;
     if (header->kind == CHANGE_SETRANGE && (size_t)number > STRING_MAX - value_length) return false;
 

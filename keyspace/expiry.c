@@ -70,10 +70,11 @@ size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry
     for (size_t i = 0; i < GROUP_BUCKETS; i++) {
         uint64_t bound = buckets[i].earliest;
         for (size_t j = 0; j < counts[i]; j++) {
-            if (entry_is_dead(entries[i][j], now)) {
+            uint64_t due = expiry_bound(entries[i][j]);
+            if ((int64_t)due < now.ms) {
                 dead[dead_count++] = entries[i][j];
             } else {
-                bound = MIN(bound, expiry_bound(entries[i][j]));
+                bound = MIN(bound, due);
             }
         }
         buckets[i].earliest = bound & BOUND_NEVER;

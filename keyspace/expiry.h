@@ -8,14 +8,22 @@
  * when that time comes, and nothing at the write. */
 #pragma once
 
-#include "keyspace/table.h"
+#include "keyspace/types/dictionary.h"
 
 enum {
     EXPIRY_ROOT = 1
 };
 
+static inline uint64_t expiry_clamp(struct shard_time deadline) {
+    return deadline.ms != NO_DEADLINE.ms ? MIN((uint64_t)deadline.ms, BOUND_NEVER) : BOUND_NEVER;
+}
+
+/* The deadline of the key, or of a field of its hash if that comes first. */
 static inline uint64_t expiry_bound(const struct entry *entry) {
-    return entry->has_deadline ? MIN((uint64_t)entry_deadline(entry).ms, BOUND_NEVER) : BOUND_NEVER;
+    uint64_t bound = expiry_clamp(entry_deadline(entry));
+    if (LIKELY(!entry->has_field_deadlines)) return bound;
+    uint64_t field_bound = expiry_clamp(dictionary_earliest_deadline(entry));
+    return MIN(bound, field_bound);
 }
 
 /* No key of the table has an earlier deadline. */
@@ -23,8 +31,9 @@ static inline struct shard_time expiry_earliest(const struct table *table) {
     return (struct shard_time){(int64_t)table->earliest[EXPIRY_ROOT]};
 }
 
-/* Lists the dead entries of the group with the earliest bound, and returns how many: possibly none. The
- * bounds move past them, so the caller must remove them all. Adds the entries looked at to `*effort`. */
+/* Lists the entries that are dead, or have dead fields, in the group with the earliest bound, and returns how
+ * many: possibly none. The bounds move past them, so the caller must remove or update them all. Adds the
+ * entries looked at to `*effort`. */
 size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry *dead[GROUP_SLOTS],
                         size_t *effort);
 

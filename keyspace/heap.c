@@ -6,6 +6,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     PAGE_BYTES = 64 * 1024,
@@ -23,7 +24,8 @@ struct page {
     struct list link;
     struct free_block *freed;
     char *untouched; /* Blocks are cut on demand, so a new page costs nothing to set up. */
-    uint32_t live, capacity;
+    uint32_t live, capacity, block_size;
+    bool is_draining;
 };
 
 /* Sits at the start of its chunk, so a block's address leads to its page. */
@@ -64,6 +66,10 @@ static struct chunk *chunk_of(const void *address) {
     return (struct chunk *)((uintptr_t)address & ~(uintptr_t)(HEAP_CHUNK_SIZE - 1));
 }
 
+static struct page *page_of(const void *block) {
+    return &chunk_of(block)->pages[(uintptr_t)block % HEAP_CHUNK_SIZE / PAGE_BYTES];
+}
+
 static void add_chunk(struct heap *heap) {
     struct chunk *chunk = heap->source->take_chunk();
     chunk->pages_in_use = 0;
@@ -92,7 +98,9 @@ static void open_page(struct heap *heap, struct list *open_pages, size_t block_s
     size_t index = (size_t)(page - chunk->pages);
     size_t start = MAX(index * PAGE_BYTES, (size_t)CHUNK_HEADER_BYTES);
     size_t room = (index + 1) * PAGE_BYTES - start;
-    *page = (struct page){.untouched = (char *)chunk + start, .capacity = (uint32_t)(room / block_size)};
+    *page = (struct page){.untouched = (char *)chunk + start,
+                          .capacity = (uint32_t)(room / block_size),
+                          .block_size = (uint32_t)block_size};
     ASAN_POISON_MEMORY_REGION(page->untouched, room);
     chunk->pages_in_use++;
     list_remove(&chunk->empty_link);
@@ -119,6 +127,7 @@ void heap_init(struct heap *heap, const struct heap_source *source) {
     for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) list_init(&heap->open_pages[i]);
     list_init(&heap->free_pages);
     list_init(&heap->empty_chunks);
+    list_init(&heap->draining_pages);
 }
 
 void heap_destroy(struct heap *heap) {
@@ -158,11 +167,54 @@ void heap_free(struct heap *heap, void *block, size_t size) {
         return;
     }
 
-    struct page *page = &chunk_of(block)->pages[(uintptr_t)block % HEAP_CHUNK_SIZE / PAGE_BYTES];
+    struct page *page = page_of(block);
     struct free_block *freed = block;
     freed->next = page->freed;
     page->freed = freed;
     ASAN_POISON_MEMORY_REGION(block, size);
     if (page->live == page->capacity) list_append(&heap->open_pages[size_class(size)], &page->link);
     if (--page->live == 0) close_page(heap, page);
+}
+
+void heap_discard(struct heap *heap, struct garbage *garbage) {
+    if (garbage->free_some(heap, garbage)) return;
+    garbage->next = heap->garbage;
+    heap->garbage = garbage;
+}
+
+bool heap_collect(struct heap *heap) {
+    struct garbage *garbage = heap->garbage;
+    if (!garbage) return false;
+    heap->garbage = garbage->next;
+    heap_discard(heap, garbage);
+    return true;
+}
+
+static void move_page(struct page *page, struct list *to, bool is_draining) {
+    list_remove(&page->link);
+    list_append(to, &page->link);
+    page->is_draining = is_draining;
+}
+
+void heap_drain(struct heap *heap, unsigned percent) {
+    for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
+        LIST_EACH(link, &heap->open_pages[i]) {
+            struct page *page = CONTAINER_OF(link, struct page, link);
+            if (page->live * 100 <= page->capacity * percent) move_page(page, &heap->draining_pages, true);
+        }
+    }
+}
+
+void heap_stop_draining(struct heap *heap) {
+    LIST_EACH(link, &heap->draining_pages) {
+        struct page *page = CONTAINER_OF(link, struct page, link);
+        move_page(page, &heap->open_pages[size_class(page->block_size)], false);
+    }
+}
+
+void *heap_relocate(struct heap *heap, void *block, size_t size) {
+    if (size > HEAP_SLAB_MAX || !page_of(block)->is_draining) return block;
+    void *moved = memcpy(heap_allocate(heap, size), block, size);
+    heap_free(heap, block, size);
+    return moved;
 }

@@ -10,7 +10,7 @@ enum {
 };
 
 struct flushed_table {
-    struct list link;
+    struct garbage garbage;
     struct table table;
     uint64_t cursor;
 };
@@ -20,16 +20,23 @@ static void init_database(struct keyspace *keyspace, struct database *database) 
     table_init(&database->table, &keyspace->heap, keyspace->options.secret);
 }
 
+static bool free_some_flushed(struct heap *heap, struct garbage *garbage) {
+    struct flushed_table *flushed = CONTAINER_OF(garbage, struct flushed_table, garbage);
+    flushed->cursor = table_dismantle(&flushed->table, flushed->cursor);
+    if (flushed->cursor != 0) return false;
+    heap_free(heap, flushed, sizeof *flushed);
+    return true;
+}
+
 static void retire_table(struct keyspace *keyspace, const struct table *table) {
     struct flushed_table *flushed = heap_allocate(&keyspace->heap, sizeof *flushed);
-    *flushed = (struct flushed_table){.table = *table};
-    list_append(&keyspace->flushed, &flushed->link);
+    *flushed = (struct flushed_table){{free_some_flushed}, *table};
+    heap_discard(&keyspace->heap, &flushed->garbage);
 }
 
 void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *options) {
     *keyspace = (struct keyspace){.options = *options, .random = {options->seed}};
     heap_init(&keyspace->heap, options->source);
-    list_init(&keyspace->flushed);
     /* Not from the heap, which aligns to 8 bytes only. */
     keyspace->databases = memory_or_abort(calloc(options->database_count, sizeof(struct database)));
     for (size_t i = 0; i < options->database_count; i++) init_database(keyspace, &keyspace->databases[i]);
@@ -38,7 +45,7 @@ void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *opt
 void keyspace_destroy(struct keyspace *keyspace) {
     for (size_t i = 0; i < keyspace->options.database_count; i++)
         retire_table(keyspace, &keyspace->databases[i].table);
-    while (keyspace_free_flushed(keyspace)) continue;
+    while (heap_collect(&keyspace->heap)) continue;
     free(keyspace->databases);
     heap_destroy(&keyspace->heap);
 }
@@ -78,7 +85,7 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
     if (found == 0 || entries[0]->value_length <= CACHE_LINE / 2) return;
     for (size_t i = 0; i < found; i++) {
         struct slice value = {entry_payload(entries[i]), entries[i]->value_length};
-        if (value.length == ENTRY_ELSEWHERE) value.data = entry_pointer(entries[i]);
+        if (value.length >= ENTRY_OBJECT) value.data = entry_pointer(entries[i]);
         /* The processor sees for itself that a longer one is being read in order. */
         for (size_t at = 0; at < MIN(value.length, PREFETCHED_VALUE_MAX) + CACHE_LINE - 1; at += CACHE_LINE)
             prefetch(value.data + at);
@@ -120,21 +127,72 @@ static struct entry *take_out(struct keyspace *keyspace, struct item *item) {
     return entry;
 }
 
+static unsigned outcome_of_replacing(const struct entry *old, enum value_type type,
+                                     struct shard_time deadline) {
+    if (!old) return OUTCOME_CREATED;
+    return OUTCOME_OVERWRITTEN | (old->type != type ? OUTCOME_RETYPED : 0) |
+           (old->has_deadline && deadline.ms == NO_DEADLINE.ms ? OUTCOME_LOST_DEADLINE : 0);
+}
+
 void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,
                   struct shard_time deadline, enum change_cause cause) {
+    unsigned outcome = outcome_of_replacing(item->entry, VALUE_STRING, deadline);
     store(keyspace, item,
           entry_set_string(&keyspace->heap, withdraw(keyspace, item), item->key.name, value, deadline));
-    emit(keyspace, &(struct change){CHANGE_SET, cause, item->key, value, deadline.ms});
+    emit(keyspace, &(struct change){CHANGE_SET, cause, item->key, value, deadline.ms, outcome});
 }
 
 void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset, struct slice bytes,
                      enum change_cause cause) {
+    unsigned outcome = item->entry ? 0 : OUTCOME_CREATED;
     store(keyspace, item,
           entry_splice(&keyspace->heap, withdraw(keyspace, item), item->key.name, offset, bytes));
-    emit(keyspace, &(struct change){CHANGE_SETRANGE, cause, item->key, bytes, (int64_t)offset});
+    emit(keyspace, &(struct change){CHANGE_SETRANGE, cause, item->key, bytes, (int64_t)offset, outcome});
 }
 
-void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline) {
+static bool is_spent(const struct entry *entry) {
+    const struct object *object = entry_object(entry);
+    return object ? object->count == 0 && !value_class_of(entry)->lives_when_empty
+                  : entry_value(entry).length == 0;
+}
+
+/* Edits `editor.entry`, and keeps count of what an object takes. */
+static void edit_value(struct editor *editor, const struct change *edit) {
+    bool was_object = entry_object(editor->entry);
+    size_t footprint = entry_footprint(editor->entry), elsewhere = editor->heap->used - footprint;
+    value_class_of(editor->entry)->edit(editor, edit);
+    struct object *object = entry_object(editor->entry);
+    if (!object) return;
+    if (!was_object) object->bytes = 0;
+    object->bytes += editor->heap->used - elsewhere - entry_footprint(editor->entry);
+}
+
+struct tally keyspace_edit(struct keyspace *keyspace, struct item *item, struct change edit) {
+    enum value_type type = value_type_edited_by(edit.kind);
+    assert(change_is_edit(edit.kind) && (!item->entry || item->entry->type == type));
+    edit.key = item->key;
+    edit.outcome = item->entry ? 0 : OUTCOME_CREATED;
+    struct editor editor = {&keyspace->heap, keyspace->options.secret, withdraw(keyspace, item)};
+    if (!editor.entry) editor.entry = entry_create(editor.heap, item->key.name, type);
+    edit_value(&editor, &edit);
+
+    bool has_changed = editor.tally.added || editor.tally.updated || editor.tally.removed;
+    if (is_spent(editor.entry) || (!item->entry && !has_changed)) {
+        if (item->entry)
+            table_remove(&keyspace->databases[item->key.database].table, item->key.hash, &item->place);
+        item->entry = NULL;
+        entry_free(editor.heap, editor.entry);
+        edit.outcome = OUTCOME_EMPTIED;
+    } else {
+        store(keyspace, item, editor.entry);
+    }
+    if (edit.cause == CAUSE_HEXPIRED) keyspace->counters.expired_fields += editor.tally.removed;
+    if (has_changed) emit(keyspace, &edit);
+    return editor.tally;
+}
+
+void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline,
+                           enum change_cause cause) {
     struct entry *entry = withdraw(keyspace, item);
     if (entry->has_deadline && deadline.ms != NO_DEADLINE.ms) {
         entry_set_deadline(entry, deadline);
@@ -142,7 +200,7 @@ void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct 
         entry = entry_move(&keyspace->heap, entry, item->key.name, deadline);
     }
     store(keyspace, item, entry);
-    emit(keyspace, &(struct change){CHANGE_PEXPIREAT, .key = item->key, .number = deadline.ms});
+    emit(keyspace, &(struct change){CHANGE_PEXPIREAT, cause, item->key, .number = deadline.ms});
 }
 
 void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause) {
@@ -153,29 +211,34 @@ void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_c
     entry_free(&keyspace->heap, entry); /* Last, since the key's name may lie inside it. */
 }
 
-void keyspace_delete_entry(struct keyspace *keyspace, uint16_t database, const struct entry *entry,
-                           enum change_cause cause) {
+void keyspace_expire(struct keyspace *keyspace, struct item *item) {
+    bool by_fields = !entry_is_dead(item->entry, keyspace->now);
+    if (by_fields) keyspace->counters.expired_fields += dictionary_count(item->entry, (struct shard_time){0});
+    keyspace_delete(keyspace, item, by_fields ? CAUSE_HEXPIRED : CAUSE_EXPIRED);
+}
+
+struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry) {
     struct item item;
     bool found = keyspace_find_stored(keyspace, keyspace_key(keyspace, database, entry_key(entry)), &item);
     assert(found);
-    keyspace_delete(keyspace, &item, cause);
+    return item;
 }
 
-void keyspace_rename(struct keyspace *keyspace, struct item *item, struct slice new_name) {
+void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key target) {
     struct entry *entry = take_out(keyspace, item);
-    struct item target;
-    if (keyspace_find_stored(keyspace, keyspace_key(keyspace, item->key.database, new_name), &target))
-        entry_free(&keyspace->heap, withdraw(keyspace, &target));
-    store(keyspace, &target, entry_move(&keyspace->heap, entry, new_name, entry_deadline(entry)));
-    emit(keyspace, &(struct change){CHANGE_RENAME, .key = item->key, .value = new_name});
+    struct item replaced;
+    keyspace_find_stored(keyspace, target, &replaced);
+    unsigned outcome = outcome_of_replacing(replaced.entry, entry->type, entry_deadline(entry));
+    if (replaced.entry) entry_free(&keyspace->heap, withdraw(keyspace, &replaced));
+    store(keyspace, &replaced, entry_move(&keyspace->heap, entry, target.name, entry_deadline(entry)));
+    emit(keyspace,
+         &(struct change){CHANGE_RENAME, CAUSE_COMMAND, item->key, target.name, target.database, outcome});
 }
 
 static void empty_database(struct keyspace *keyspace, struct database *database) {
     if (database->table.count == 0) return;
     retire_table(keyspace, &database->table);
     init_database(keyspace, database);
-    /* A small table goes at once, so that a loop of writes and flushes piles up nothing. */
-    keyspace_free_flushed(keyspace);
 }
 
 void keyspace_flush(struct keyspace *keyspace, uint16_t database) {
@@ -189,31 +252,32 @@ void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause) {
     emit(keyspace, &(struct change){CHANGE_FLUSHALL, cause});
 }
 
-bool keyspace_free_flushed(struct keyspace *keyspace) {
-    if (list_is_empty(&keyspace->flushed)) return false;
-    struct flushed_table *flushed = CONTAINER_OF(keyspace->flushed.next, struct flushed_table, link);
-    flushed->cursor = table_dismantle(&flushed->table, flushed->cursor);
-    if (flushed->cursor == 0) {
-        list_remove(&flushed->link);
-        heap_free(&keyspace->heap, flushed, sizeof *flushed);
-    }
-    return true;
+void keyspace_swap(struct keyspace *keyspace, uint16_t database, uint16_t other) {
+    struct database first = keyspace->databases[database];
+    keyspace->databases[database] = keyspace->databases[other];
+    keyspace->databases[other] = first;
+    emit(keyspace, &(struct change){CHANGE_SWAPDB, .key.database = database, .number = other});
+}
+
+void keyspace_announce(struct keyspace *keyspace, const struct change *change) {
+    assert(!change_has_key(change->kind) && !change_is_of_databases(change->kind));
+    emit(keyspace, change);
 }
 
 struct living_scan {
-    struct shard_time now;
+    const struct keyspace *keyspace;
     table_visitor *visit;
     void *context;
 };
 
 static void visit_if_living(void *context, struct entry *entry) {
     const struct living_scan *scan = context;
-    if (!entry_is_dead(entry, scan->now)) scan->visit(scan->context, entry);
+    if (!keyspace_is_dead(scan->keyspace, entry)) scan->visit(scan->context, entry);
 }
 
 uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
                        table_visitor *visit, void *context) {
-    struct living_scan scan = {keyspace->now, visit, context};
+    struct living_scan scan = {keyspace, visit, context};
     return table_scan(&keyspace->databases[database].table, cursor, buckets, visit_if_living, &scan);
 }
 
@@ -226,8 +290,10 @@ const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database
         size_t first = random_below(&keyspace->random, count);
         for (size_t i = 0; i < count; i++) {
             const struct entry *entry = sample[(first + i) % count];
-            if (!entry_is_dead(entry, keyspace->now)) return entry;
-            if (keyspace->may_delete) keyspace_delete_entry(keyspace, database, entry, CAUSE_EXPIRED);
+            if (!keyspace_is_dead(keyspace, entry)) return entry;
+            if (!keyspace->may_delete) continue;
+            struct item item = keyspace_item_of(keyspace, database, entry);
+            keyspace_expire(keyspace, &item);
         }
     }
     return NULL;

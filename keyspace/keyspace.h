@@ -4,8 +4,7 @@
  * caller can forget to replicate one. */
 #pragma once
 
-#include "keyspace/change.h"
-#include "keyspace/table.h"
+#include "keyspace/types/dictionary.h"
 #include "keyspace/usage.h"
 
 enum {
@@ -34,20 +33,20 @@ struct keyspace_options {
 struct keyspace {
     struct shard_time now; /* The owner sets this, once for each command. */
     bool may_delete;       /* True on a primary. Otherwise dead keys are hidden, and kept. */
+    bool is_unobtrusive;   /* While set, a look-up does not count as a use. */
     struct buffer *served; /* If set, some of the keys that are read are noted here, as CHANGE_TOUCH. */
     struct keyspace_counters {
-        uint64_t hits, misses, expired, evicted;
+        uint64_t hits, misses, expired, expired_fields, evicted;
     } counters;
 
     struct keyspace_options options;
     struct database *databases;
-    struct list flushed; /* Tables that are still to be freed. */
     struct random random;
     struct heap heap;
 };
 
-/* The result of a look-up, through which that key may be changed. A change to another key, or a look-up
- * that finds one dead, spoils it. */
+/* The result of a look-up, through which that key may be changed. After a change to another key, or a look-up
+ * that finds one dead, the entry may still be read, but a change needs keyspace_refresh first. */
 struct item {
     struct key key;
     struct entry *entry; /* NULL if there is no such key. */
@@ -81,16 +80,27 @@ void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice val
                   struct shard_time deadline, enum change_cause cause);
 void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset, struct slice bytes,
                      enum change_cause cause);
+/* Edits a collection, which is created if the key is missing, and deleted if no element is left. The key must
+ * not be of another type. `edit.key` is ignored. */
+struct tally keyspace_edit(struct keyspace *keyspace, struct item *item, struct change edit);
 /* These three need the key to exist. */
-void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline);
+void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct shard_time deadline,
+                           enum change_cause cause);
 void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause);
-void keyspace_rename(struct keyspace *keyspace, struct item *item, struct slice new_name);
-/* The keys go at once; their memory follows in slices, through keyspace_free_flushed. */
+void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key target);
+/* The keys go at once; their memory follows in slices, through heap_collect. */
 void keyspace_flush(struct keyspace *keyspace, uint16_t database);
 void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause);
+void keyspace_swap(struct keyspace *keyspace, uint16_t database, uint16_t other);
 
-/* Frees about a thousand flushed keys. Returns false if there were none. */
-bool keyspace_free_flushed(struct keyspace *keyspace);
+/* Where a CHANGE_RENAME puts its key. */
+static inline struct key keyspace_rename_target(const struct keyspace *keyspace,
+                                                const struct change *rename) {
+    return keyspace_key(keyspace, (uint16_t)rename->number, rename->value);
+}
+
+/* Passes on a record that changes no data. */
+void keyspace_announce(struct keyspace *keyspace, const struct change *change);
 
 /* One small step of table_scan, over the living keys. */
 uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
@@ -101,8 +111,8 @@ const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database
 size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */
 
 /* For the rest of this library, which must see dead keys too. */
-void keyspace_delete_entry(struct keyspace *keyspace, uint16_t database, const struct entry *entry,
-                           enum change_cause cause);
+struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry);
+void keyspace_expire(struct keyspace *keyspace, struct item *item); /* The key is dead. */
 void keyspace_note_served(struct keyspace *keyspace, const struct item *item);
 
 static ALWAYS_INLINE struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key,
@@ -112,16 +122,27 @@ static ALWAYS_INLINE struct entry *keyspace_find_stored(const struct keyspace *k
                table_find(&keyspace->databases[key.database].table, key.name, key.hash, &item->place);
 }
 
+static inline void keyspace_refresh(const struct keyspace *keyspace, struct item *item) {
+    keyspace_find_stored(keyspace, item->key, item);
+}
+
+/* A hash is dead once all its fields are. */
+static inline bool keyspace_is_dead(const struct keyspace *keyspace, const struct entry *entry) {
+    return entry_is_dead(entry, keyspace->now) ||
+           (UNLIKELY(entry->has_field_deadlines) && dictionary_is_all_dead(entry, keyspace->now));
+}
+
 /* The look-up for everyone else. Fills `item`, and returns its entry. A dead key counts as absent, and a
  * primary deletes it. */
 static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace, struct key key,
                                                        enum access access, struct item *item) {
-    if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(entry_is_dead(item->entry, keyspace->now))) {
-        if (keyspace->may_delete) keyspace_delete(keyspace, item, CAUSE_EXPIRED);
+    if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(keyspace_is_dead(keyspace, item->entry))) {
+        if (keyspace->may_delete) keyspace_expire(keyspace, item);
         item->entry = NULL;
     }
     if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
-    if (access != ACCESS_PEEK && item->entry && usage_touch(item->entry, keyspace->now) && keyspace->served)
+    if (access != ACCESS_PEEK && item->entry && !keyspace->is_unobtrusive &&
+        usage_touch(item->entry, keyspace->now) && keyspace->served)
         keyspace_note_served(keyspace, item);
     return item->entry;
 }

@@ -5,7 +5,9 @@
 
 enum {
     EVICTION_SAMPLE = 12,
-    FLUSHED_EFFORT = 500
+    GARBAGE_EFFORT = 500,
+    DEAD_FIELDS_AT_ONCE = 64,
+    EFFORT_PER_FIELD = 4,
 };
 
 static uint16_t earliest_database(const struct keyspace *keyspace) {
@@ -21,6 +23,22 @@ struct shard_time reclaim_earliest_deadline(const struct keyspace *keyspace) {
     return expiry_earliest(&keyspace->databases[earliest_database(keyspace)].table);
 }
 
+static void expire_due(struct keyspace *keyspace, struct item item, size_t *effort) {
+    if (keyspace_is_dead(keyspace, item.entry)) {
+        keyspace_expire(keyspace, &item);
+        return;
+    }
+    struct buffer names = {.memory = &(struct memory){0}};
+    dictionary_list_dead(item.entry, keyspace->now, DEAD_FIELDS_AT_ONCE, &names);
+    /* The entry may move, and the key's name lies inside it. */
+    size_t length = names.length;
+    buffer_append(&names, item.key.name);
+    item.key.name = slice_skip(buffer_slice(&names), length);
+    struct change edit = {CHANGE_HDEL, CAUSE_HEXPIRED, .value = {names.data, length}};
+    *effort += EFFORT_PER_FIELD * keyspace_edit(keyspace, &item, edit).removed;
+    buffer_release(&names);
+}
+
 /* Returns false if nothing can be dead. */
 static bool sweep_one_group(struct keyspace *keyspace, size_t *effort) {
     uint16_t database = earliest_database(keyspace);
@@ -29,7 +47,8 @@ static bool sweep_one_group(struct keyspace *keyspace, size_t *effort) {
 
     struct entry *dead[GROUP_SLOTS];
     size_t count = expiry_take_dead(table, keyspace->now, dead, effort);
-    for (size_t i = 0; i < count; i++) keyspace_delete_entry(keyspace, database, dead[i], CAUSE_EXPIRED);
+    for (size_t i = 0; i < count; i++)
+        expire_due(keyspace, keyspace_item_of(keyspace, database, dead[i]), effort);
     return true;
 }
 
@@ -69,7 +88,10 @@ static bool evict_least_recent(struct keyspace *keyspace, size_t *effort) {
         size_t count = keyspace->databases[i].table.count;
         if (count > 0) *effort += seek_victim(keyspace, i, MAX(EVICTION_SAMPLE * count / stored, 1), &victim);
     }
-    if (victim.entry) keyspace_delete_entry(keyspace, victim.database, victim.entry, CAUSE_EVICTED);
+    if (victim.entry) {
+        struct item item = keyspace_item_of(keyspace, victim.database, victim.entry);
+        keyspace_delete(keyspace, &item, CAUSE_EVICTED);
+    }
     *effort += 1;
     return true;
 }
@@ -78,8 +100,8 @@ enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, siz
     assert(keyspace->may_delete);
     for (size_t effort = 0; reclaim_is_needed(keyspace, limit);) {
         if (effort >= budget) return ROOM_SOON;
-        if (keyspace_free_flushed(keyspace)) {
-            effort += FLUSHED_EFFORT;
+        if (heap_collect(&keyspace->heap)) {
+            effort += GARBAGE_EFFORT;
         } else if (!sweep_one_group(keyspace, &effort)) {
             if (limit.policy == EVICT_NOTHING || !evict_least_recent(keyspace, &effort)) return ROOM_NONE;
         }

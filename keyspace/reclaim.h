@@ -31,5 +31,5 @@ static inline bool reclaim_is_needed(const struct keyspace *keyspace, struct mem
     return limit.bytes > 0 && keyspace->heap.used > limit.bytes;
 }
 
-/* Gets back under the limit: flushed keys go first, then dead ones, and only then the living. */
+/* Gets back under the limit: garbage goes first, then dead keys, and only then the living. */
 enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, size_t budget);

@@ -11,10 +11,19 @@ MUST_USE bool replay_apply(struct keyspace *keyspace, struct slice records);
 /* Marks the keys of CHANGE_TOUCH records as used. Returns false if there is anything else. */
 MUST_USE bool replay_touches(struct keyspace *keyspace, struct slice records);
 
-/* Appends the record that would rebuild `key`, if it is stored. */
-void replay_encode_key(const struct keyspace *keyspace, struct key key, struct buffer *records);
+/* Appends the next records that would rebuild a key, which must be missing at first. Returns true after the
+ * last. */
+bool replay_encode_some(const struct entry *entry, struct key key, struct value_cursor *cursor,
+                        struct buffer *records);
 
-/* One step of table_scan, which appends the records that would rebuild what it visits. Among large
- * values the step is cut short, down to one key. */
-uint64_t replay_encode_range(const struct keyspace *keyspace, uint16_t database, uint64_t cursor,
-                             size_t buckets, struct buffer *records);
+/* Whether the key is too much to copy between two commands. */
+bool replay_is_large(const struct entry *entry);
+void replay_encode_whole(const struct entry *entry, struct key key, struct buffer *records);
+
+/* One step of table_scan, dead keys included, that visits no more than can be copied at once: among large
+ * values it is cut short, down to one key. */
+uint64_t replay_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor,
+                     table_visitor *visit, void *context);
+
+/* Gives `target`, which must be missing, the value and the deadline of another key. */
+void replay_duplicate(struct keyspace *keyspace, const struct entry *source, struct key target);

@@ -44,6 +44,12 @@ static void resize_directory(struct table *table, unsigned depth) {
     heap_free(table->heap, old.directory, directory_size(&old));
 }
 
+static void route_to(struct table *table, struct segment *segment) {
+    size_t last = table_route_index(table, last_hash(segment));
+    for (size_t i = table_route_index(table, segment->prefix); i <= last; i++)
+        table->directory[i] = (struct route){segment, segment->depth};
+}
+
 static void add_segment(struct table *table, uint64_t prefix, unsigned depth) {
     struct segment *segment = heap_allocate(table->heap, sizeof *segment);
     segment->prefix = prefix;
@@ -53,9 +59,7 @@ static void add_segment(struct table *table, uint64_t prefix, unsigned depth) {
     for (size_t i = 0; i < SEGMENT_BUCKETS; i++)
         segment->buckets[i] = (struct bucket){.earliest = BOUND_NEVER};
 
-    size_t last = table_route_index(table, last_hash(segment));
-    for (size_t i = table_route_index(table, prefix); i <= last; i++)
-        table->directory[i] = (struct route){segment, depth};
+    route_to(table, segment);
     table->segments_at_depth[depth]++;
 }
 
@@ -134,6 +138,21 @@ uint64_t table_dismantle(struct table *table, uint64_t cursor) {
     heap_free(table->heap, segment, sizeof *segment);
     if (cursor == 0) heap_free(table->heap, table->directory, directory_size(table));
     return cursor;
+}
+
+uint64_t table_compact(struct table *table, uint64_t cursor,
+                       struct entry *(*relocate)(void *context, struct entry *entry), void *context) {
+    table->directory = heap_relocate(table->heap, table->directory, directory_size(table));
+    table->earliest = (uint64_t *)(table->directory + route_count(table));
+    struct segment *segment = heap_relocate(table->heap, segment_for(table, cursor), sizeof *segment);
+    route_to(table, segment);
+    for (struct bucket *bucket = segment->buckets; bucket < segment->buckets + SEGMENT_BUCKETS; bucket++) {
+        for (unsigned slots = bucket_occupied(bucket); slots;) {
+            unsigned slot = slots_pop(&slots);
+            bucket_point(bucket, slot, relocate(context, bucket_entry(bucket, slot)));
+        }
+    }
+    return last_hash(segment) + 1;
 }
 
 struct place table_insert(struct table *table, uint64_t hash, struct entry *entry) {

@@ -58,6 +58,11 @@ void table_init(struct table *table, struct heap *heap, struct siphash_key secre
  * is gone. Nothing else may use the table in between. */
 uint64_t table_dismantle(struct table *table, uint64_t cursor);
 
+/* Passes the segment that holds `cursor` through heap_relocate, and each of its entries through `relocate`,
+ * which returns where the entry lies afterwards. Returns the next cursor, or 0 at the end. */
+uint64_t table_compact(struct table *table, uint64_t cursor,
+                       struct entry *(*relocate)(void *context, struct entry *entry), void *context);
+
 struct place table_insert(struct table *table, uint64_t hash,
                           struct entry *entry); /* The key must be absent. */
 void table_remove(struct table *table, uint64_t hash, const struct place *place);

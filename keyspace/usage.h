@@ -1,4 +1,4 @@
-/* keyspace/usage.h: when an entry was last used, in ticks of 16 ms that wrap after 49 days. */
+/* keyspace/usage.h: when an entry was last used, in ticks of 16 ms that wrap after 24 days. */
 #pragma once
 
 #include "keyspace/entry.h"

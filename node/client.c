@@ -13,18 +13,19 @@ enum {
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
-static void needs_attention(struct client *client) {
+void client_needs_attention(struct client *client) {
     if (list_is_empty(&client->busy_link)) list_append(&client->pool->busy, &client->busy_link);
 }
 
 void client_close(struct client *client) {
     if (client->state == CLIENT_CLOSED) return;
+    if (client->state == CLIENT_BLOCKED) blocking_forget(client);
     client->state = CLIENT_CLOSED;
     client->node->host->close(client->socket);
     /* Now, or many clients could each pile up a huge reply within one loop turn. */
     buffer_release(&client->reply.bytes);
     client->sent = 0;
-    needs_attention(client);
+    client_needs_attention(client);
 }
 
 void client_close_over_limit(struct client *client, const char *limit) {
@@ -34,8 +35,7 @@ void client_close_over_limit(struct client *client, const char *limit) {
     client_close(client);
 }
 
-/* Empties a buffer, and keeps its memory for next time only while that is cheap. */
-static void recycle(struct buffer *buffer) {
+void client_recycle(struct buffer *buffer) {
     buffer->length = 0;
     if (buffer->capacity > KEPT_BUFFER_MAX || buffer->memory->used > KEPT_BUFFERS_TOTAL)
         buffer_release(buffer);
@@ -58,7 +58,7 @@ static void run_waiting_input(struct client *client) {
     struct slice rest = run_requests(client, slice_skip(buffer_slice(&client->input), client->consumed));
     client->consumed = client->input.length - rest.length;
     if (rest.length == 0) {
-        recycle(&client->input);
+        client_recycle(&client->input);
     } else if (client->consumed >= rest.length) {
         buffer_drop_front(&client->input, client->consumed);
     } else {
@@ -83,7 +83,7 @@ static void keep_input(struct client *client, struct slice bytes) {
 static void on_received(void *owner, struct slice bytes) {
     struct client *client = owner;
     client->node->counters.input_bytes += bytes.length;
-    needs_attention(client);
+    client_needs_attention(client);
     if (client->input.length > 0) {
         keep_input(client, bytes);
         run_waiting_input(client);
@@ -94,13 +94,13 @@ static void on_received(void *owner, struct slice bytes) {
 }
 
 static void on_drained(void *owner) {
-    needs_attention(owner);
+    client_needs_attention(owner);
 }
 
 static void on_ended(void *owner) {
     struct client *client = owner;
     client->input_ended = true;
-    needs_attention(client);
+    client_needs_attention(client);
 }
 
 static const struct socket_events client_events = {on_received, on_drained, on_ended};
@@ -109,14 +109,20 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
     struct client *client = memory_allocate(&pool->memory, sizeof *client);
     *client = (struct client){.node = pool->node,
                               .pool = pool,
-                              .authenticated = clients_password(pool)[0] == '\0',
+                              .transaction.queue.memory = &pool->memory,
+                              .blocked_request.memory = &pool->memory,
+                              .created_at = pool->node->host->now(pool->node->host),
+                              .library_name.memory = &pool->memory,
+                              .library_version.memory = &pool->memory,
                               .reply.bytes.memory = &pool->memory,
                               .input.memory = &pool->memory,
                               .socket = socket,
                               .id = ++pool->last_id,
                               .name.memory = &pool->memory};
     snprintf(client->address, sizeof client->address, "%s", address);
-    list_init(&client->subscriptions);
+    client->active_at = client->created_at;
+    acl_log_out(client);
+    subscriber_init(&client->subscriber);
     list_init(&client->busy_link);
     list_init(&client->monitor_link);
     list_append(&pool->all, &client->sibling);
@@ -129,13 +135,18 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
 void client_free(struct client *client) {
     struct clients *pool = client->pool;
     client_close(client);
-    subscriptions_drop_client(pool->subscriptions, client);
+    tracking_stop(client);
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) subscriptions_cancel_all(client, kind);
     list_remove(&client->sibling);
     list_remove(&client->busy_link);
     list_remove(&client->monitor_link);
     buffer_release(&client->reply.bytes);
     buffer_release(&client->input);
     buffer_release(&client->name);
+    buffer_release(&client->library_name);
+    buffer_release(&client->library_version);
+    buffer_release(&client->transaction.queue);
+    buffer_release(&client->blocked_request);
     pool->count--;
     memory_free(&pool->memory, client, sizeof *client);
 }
@@ -145,9 +156,10 @@ void client_postpone(struct client *client, unsigned command_flags) {
     client->postponed_flags = command_flags;
 }
 
-void client_block(struct client *client, struct blocker blocker) {
-    client->blocker = blocker;
-    if (!blocker.try_reply(client, false)) client_become(client, CLIENT_BLOCKED);
+size_t client_footprint(const struct client *client) {
+    return client->input.capacity + client->reply.bytes.capacity + client->name.capacity +
+           client->library_name.capacity + client->library_version.capacity +
+           client->transaction.queue.capacity + client->blocked_request.capacity + client->subscriber.bytes;
 }
 
 /* No error is retried by every client, and a held write may or may not survive. So, after a while without a
@@ -202,7 +214,7 @@ void client_pushed(struct client *client, size_t position) {
     if (client_unsent(client) > PUSHED_OUTPUT_MAX || client->reply.overflowed)
         client_close_over_limit(client, "the 32 MB limit on unread messages");
     clients_enforce_budget(client->pool);
-    needs_attention(client);
+    client_needs_attention(client);
 }
 
 /* Returns where the output that may be sent ends. */
@@ -226,7 +238,7 @@ static void send_output(struct client *client) {
         client->sent += part.length;
     }
     if (client->sent == output->length) {
-        recycle(output);
+        client_recycle(output);
     } else if (client->sent >= client_unsent(client)) {
         buffer_drop_front(output, client->sent);
     } else {
@@ -239,7 +251,7 @@ static void send_output(struct client *client) {
 bool client_flush(struct client *client) {
     if (client->state == CLIENT_BLOCKED) {
         bool timed_out = client->input_ended || !mono_before(client->node->now, client->blocker.until);
-        if (client->blocker.try_reply(client, timed_out)) client_become(client, CLIENT_READY);
+        blocking_try(client, timed_out);
         if (client->state == CLIENT_CLOSED) return false;
     }
     send_output(client);
@@ -248,6 +260,7 @@ bool client_flush(struct client *client) {
     bool has_left =
         client->state == CLIENT_LEAVING && client_unsent(client) == 0 && client->socket->queued == 0;
     if (has_left || client->socket->failed) client_close(client);
-    return client->state == CLIENT_POSTPONED || client->state == CLIENT_BLOCKED || client->hold_count > 0 ||
+    bool is_polled = client->state == CLIENT_BLOCKED && client->blocker.kind == BLOCKED_ON_ANYTHING;
+    return client->state == CLIENT_POSTPONED || is_polled || client->hold_count > 0 ||
            client_is_runnable(client);
 }

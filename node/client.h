@@ -2,8 +2,12 @@
 #pragma once
 
 #include "keyspace/base/list.h"
-#include "node/resp/reply.h"
+#include "node/acl/acl.h"
+#include "node/blocking.h"
 #include "node/resp/request.h"
+#include "node/subscriptions.h"
+#include "node/tracking.h"
+#include "node/transaction.h"
 #include "replication/host.h"
 
 enum {
@@ -24,6 +28,14 @@ enum client_state {
     CLIENT_CLOSED,    /* It is freed at the end of the loop turn. */
 };
 
+/* CLIENT REPLY */
+enum reply_mode {
+    REPLY_ON,
+    REPLY_OFF,
+    REPLY_SKIP_THIS,
+    REPLY_SKIP_NEXT, /* And this one, which asked for it. */
+};
+
 /* The output from `position` on waits until the stream is confirmed up to `offset`. */
 struct hold {
     size_t position;
@@ -39,6 +51,14 @@ struct client {
     bool input_ended;
     bool has_requests; /* `input` may hold a whole one. */
 
+    bool leaves_no_trace; /* CLIENT NO-TOUCH */
+    enum reply_mode reply_mode;
+    size_t channel_count; /* Its subscriptions to channels and patterns. */
+    const struct command *last_command;
+    struct login login;
+    struct tracker tracker;
+    struct transaction transaction;
+
     struct reply reply;
     size_t sent; /* Of `reply.bytes`. */
     size_t hold_count;
@@ -51,14 +71,13 @@ struct client {
 
     unsigned postponed_flags;
     struct mono_time leaseless_since;
-    struct blocker {
-        bool (*try_reply)(struct client *client, bool timed_out); /* Must reply if it has timed out. */
-        struct mono_time until;
-        int64_t argument;
-    } blocker;
+    struct blocker blocker;
+    struct buffer blocked_request; /* Made by execute_pack. */
 
-    struct list subscriptions;
-    size_t subscription_count, subscription_bytes;
+    struct subscriber subscriber;
+    struct mono_time created_at, active_at;
+    struct buffer library_name, library_version;
+    bool is_unevictable; /* CLIENT NO-EVICT */
     struct list sibling, busy_link, monitor_link;
     struct socket *socket;
     uint64_t id;
@@ -79,7 +98,11 @@ bool client_flush(struct client *client);
 
 void client_hold(struct client *client, size_t position, uint64_t offset);
 void client_postpone(struct client *client, unsigned command_flags);
-void client_block(struct client *client, struct blocker blocker);
+void client_needs_attention(struct client *client); /* At the end of this loop turn. */
+
+/* Empties one of a client's buffers, and keeps its memory for next time only while that is cheap. */
+void client_recycle(struct buffer *buffer);
+size_t client_footprint(const struct client *client); /* What counts against maxmemory-clients. */
 
 /* Call it after writing something that the client did not ask for, at `position`. That waits for the latest
  * write to be confirmed. A client that lets such output pile up is closed. */
@@ -105,5 +128,5 @@ static inline bool client_can_run(const struct client *client) {
 
 /* In RESP2 a subscriber cannot tell a reply from a message. */
 static inline bool client_only_listens(const struct client *client) {
-    return client->subscription_count > 0 && !client->reply.resp3;
+    return client->channel_count > 0 && !client->reply.resp3;
 }

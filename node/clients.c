@@ -8,7 +8,8 @@ static struct client *client_at(const struct list *sibling) {
 
 void clients_init(struct clients *clients, struct node *node, enum service service,
                   struct subscriptions *subscriptions) {
-    *clients = (struct clients){node, service, subscriptions, .ceiling = SIZE_MAX};
+    *clients = (struct clients){node, service, subscriptions, .ceiling = SIZE_MAX,
+                                .served_at = node->host->now(node->host)};
     list_init(&clients->all);
     list_init(&clients->busy);
 }
@@ -49,11 +50,6 @@ void clients_close_all(struct clients *clients, bool only_with_held_replies) {
     }
 }
 
-static size_t footprint(const struct client *client) {
-    return client->input.capacity + client->reply.bytes.capacity + client->name.capacity +
-           client->subscription_bytes;
-}
-
 void clients_enforce_budget(struct clients *clients) {
     struct node *node = clients->node;
     bool is_data = clients->service == SERVICE_DATA;
@@ -64,8 +60,9 @@ void clients_enforce_budget(struct clients *clients) {
         LIST_EACH(sibling, &clients->all) {
             struct client *client = client_at(sibling);
             if (client->state == CLIENT_CLOSED) {
-                closed += sizeof *client + footprint(client);
-            } else if (!hungriest || footprint(client) > footprint(hungriest)) {
+                closed += sizeof *client + client_footprint(client);
+            } else if (!client->is_unevictable &&
+                       (!hungriest || client_footprint(client) > client_footprint(hungriest))) {
                 hungriest = client;
             }
         }
@@ -107,4 +104,24 @@ struct mono_time clients_flush(struct clients *clients, struct mono_time now) {
         }
     }
     return wake_at;
+}
+
+struct mono_time clients_close_forgotten(struct clients *clients) {
+    const struct node *node = clients->node;
+    if (node->gate.reads != VERDICT_AWAIT_LEASE) clients->served_at = node->now;
+    bool is_cut_off = mono_since(node->now, clients->served_at) >= CLIENT_PATIENCE;
+    int64_t timeout = node->config.timeout * SECOND;
+    if (!is_cut_off && timeout == 0) return MONO_NEVER;
+    if (mono_before(node->now, clients->next_check)) return clients->next_check;
+
+    LIST_EACH(sibling, &clients->all) {
+        struct client *client = client_at(sibling);
+        bool awaits_news = client->channel_count > 0 ||
+                           (client->state == CLIENT_BLOCKED && client->blocker.kind == BLOCKED_ON_KEYS);
+        bool is_idle = client->state == CLIENT_READY && client->channel_count == 0 &&
+                       list_is_empty(&client->monitor_link) &&
+                       mono_since(node->now, client->active_at) > timeout;
+        if ((is_cut_off && awaits_news) || (timeout > 0 && is_idle)) client_close(client);
+    }
+    return clients->next_check = mono_add(node->now, SECOND);
 }

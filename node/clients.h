@@ -1,8 +1,8 @@
 /* node/clients.h: the connections of one of a node's services, and the memory budget that they share. */
 #pragma once
 
+#include "node/client.h"
 #include "node/commands/catalog.h"
-#include "node/subscriptions.h"
 
 struct clients {
     struct node *node;
@@ -14,7 +14,7 @@ struct clients {
     size_t relayed; /* Not among `all`, but each takes a place, and two sockets. */
     size_t ceiling; /* On sockets. The host may lower this below maxclients. */
     uint64_t last_id;
-    struct mono_time quiet_until;
+    struct mono_time quiet_until, served_at, next_check;
     struct memory memory; /* Apart from maxmemory, so buffers never push keys out. */
 };
 
@@ -34,6 +34,11 @@ bool clients_may_be_guests(const struct clients *clients);
 
 /* Closes the hungriest clients until the rest fit in their budget. */
 void clients_enforce_budget(struct clients *clients);
+
+/* Closes the clients that have been idle past `timeout`. On a node that is cut off, also closes those that
+ * wait for messages or keys, which would otherwise wait there for ever. Returns when it wants to be called
+ * again. */
+struct mono_time clients_close_forgotten(struct clients *clients);
 
 /* The two halves of a loop turn's end; replication runs in between. Each returns when it has more to do. */
 struct mono_time clients_resume(struct clients *clients);

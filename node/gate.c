@@ -29,25 +29,40 @@ void gate_update(struct node *node) {
         node->gate = (struct gate){VERDICT_RUN,
                                    role_has_enough_replicas(node) ? VERDICT_RUN : VERDICT_TOO_FEW_REPLICAS};
     }
+    node->gate.paused = mono_before(node->now, node->pause.all_until)      ? PAUSED_ALL
+                        : mono_before(node->now, node->pause.writes_until) ? PAUSED_WRITES
+                                                                           : PAUSED_NOTHING;
+    node->copy.keyspace.may_delete = role_is_primary(role) && !node->gate.paused;
 }
 
-enum verdict gate_check(const struct node *node, unsigned flags) {
-    if (!(flags & WRITES)) return flags & READS ? node->gate.reads : VERDICT_RUN;
+static enum verdict check_write(const struct node *node, bool grows) {
     if (node->gate.writes != VERDICT_RUN) return node->gate.writes;
-    if (flags & GROWS && node->is_making_room) return VERDICT_AWAIT_ROOM;
+    if (grows && node->is_making_room) return VERDICT_AWAIT_ROOM;
     return node->role.primary && primary_is_throttled(node->role.primary) ? VERDICT_AWAIT_REPLICAS
                                                                           : VERDICT_RUN;
 }
 
+enum verdict gate_check(const struct node *node, unsigned flags) {
+    if (UNLIKELY(node->gate.paused) && (node->gate.paused == PAUSED_ALL || flags & (WRITES | MAY_WRITE)))
+        return VERDICT_AWAIT_UNPAUSE;
+    if (flags & (WRITES | MAY_WRITE)) {
+        enum verdict verdict = check_write(node, flags & (GROWS | MAY_WRITE));
+        if (flags & WRITES || verdict_is_wait(verdict)) return verdict;
+    }
+    return flags & READS ? node->gate.reads : VERDICT_RUN;
+}
+
 enum verdict gate_admit(struct node *node, unsigned flags) {
+    struct keyspace *keyspace = &node->copy.keyspace;
     enum verdict verdict = gate_check(node, flags);
-    if (LIKELY(verdict != VERDICT_RUN || !(flags & GROWS) ||
-               !reclaim_is_needed(&node->copy.keyspace, node_memory_limit(node))))
+    if (LIKELY(verdict != VERDICT_RUN || !(flags & (GROWS | MAY_WRITE)) ||
+               !reclaim_is_needed(keyspace, node_memory_limit(node)) || !keyspace->may_delete))
         return verdict;
-    enum room room = reclaim_room(&node->copy.keyspace, node_memory_limit(node), SLICE_EFFORT / 8);
+    enum room room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT / 8);
     node_end_unit(node);
     node->is_making_room = room == ROOM_SOON;
-    return room == ROOM_ENOUGH ? VERDICT_RUN : room == ROOM_SOON ? VERDICT_AWAIT_ROOM : VERDICT_OUT_OF_MEMORY;
+    if (room == ROOM_SOON) return VERDICT_AWAIT_ROOM;
+    return room == ROOM_NONE && flags & GROWS ? VERDICT_OUT_OF_MEMORY : VERDICT_RUN;
 }
 
 const char *verdict_error(enum verdict verdict) {

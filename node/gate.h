@@ -1,13 +1,14 @@
 /* node/gate.h: whether a command may run now, must wait, or is refused. */
 #pragma once
 
-#include <stdbool.h>
+#include "keyspace/base/time.h"
 
 enum verdict {
     VERDICT_RUN,
     VERDICT_AWAIT_LEASE,
     VERDICT_AWAIT_REPLICAS, /* Writers are slowed for one that is catching up. */
-    VERDICT_AWAIT_ROOM,     /* Memory is being freed, in slices. */
+    VERDICT_AWAIT_UNPAUSE,
+    VERDICT_AWAIT_ROOM, /* Memory is being freed, in slices. */
     VERDICT_READ_ONLY,
     VERDICT_LOADING,
     VERDICT_NO_DATA,
@@ -15,9 +16,21 @@ enum verdict {
     VERDICT_OUT_OF_MEMORY,
 };
 
+enum pause_kind {
+    PAUSED_NOTHING,
+    PAUSED_WRITES,
+    PAUSED_ALL,
+};
+
 /* What the role and the lease allow, as of the last clock reading. */
 struct gate {
     enum verdict reads, writes;
+    enum pause_kind paused;
+};
+
+/* CLIENT PAUSE. No key expires or is evicted meanwhile, though dead ones are hidden. */
+struct pause {
+    struct mono_time all_until, writes_until;
 };
 
 struct node;

@@ -43,12 +43,13 @@ static void show(struct node *node, uint16_t database, const char *source, const
 }
 
 void monitor_command(const struct call *call) {
-    if (!(call->command->flags & UNMONITORED) && call->client->pool->service == SERVICE_DATA)
-        show(call->node, call->client->database, call->client->address, call->args, call->count);
+    if (!(call->command->flags & (ADMIN | SECRET)) && call->client->pool->service == SERVICE_DATA)
+        show(call->node, call->client->database,
+             call->origin == CALL_IN_SCRIPT ? "lua" : call->client->address, call->args, call->count);
 }
 
 void monitor_change(struct node *node, const struct change *change) {
-    if (change->cause == CAUSE_COPY || !node->role.replica) return;
+    if (change->cause == CAUSE_SYNC || !node->role.replica) return;
     int64_t number = change->number;
     if (change->kind != CHANGE_SETRANGE &&
         __builtin_add_overflow(number, node->copy.clock.wall_offset_ms, &number))

@@ -1,6 +1,7 @@
 #include "node/node.h"
 
 #include "node/config/load.h"
+#include "node/expiry_stream.h"
 #include "node/monitor.h"
 
 #include <stdlib.h>
@@ -8,8 +9,16 @@
 enum {
     /* Tidying grows with the turn's changes, or busy clients could write keys faster than they are freed. */
     EFFORT_PER_CHANGE = 8,
-    EFFORT_PER_FLUSHED_SEGMENT = 400,
+    EFFORT_PER_GARBAGE_STEP = 400,
 };
+
+static void tell_subscribers(struct node *node, const struct change *change) {
+    node->has_follow_ups = true;
+    notifications_queue(node, change);
+    tracking_observe(node, change);
+    transaction_observe(node, change);
+    blocking_observe(node, change);
+}
 
 static void observe(void *context, const struct change *change) {
     struct node *node = context;
@@ -19,7 +28,20 @@ static void observe(void *context, const struct change *change) {
     } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
         monitor_change(node, change);
     }
-    if (UNLIKELY(node->config.notify_keyspace_events)) notifications_queue(node, change);
+    if (UNLIKELY(node->subscriptions.topics.root)) tell_subscribers(node, change);
+    if (UNLIKELY(change->cause == CAUSE_EXPIRED || change->cause == CAUSE_EVICTED) &&
+        node->config.expiry_stream.max_length > 0 && role_is_primary(&node->role)) {
+        node->has_follow_ups = true;
+        expiry_stream_observe(node, change);
+    }
+}
+
+void node_follow_up(struct node *node) {
+    if (node->departed.length > 0) expiry_stream_append(node);
+    node->has_follow_ups = false;
+    notifications_publish(node);
+    tracking_publish(node);
+    blocking_serve(node);
 }
 
 static void init_copy(struct node *node, const struct heap_source *heap_source) {
@@ -43,7 +65,7 @@ struct node *node_create(const struct node_options *options, const struct config
     node->host = options->host;
     node->describe_process = options->describe_process;
     node->config = *config;
-    node->unpublished.memory = &node->memory;
+    node->unpublished.memory = node->departed.memory = &node->memory;
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
     role_init(node);
@@ -53,7 +75,11 @@ struct node *node_create(const struct node_options *options, const struct config
     list_init(&node->monitors);
     subscriptions_init(&node->subscriptions, &node->clients.memory);
     dispatcher_init(&node->dispatcher, &node->memory);
+    blocking_init(&node->blocking, &node->memory);
+    tracking_init(node);
+    acl_init(node);
     node_read_clocks(node);
+    stats_init(node);
     node->started_at = node->now;
     return node;
 }
@@ -63,7 +89,13 @@ void node_destroy(struct node *node) {
     relays_destroy(&node->relays);
     clients_destroy(&node->clients);
     role_destroy(node);
+    scripting_destroy(node);
+    stats_destroy(node);
+    acl_destroy(node);
+    tracking_destroy(node);
+    blocking_destroy(&node->blocking);
     dispatcher_release(&node->dispatcher);
+    buffer_release(&node->departed);
     buffer_release(&node->unpublished);
     buffer_release(&node->copy.settings);
     backlog_destroy(&node->copy.backlog);
@@ -97,10 +129,9 @@ void node_read_clocks(struct node *node) {
 static struct mono_time tidy(struct node *node) {
     struct keyspace *keyspace = &node->copy.keyspace;
     size_t effort = SLICE_EFFORT + EFFORT_PER_CHANGE * node->changes_since_tidy;
-    for (size_t left = effort / EFFORT_PER_FLUSHED_SEGMENT; left > 0 && keyspace_free_flushed(keyspace);
-         left--)
+    for (size_t left = effort / EFFORT_PER_GARBAGE_STEP; left > 0 && heap_collect(&keyspace->heap); left--)
         continue;
-    bool has_more = heap_trim(&keyspace->heap) || !list_is_empty(&keyspace->flushed);
+    bool has_more = heap_trim(&keyspace->heap) || keyspace->heap.garbage;
     /* A primary without a lease may have been replaced, and each deletion would fork its history. */
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 
@@ -114,9 +145,16 @@ static struct mono_time tidy(struct node *node) {
 struct mono_time node_step(struct node *node) {
     node_read_clocks(node);
     struct mono_time wake_at = clients_resume(&node->clients);
+    if (node->gate.paused)
+        wake_at = mono_earlier(wake_at, node->gate.paused == PAUSED_ALL ? node->pause.all_until
+                                                                        : node->pause.writes_until);
     wake_at = mono_earlier(wake_at, tidy(node));
     node->changes_since_tidy = 0;
     node_end_unit(node);
+    wake_at = mono_earlier(wake_at, blocking_step(node));
+    wake_at = mono_earlier(wake_at, tracking_step(node));
+    wake_at = mono_earlier(wake_at, stats_step(node));
+    wake_at = mono_earlier(wake_at, clients_close_forgotten(&node->clients));
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */
     wake_at = mono_earlier(wake_at, role_step(node));

@@ -14,6 +14,7 @@
 #include "node/orders.h"
 #include "node/relay.h"
 #include "node/role.h"
+#include "node/scripting/scripting.h"
 #include "node/sentinel/sentinel.h"
 #include "node/subscriptions.h"
 
@@ -38,7 +39,10 @@ struct node {
     struct host *host;
     struct mono_time now; /* As of node_read_clocks. */
     struct gate gate;
-    bool stopped; /* The owner should end the process. */
+    struct pause pause;
+    bool has_follow_ups;   /* This unit made a change that someone may be waiting for. */
+    struct client *caller; /* Whose command is running, if anyone's. */
+    bool stopped;          /* The owner should end the process. */
     struct node_counters {
         uint64_t commands, connections, rejected_connections, evicted_clients, input_bytes, output_bytes;
     } counters;
@@ -51,7 +55,13 @@ struct node {
     struct list monitors;
     struct subscriptions subscriptions;
     struct buffer unpublished; /* Changes whose notifications are still to be sent. */
-    struct memory memory;      /* Neither keys, clients nor the backlog. */
+    struct buffer departed;    /* Keys that are still to be appended to the expiry stream. */
+    struct blocking blocking;
+    struct tracking tracking;
+    struct scripting *scripting;
+    struct acl acl;
+    struct stats stats;
+    struct memory memory; /* Neither keys, clients nor the backlog. */
 
     void (*describe_process)(struct process_facts *facts);
     uint64_t run_id[3];
@@ -74,10 +84,12 @@ struct mono_time node_step(struct node *node);
 /* Reads the steady and the shard clock, and with them decides what may be served. */
 void node_read_clocks(struct node *node);
 
+void node_follow_up(struct node *node);
+
 /* Call it after each command, or slice of background work: its changes apply on a replica all at once. */
 static inline void node_end_unit(struct node *node) {
+    if (UNLIKELY(node->has_follow_ups)) node_follow_up(node);
     backlog_end_unit(&node->copy.backlog);
-    if (UNLIKELY(node->unpublished.length > 0)) notifications_publish(node);
 }
 
 static inline struct memory_limit node_memory_limit(const struct node *node) {

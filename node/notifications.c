@@ -1,9 +1,10 @@
 #include "node/notifications.h"
 
 #include "node/node.h"
+#include "node/pubsub.h"
 
 void notifications_queue(struct node *node, const struct change *change) {
-    if (change->cause == CAUSE_COPY || !node->subscriptions.topics) return;
+    if (change->cause == CAUSE_SYNC || !node->config.notify_keyspace_events) return;
     struct change without_value = *change;
     if (change->kind != CHANGE_RENAME) without_value.value = SLICE("");
     change_encode(&node->unpublished, &without_value);
@@ -14,7 +15,7 @@ static void publish_on(struct node *node, const char *space, uint16_t database, 
     struct buffer channel = {.memory = &node->memory};
     buffer_printf(&channel, "__%s@%u__:", space, database);
     buffer_append(&channel, subject);
-    subscriptions_publish(&node->subscriptions, buffer_slice(&channel), message);
+    pubsub_deliver(&node->subscriptions, buffer_slice(&channel), message);
     buffer_release(&channel);
 }
 
@@ -59,4 +60,9 @@ void notifications_publish(struct node *node) {
     for (struct slice records = buffer_slice(&node->unpublished); change_decode(&records, &change);)
         announce_change(node, &change);
     buffer_release(&node->unpublished);
+}
+
+/* SCAFFOLD */
+void notifications_note_misses(const struct call *call) {
+    (void)call;
 }

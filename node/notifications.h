@@ -5,7 +5,10 @@
 
 #include "keyspace/change.h"
 
+struct call;
 struct node;
 
 void notifications_queue(struct node *node, const struct change *change);
+void notifications_note_misses(
+    const struct call *call); /* After a call that missed a key, with the class m. */
 void notifications_publish(struct node *node);

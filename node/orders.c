@@ -89,7 +89,7 @@ static bool reply_if_over(struct client *client, bool timed_out) {
 
 void orders_await(struct client *client) {
     const struct orders *orders = &client->node->orders;
-    client_block(client, (struct blocker){reply_if_over, orders->until, orders->serial});
+    blocking_begin(client, (struct blocker){reply_if_over, orders->until, orders->serial});
 }
 
 void orders_stop(struct node *node) {

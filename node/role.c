@@ -14,7 +14,6 @@ void role_init(struct node *node) {
     role->clustered = config_is_clustered(&node->config);
     role->endpoint = (struct endpoint){node->host, &node->memory, slice_of(node->config.cluster_secret),
                                        .failure_timeout = node->config.failure_timeout * MILLISECOND};
-    node->copy.keyspace.may_delete = !role->clustered;
 }
 
 void role_destroy(struct node *node) {
@@ -23,7 +22,7 @@ void role_destroy(struct node *node) {
     if (role->replica) replica_destroy(role->replica);
     role->primary = NULL;
     role->replica = NULL;
-    node->copy.keyspace.may_delete = false;
+    node->pause = (struct pause){0};
     node->copy.keyspace.served = NULL;
 }
 
@@ -75,7 +74,6 @@ static void become_primary(struct node *node) {
 
     adopt_settings(node);
     role->primary = primary_create(&role->endpoint, &node->copy, shard->epoch);
-    node->copy.keyspace.may_delete = true;
     role_share_settings(node);
     if (!shard->starts_empty) sweep_after_promotion(node);
 }
@@ -135,6 +133,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
     }
     const struct member *primary = topology_member(topology, topology->shard.primary.node);
     if (role->replica && primary) role->replica->address = primary->address;
+    gate_update(node);
 }
 
 void role_accept_replica(struct node *node, struct socket *socket) {

@@ -1,36 +1,79 @@
-/* node/subscriptions.h: who listens on which channels and patterns. */
+/* node/subscriptions.h: which clients have an interest in which channels and keys. */
 #pragma once
 
-#include "node/client.h"
+#include "keyspace/base/list.h"
+#include "keyspace/base/memory.h"
+#include "keyspace/base/ordered.h"
+#include "keyspace/base/slice.h"
+
+#include <stdint.h>
 
 enum topic_kind {
     TOPIC_CHANNEL,
     TOPIC_PATTERN,
+    TOPIC_SHARD_CHANNEL,
+    TOPIC_WATCHED_KEY,
+    TOPIC_AWAITED_KEY,
+    TOPIC_TRACKED_KEY,
+    TOPIC_TRACKED_PREFIX,
+    TOPIC_KINDS,
+};
+
+struct topic_id {
+    enum topic_kind kind;
+    struct slice name;
+    uint16_t database; /* Only watched and awaited keys have one. */
+};
+
+/* It lives exactly as long as it has subscriptions. */
+struct topic {
+    struct topic_id id;
+    struct list subscriptions; /* Oldest first. */
+    struct list sibling;
+    bool is_marked; /* For the module that owns its kind. */
+    char bytes[];
+};
+
+struct subscription {
+    struct topic *topic;
+    struct client *client;
+    struct list topic_link, client_link;
+    bool is_marked; /* Likewise. */
 };
 
 struct subscriptions {
-    void *index;          /* A tsearch tree of the subscriptions, by topic and then client. */
-    void *topics;         /* Another, of the topics. */
-    struct list patterns; /* The topics that are patterns. */
-    size_t topic_counts[2];
+    struct ordered index; /* The subscriptions, by client and then topic. */
+    struct ordered topics;
+    struct list topics_of[TOPIC_KINDS]; /* Oldest first. */
+    size_t topic_counts[TOPIC_KINDS];
     struct memory *memory;
 };
 
+/* One client's part. Each of its subscriptions is charged for the whole of its topic. */
+struct subscriber {
+    size_t counts[TOPIC_KINDS], bytes;
+    struct list subscriptions_of[TOPIC_KINDS];
+};
+
 void subscriptions_init(struct subscriptions *subscriptions, struct memory *memory);
+void subscriber_init(struct subscriber *subscriber);
 
-/* Both are harmless if there is nothing to do. */
-void subscriptions_add(struct subscriptions *subscriptions, struct client *client, enum topic_kind kind,
-                       struct slice name);
-void subscriptions_remove(struct subscriptions *subscriptions, struct client *client, enum topic_kind kind,
-                          struct slice name);
+/* Each returns NULL if there is none. */
+struct topic *subscriptions_find_topic(const struct subscriptions *subscriptions, struct topic_id id);
+struct subscription *subscriptions_find(struct client *client, struct topic_id id);
 
-/* Removes each of the client's subscriptions of one kind, and tells `removed`, if given. Returns how many. */
-size_t subscriptions_remove_all(struct subscriptions *subscriptions, struct client *client,
-                                enum topic_kind kind,
-                                void (*removed)(struct client *client, enum topic_kind kind,
-                                                const struct slice *name));
-void subscriptions_drop_client(struct subscriptions *subscriptions, struct client *client);
+struct subscription *subscriptions_add(struct client *client, struct topic_id id); /* Or finds it. */
+void subscriptions_cancel(struct subscription *subscription);
+void subscriptions_cancel_all(struct client *client, enum topic_kind kind);
 
-/* Not while a reply is half written. */
-void subscriptions_publish(const struct subscriptions *subscriptions, struct slice channel,
-                           struct slice message);
+static inline struct subscription *subscription_of_topic(const struct list *link) {
+    return CONTAINER_OF(link, struct subscription, topic_link);
+}
+
+static inline struct subscription *subscription_of_client(const struct list *link) {
+    return CONTAINER_OF(link, struct subscription, client_link);
+}
+
+static inline struct topic *topic_at(const struct list *sibling) {
+    return CONTAINER_OF(sibling, struct topic, sibling);
+}

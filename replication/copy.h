@@ -35,6 +35,6 @@ static inline void copy_rebase(struct copy *copy, uint64_t history, uint64_t off
 }
 
 static inline void copy_discard(struct copy *copy, uint64_t history) {
-    keyspace_flush_all(&copy->keyspace, CAUSE_COPY);
+    keyspace_flush_all(&copy->keyspace, CAUSE_SYNC);
     copy_rebase(copy, history, 0);
 }

@@ -81,6 +81,7 @@ static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touch
         link_close(&feed->link, "its acknowledgement made no sense");
         return;
     }
+    feed->primary->acknowledgements += ack->offset > feed->acked || !feed->has_acked;
     feed->throttle.progress += ack->offset - feed->acked;
     feed->acked = ack->offset;
     feed->primary->has_news |= !feed->has_acked && !ack->loading;

@@ -15,7 +15,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 enum {
-    LINK_PROTOCOL_VERSION = 1,
+    LINK_PROTOCOL_VERSION = 2,
     UNPROVEN_MAX = 2 * 16, /* Twice the largest cluster. */
 };
 

@@ -47,14 +47,13 @@ void primary_record(struct primary *primary, const struct change *change) {
     struct copy *copy = primary->copy;
     backlog_append(&copy->backlog, change);
     uint64_t end = copy->backlog.end;
-    if (UNLIKELY(change->kind == CHANGE_FLUSHDB || change->kind == CHANGE_FLUSHALL)) {
+    if (UNLIKELY(change_is_of_databases(change->kind))) {
         primary->ledger.all_keys_changed_at = end;
     } else {
         ledger_mark_key(&primary->ledger, change->key.hash, end);
     }
     if (UNLIKELY(change->kind == CHANGE_RENAME))
-        ledger_mark_key(&primary->ledger,
-                        keyspace_key(&copy->keyspace, change->key.database, change->value).hash, end);
+        ledger_mark_key(&primary->ledger, keyspace_rename_target(&copy->keyspace, change).hash, end);
 
     if (LIKELY(!primary->walking)) return;
     LIST_EACH(sibling, &primary->feeds) {

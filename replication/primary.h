@@ -17,6 +17,8 @@ struct primary {
 
     bool has_news; /* A replica has loaded, or is stranded. The owner clears this. */
 
+    uint64_t acknowledgements; /* Counts those that told something new. */
+
     uint64_t inherited_history, inherited_offset; /* Where the copy stood at the promotion. */
     struct list feeds;
     bool walking; /* Some feed may need to see changes. */

@@ -1,7 +1,8 @@
 /* replication/snapshot.h: a full copy of a live keyspace, with no fork.
  *
  * It walks the keys in hash order. A change to a key that the walk has passed is queued behind that key's
- * copy; a change to any other is left for the walk to find. So the queue, applied to an empty keyspace,
+ * copy; a change to any other is left for the walk to find. A large collection goes in steps, between
+ * which its type says what the half-made copy needs of each edit. So the queue, applied to an empty keyspace,
  * gives the data as it stood when the walk ended. */
 #pragma once
 
@@ -13,13 +14,15 @@ struct snapshot {
     struct backlog queue;
     uint16_t database; /* With `cursor`, the first position not yet walked. */
     uint64_t cursor;
+    struct list partials; /* Large keys that the walk has passed, and not yet copied whole. */
 };
 
 void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace);
 void snapshot_destroy(struct snapshot *snapshot);
 
 static inline bool snapshot_is_walking(const struct snapshot *snapshot) {
-    return snapshot->database < snapshot->keyspace->options.database_count;
+    return snapshot->database < snapshot->keyspace->options.database_count ||
+           !list_is_empty(&snapshot->partials);
 }
 
 /* Queues about one more block of keys. */

@@ -1,5 +1,66 @@
 #include "node/commands/call.h"
 
+#include "node/commands/decimal.h"
+#include "node/node.h"
+
+#include <ctype.h>
+#include <math.h>
+
+struct slice call_pack(const struct call *call, size_t first, size_t end) {
+    call->words->length = 0;
+    for (size_t i = first; i < end; i++) pack_append(call->words, call->args[i]);
+    return buffer_slice(call->words);
+}
+
+enum status call_store(struct call *call, size_t position, struct change edit) {
+    if (edit.value.length > CHANGE_VALUE_MAX) return call_fail(call, "ERR the result is over 1 GB");
+    struct item item;
+    if (call_find(call, position, ACCESS_WRITE, &item))
+        keyspace_delete(call->keyspace, &item, edit.value.length > 0 ? CAUSE_NONE : CAUSE_COMMAND);
+    if (edit.value.length > 0) keyspace_edit(call->keyspace, &item, edit);
+    return STATUS_OK;
+}
+
+static enum status timeout_after(struct call *call, int64_t ms, struct mono_time *until) {
+    if (ms < 0) return call_fail(call, "ERR timeout is negative");
+    if (ms > INT64_MAX - call->keyspace->now.ms) return call_fail(call, "ERR timeout is out of range");
+    bool is_endless = ms == 0 || ms > INT64_MAX / 2 / MILLISECOND;
+    *until = is_endless ? MONO_NEVER : mono_add(call->node->now, ms * MILLISECOND);
+    return STATUS_OK;
+}
+
+enum status call_timeout_seconds(struct call *call, size_t position, struct mono_time *until) {
+    int64_t whole = 0;
+    bool is_whole = number_parse(call->args[position], &whole);
+    long double seconds = (long double)whole;
+    if (!is_whole && !decimal_parse(call->args[position], &seconds))
+        return call_fail(call, "ERR timeout is not a float or out of range");
+    return timeout_after(call, (int64_t)fminl(fmaxl(ceill(seconds * 1000), -1), INT64_MAX), until);
+}
+
+enum status call_timeout_ms(struct call *call, size_t position, struct mono_time *until) {
+    int64_t ms;
+    if (!number_parse(call->args[position], &ms))
+        return call_fail(call, "ERR timeout is not an integer or out of range");
+    return timeout_after(call, ms, until);
+}
+
+enum status call_help(struct call *call, const char *const *lines) {
+    size_t count = 0;
+    while (lines[count]) count++;
+    struct buffer heading = {.memory = call->scratch};
+    for (const char *letter = call->command->name; *letter != '|'; letter++)
+        buffer_printf(&heading, "%c", toupper(*letter));
+    buffer_append(&heading, SLICE(" <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
+    reply_array(call->reply, count + 3);
+    reply_status(call->reply, buffer_slice(&heading));
+    for (size_t i = 0; i < count; i++) reply_status(call->reply, slice_of(lines[i]));
+    reply_status(call->reply, SLICE("HELP"));
+    reply_status(call->reply, SLICE("    Print this help."));
+    buffer_release(&heading);
+    return STATUS_OK;
+}
+
 enum status call_fail(struct call *call, const char *format, ...) {
     struct buffer text = {.memory = call->scratch};
     va_list arguments;
@@ -15,8 +76,14 @@ void call_explain(struct call *call, enum status status) {
     const char *name = call->command->name;
     switch (status) {
     case STATUS_OK:
-    case STATUS_FAILED: break;
+    case STATUS_FAILED:
+    case STATUS_BLOCKED: break;
     case STATUS_WRONG_ARITY: call_fail(call, "ERR wrong number of arguments for '%s' command", name); break;
+    case STATUS_WRONG_TYPE:
+        call_fail(call, "WRONGTYPE Operation against a key holding the wrong kind of value");
+        break;
+    case STATUS_NOT_POSITIVE: call_fail(call, "ERR value is out of range, must be positive"); break;
+    case STATUS_OVERFLOW: call_fail(call, "ERR increment or decrement would overflow"); break;
     case STATUS_SYNTAX: call_fail(call, "ERR syntax error"); break;
     case STATUS_NOT_INTEGER: call_fail(call, "ERR value is not an integer or out of range"); break;
     case STATUS_NOT_FLOAT: call_fail(call, "ERR value is not a valid float"); break;

@@ -2,11 +2,54 @@
 
 #include "node/commands/families.h"
 
-static const struct command *const families[] = {
-    string_commands, store_commands,  increx_commands, scan_commands,        counter_commands,
-    lcs_commands,    ttl_commands,    key_commands,    connection_commands,  subscription_commands,
-    server_commands, config_commands, info_commands,   replication_commands, cluster_commands,
+static const struct family families[] = {
+    {string_commands, "string", CATEGORY_STRING},
+    {store_commands, "string", CATEGORY_STRING},
+    {counter_commands, "string", CATEGORY_STRING},
+    {increx_commands, "string", CATEGORY_STRING},
+    {lcs_commands, "string", CATEGORY_STRING},
+    {bitmap_commands, "bitmap", CATEGORY_BITMAP},
+    {bitfield_commands, "bitmap", CATEGORY_BITMAP},
+    {hyperloglog_commands, "hyperloglog", CATEGORY_HYPERLOGLOG},
+    {list_commands, "list", CATEGORY_LIST},
+    {list_pop_commands, "list", CATEGORY_LIST},
+    {hash_commands, "hash", CATEGORY_HASH},
+    {hash_ttl_commands, "hash", CATEGORY_HASH},
+    {set_commands, "set", CATEGORY_SET},
+    {set_algebra_commands, "set", CATEGORY_SET},
+    {zset_commands, "sorted-set", CATEGORY_SORTED_SET},
+    {zset_range_commands, "sorted-set", CATEGORY_SORTED_SET},
+    {zset_pop_commands, "sorted-set", CATEGORY_SORTED_SET},
+    {zset_algebra_commands, "sorted-set", CATEGORY_SORTED_SET},
+    {stream_commands, "stream", CATEGORY_STREAM},
+    {stream_read_commands, "stream", CATEGORY_STREAM},
+    {stream_group_commands, "stream", CATEGORY_STREAM},
+    {stream_claim_commands, "stream", CATEGORY_STREAM},
+    {stream_info_commands, "stream", CATEGORY_STREAM},
+    {ttl_commands, "generic", CATEGORY_KEYSPACE},
+    {key_commands, "generic", CATEGORY_KEYSPACE},
+    {scan_commands, "generic", CATEGORY_KEYSPACE},
+    {object_commands, "generic", CATEGORY_KEYSPACE},
+    {sort_commands, "generic"},
+    {transaction_commands, "transactions", CATEGORY_TRANSACTION},
+    {subscription_commands, "pubsub", CATEGORY_PUBSUB},
+    {script_commands, "scripting", CATEGORY_SCRIPTING},
+    {connection_commands, "connection", CATEGORY_CONNECTION},
+    {client_commands, "connection", CATEGORY_CONNECTION},
+    {server_commands, "server"},
+    {config_commands, "server"},
+    {acl_commands, "server"},
+    {info_commands, "server"},
+    {introspection_commands, "server", CATEGORY_CONNECTION},
+    {memory_commands, "server"},
+    {slowlog_commands, "server"},
+    {latency_commands, "server"},
+    {debug_commands, "server"},
+    {replication_commands, "server"},
+    {cluster_commands, "cluster"},
 };
+
+static const struct family sentinel_family = {sentinel_commands, "sentinel"};
 
 enum {
     SIGNATURE_LETTERS = 7
@@ -30,38 +73,48 @@ static bool offers(const struct catalog *catalog, const struct command *command)
     return catalog->service == SERVICE_DATA || command->flags & ON_SENTINEL;
 }
 
-static void add_family(struct catalog *catalog, const struct command *family) {
-    for (const struct command *command = family; command->name; command++) {
+static struct catalog_entry *add_entry(struct catalog *catalog, const struct family *family,
+                                       const struct command *command) {
+    assert(catalog->count < CATALOG_MAX);
+    catalog->entries[catalog->count] = (struct catalog_entry){command, .family = family};
+    return &catalog->entries[catalog->count++];
+}
+
+static void add_family(struct catalog *catalog, const struct family *family) {
+    for (const struct command *command = family->commands; command->name; command++) {
         if (!offers(catalog, command)) continue;
         uint64_t signature = signature_of(slice_of(command->name));
         size_t slot = first_slot(signature);
-        while (catalog->slots[slot].command) slot = (slot + 1) % COUNT_OF(catalog->slots);
-        catalog->slots[slot] = (struct catalog_slot){signature, command};
+        while (catalog->slots[slot].entry) slot = (slot + 1) % COUNT_OF(catalog->slots);
+        struct catalog_entry *entry = add_entry(catalog, family, command);
+        catalog->slots[slot] = (struct catalog_slot){signature, entry};
+        for (const struct command *child = command->subcommands; child && child->name; child++)
+            if (offers(catalog, child))
+                entry->subcommand_count = (size_t)(add_entry(catalog, family, child) - entry);
     }
 }
 
 void catalog_init(struct catalog *catalog, enum service service) {
     *catalog = (struct catalog){service};
-    for (size_t i = 0; i < COUNT_OF(families); i++) add_family(catalog, families[i]);
-    if (service == SERVICE_SENTINEL) add_family(catalog, sentinel_commands);
+    for (size_t i = 0; i < COUNT_OF(families); i++) add_family(catalog, &families[i]);
+    if (service == SERVICE_SENTINEL) add_family(catalog, &sentinel_family);
 }
 
-const struct command *catalog_find(const struct catalog *catalog, struct slice name) {
+struct catalog_entry *catalog_find(const struct catalog *catalog, struct slice name) {
     uint64_t signature = signature_of(name);
-    for (size_t slot = first_slot(signature); catalog->slots[slot].command;
+    for (size_t slot = first_slot(signature); catalog->slots[slot].entry;
          slot = (slot + 1) % COUNT_OF(catalog->slots)) {
-        const struct command *command = catalog->slots[slot].command;
+        struct catalog_entry *entry = catalog->slots[slot].entry;
         if (catalog->slots[slot].signature == signature &&
-            (name.length <= SIGNATURE_LETTERS || slice_is(name, command->name)))
-            return command;
+            (name.length <= SIGNATURE_LETTERS || slice_is(name, entry->command->name)))
+            return entry;
     }
     return NULL;
 }
 
-const struct command *catalog_find_subcommand(const struct catalog *catalog, const struct command *parent,
-                                              struct slice name) {
-    size_t prefix = strlen(parent->name) + 1;
-    for (const struct command *command = parent->subcommands; command->name; command++)
-        if (slice_is(name, command->name + prefix) && offers(catalog, command)) return command;
+struct catalog_entry *catalog_find_subcommand(struct catalog_entry *parent, struct slice name) {
+    size_t prefix = strlen(parent->command->name) + 1;
+    for (struct catalog_entry *child = parent + 1; child <= parent + parent->subcommand_count; child++)
+        if (slice_is(name, child->command->name + prefix)) return child;
     return NULL;
 }

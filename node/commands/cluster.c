@@ -185,16 +185,16 @@ static enum status recover(struct call *call) {
 }
 
 static const struct command mayfly_subcommands[] = {
-    {"mayfly|status", status, 2, UNMONITORED},
-    {"mayfly|remove", remove_member, 4, UNMONITORED},
-    {"mayfly|recover", recover, 3, UNMONITORED},
+    {"mayfly|status", status, 2, ADMIN},
+    {"mayfly|remove", remove_member, 4, ADMIN},
+    {"mayfly|recover", recover, 3, ADMIN},
     {0},
 };
 
 const struct command cluster_commands[] = {
-    {"failover", failover, -1, UNMONITORED},
-    {"replicaof", replicaof, 3, UNMONITORED},
-    {"slaveof", replicaof, 3, UNMONITORED},
+    {"failover", failover, -1, ADMIN},
+    {"replicaof", replicaof, 3, ADMIN},
+    {"slaveof", replicaof, 3, ADMIN},
     {"mayfly", NULL, -2, .subcommands = mayfly_subcommands},
     {0},
 };

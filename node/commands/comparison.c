@@ -16,10 +16,10 @@ enum status comparison_test(struct call *call, enum option comparison, struct sl
     if (entry && comparison & (OPTION_IFDEQ | OPTION_IFDNE)) {
         if (comparand.length != DIGEST_LENGTH)
             return call_fail(call, "ERR must be exactly %d hexadecimal characters", DIGEST_LENGTH);
-        struct digest digest = digest_of(entry_string(entry));
+        struct digest digest = digest_of(entry_value(entry));
         equal = slice_is(comparand, digest.text);
     } else if (entry) {
-        equal = slice_equal(comparand, entry_string(entry));
+        equal = slice_equal(comparand, entry_value(entry));
     }
     *holds = comparison & (OPTION_IFEQ | OPTION_IFDEQ) ? equal : !equal;
     return STATUS_OK;

@@ -70,8 +70,8 @@ static enum status config_set(struct call *call) {
 }
 
 static const struct command config_subcommands[] = {
-    {"config|get", config_get, -3, UNMONITORED},
-    {"config|set", config_set, -4, UNMONITORED},
+    {"config|get", config_get, -3, ADMIN},
+    {"config|set", config_set, -4, ADMIN},
     {0},
 };
 

@@ -185,8 +185,8 @@ const struct command connection_commands[] = {
     {"echo", echo, 2},
     {"quit", quit, -1, BEFORE_AUTH | WHILE_SUBSCRIBED | ON_SENTINEL},
     {"select", select_database, 2},
-    {"auth", auth, -2, BEFORE_AUTH | UNMONITORED | ON_SENTINEL},
-    {"hello", hello, -1, BEFORE_AUTH | UNMONITORED | ON_SENTINEL},
+    {"auth", auth, -2, BEFORE_AUTH | SECRET | ON_SENTINEL},
+    {"hello", hello, -1, BEFORE_AUTH | SECRET | ON_SENTINEL},
     {"client", NULL, -2, ON_SENTINEL, .subcommands = client_subcommands},
     {0},
 };

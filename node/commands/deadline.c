@@ -8,7 +8,7 @@ enum {
 
 /* The shard time at which a client's count in this unit starts. */
 static int64_t origin(const struct call *call, enum option unit) {
-    return unit & FROM_NOW ? call->keyspace->now.ms : -call->wall_offset_ms;
+    return unit & FROM_NOW ? call->keyspace->now.ms : -*call->wall_offset_ms;
 }
 
 static int64_t add_saturating(int64_t a, int64_t b) {
@@ -22,7 +22,7 @@ enum status deadline_from_time(const struct call *call, int64_t time, enum optio
     /* Redis refuses what does not fit in Unix milliseconds, so that is the test, whatever the shard clock. */
     int64_t ms, unix_ms;
     if (__builtin_mul_overflow(time, unit & IN_SECONDS ? MS_PER_SECOND : 1, &ms) ||
-        __builtin_add_overflow(ms, origin(call, unit) + call->wall_offset_ms, &unix_ms))
+        __builtin_add_overflow(ms, origin(call, unit) + *call->wall_offset_ms, &unix_ms))
         return STATUS_BAD_EXPIRE_TIME;
     deadline->ms = add_saturating(ms, origin(call, unit));
     if (deadline->ms == NO_DEADLINE.ms) deadline->ms--;
@@ -48,6 +48,6 @@ void deadline_apply(const struct call *call, struct item *item, struct shard_tim
     if (deadline_has_passed(call, deadline)) {
         keyspace_delete(call->keyspace, item, CAUSE_COMMAND);
     } else if (deadline.ms != NO_DEADLINE.ms || item->entry->has_deadline) {
-        keyspace_set_deadline(call->keyspace, item, deadline);
+        keyspace_set_deadline(call->keyspace, item, deadline, CAUSE_COMMAND);
     }
 }

@@ -12,6 +12,7 @@ struct dispatcher {
     struct catalog catalogs[SERVICE_COUNT];
     struct arguments arguments;
     struct buffer hashes; /* Beside the arguments. */
+    struct buffer words;  /* See `struct call`. */
 };
 
 void dispatcher_init(struct dispatcher *dispatcher, struct memory *memory);

@@ -66,12 +66,9 @@ static void sentinel_server(struct node *node, struct buffer *text) {
 }
 
 static void describe_clients(const struct clients *pool, struct buffer *text) {
-    size_t blocked = 0;
-    LIST_EACH(link, &pool->busy)
-        blocked += CONTAINER_OF(link, struct client, busy_link)->state == CLIENT_BLOCKED;
     count(text, "connected_clients", pool->count);
     info_number(text, "maxclients", pool->node->config.maxclients);
-    count(text, "blocked_clients", blocked);
+    count(text, "blocked_clients", pool->node->blocking.count);
 }
 
 static void clients(struct node *node, struct buffer *text) {

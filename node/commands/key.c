@@ -32,7 +32,7 @@ static enum status touch(struct call *call) {
 static enum status type(struct call *call) {
     struct item item;
     const struct entry *entry = call_find(call, 1, ACCESS_PEEK, &item);
-    reply_status(call->reply, slice_of(entry ? entry_type_name(entry) : "none"));
+    reply_status(call->reply, slice_of(entry ? value_class_of(entry)->name : "none"));
     return STATUS_OK;
 }
 
@@ -42,7 +42,7 @@ static enum status move_value(struct call *call, bool may_replace, bool *moved) 
     bool taken = call_find(call, 2, ACCESS_WRITE, &item) != NULL;
     if (!call_find(call, 1, ACCESS_WRITE, &item)) return STATUS_NO_SUCH_KEY;
     *moved = !taken || (may_replace && !slice_equal(call->args[1], call->args[2]));
-    if (*moved) keyspace_rename(call->keyspace, &item, call->args[2]);
+    if (*moved) keyspace_rename(call->keyspace, &item, call_key(call, 2));
     return STATUS_OK;
 }
 

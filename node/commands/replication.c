@@ -134,9 +134,13 @@ static enum status role(struct call *call) {
     return STATUS_OK;
 }
 
-static bool reply_if_acknowledged(struct client *client, bool timed_out) {
+static int64_t count_acknowledged(const struct client *client) {
     const struct primary *primary = client->node->role.primary;
-    int64_t count = primary ? (int64_t)primary_count_acked(primary, client->written_offset) : 0;
+    return primary ? (int64_t)primary_count_acked(primary, client->written_offset) : 0;
+}
+
+static bool reply_if_acknowledged(struct client *client, bool timed_out) {
+    int64_t count = count_acknowledged(client);
     if (count < client->blocker.argument && !timed_out) return false;
     reply_integer(&client->reply, count);
     return true;
@@ -149,21 +153,20 @@ static enum status wait_for_replicas(struct call *call) {
             "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a "
             "replica is configured to be writable (which is not the default) writes to replicas are "
             "just local and are not propagated.");
-    int64_t wanted, timeout_ms;
-    if (!number_parse(call->args[1], &wanted)) return STATUS_NOT_INTEGER;
-    if (!number_parse(call->args[2], &timeout_ms))
-        return call_fail(call, "ERR timeout is not an integer or out of range");
-    if (timeout_ms < 0) return call_fail(call, "ERR timeout is negative");
-    if (timeout_ms > INT64_MAX - call->keyspace->now.ms)
-        return call_fail(call, "ERR timeout is out of range");
-    bool is_endless = timeout_ms == 0 || timeout_ms > INT64_MAX / 2 / MILLISECOND;
-    struct mono_time until = is_endless ? MONO_NEVER : mono_add(call->node->now, timeout_ms * MILLISECOND);
-    client_block(call->client, (struct blocker){reply_if_acknowledged, until, wanted});
+    int64_t wanted;
+    struct mono_time until;
+    TRY(call_integer(call, 1, &wanted));
+    TRY(call_timeout_ms(call, 2, &until));
+    if (call_is_nested(call)) {
+        reply_integer(call->reply, count_acknowledged(call->client));
+    } else {
+        blocking_begin(call->client, (struct blocker){reply_if_acknowledged, until, wanted, BLOCKED_ON_ACKS});
+    }
     return STATUS_OK;
 }
 
 const struct command replication_commands[] = {
-    {"role", role, 1},
-    {"wait", wait_for_replicas, 3},
+    {"role", role, 1, FAST | NOT_IN_SCRIPT, .categories = CATEGORY_DANGEROUS},
+    {"wait", wait_for_replicas, 3, BLOCKS | LINEAR, .categories = CATEGORY_CONNECTION},
     {0},
 };

@@ -28,7 +28,7 @@ static const struct slice *pattern_at(const struct call *call, size_t position) 
 static void consider(void *context, struct entry *entry) {
     struct listing *listing = context;
     listing->visited++;
-    if (listing->type && !slice_is(*listing->type, entry_type_name(entry))) return;
+    if (listing->type && !slice_is(*listing->type, value_class_of(entry)->name)) return;
     if (listing->pattern && !glob_match(*listing->pattern, entry_key(entry), false)) return;
     buffer_append(&listing->found, (struct slice){(const char *)&entry, sizeof(void *)});
 }

@@ -38,12 +38,12 @@ static enum status shutdown_server(struct call *call) {
     host_log(call->node->host, LOG_NOTICE, "Client %s asked for a shutdown", call->client->address);
     orders_stop(call->node);
     call->node->stopped |= now;
-    client_block(call->client, (struct blocker){never_reply, MONO_NEVER});
+    blocking_begin(call->client, (struct blocker){never_reply, MONO_NEVER});
     return STATUS_OK;
 }
 
 const struct command server_commands[] = {
-    {"monitor", monitor, 1, UNMONITORED},
-    {"shutdown", shutdown_server, -1, UNMONITORED},
+    {"monitor", monitor, 1, ADMIN},
+    {"shutdown", shutdown_server, -1, ADMIN},
     {0},
 };

@@ -3,25 +3,20 @@
 
 #include "node/commands/call.h"
 
-#include <assert.h>
-
-/* call_find for a command that needs a string or no key at all: the one place that checks the type. */
 MUST_USE static inline enum status string_find(const struct call *call, size_t position, enum access access,
                                                struct item *item) {
-    const struct entry *entry = call_find(call, position, access, item);
-    assert(!entry || entry->type == VALUE_STRING);
-    return STATUS_OK;
+    return call_find_typed(call, position, VALUE_STRING, access, item);
 }
 
 /* A missing key counts as empty. */
 static inline struct slice string_of(const struct item *item) {
-    return item->entry ? entry_string(item->entry) : SLICE("");
+    return item->entry ? entry_value(item->entry) : SLICE("");
 }
 
 /* A missing key gets a null. Call it before changing the key, whose bytes may be overwritten in place. */
 static inline void string_reply(const struct call *call, const struct item *item) {
     if (item->entry) {
-        reply_bulk(call->reply, entry_string(item->entry));
+        reply_bulk(call->reply, entry_value(item->entry));
     } else {
         reply_null(call->reply);
     }

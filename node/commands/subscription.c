@@ -10,11 +10,7 @@ static void confirm(struct client *client, const char *verb, const struct slice 
     } else {
         reply_null(&client->reply);
     }
-    reply_integer(&client->reply, (int64_t)client->subscription_count);
-}
-
-static void confirm_removal(struct client *client, enum topic_kind kind, const struct slice *name) {
-    confirm(client, kind == TOPIC_PATTERN ? "punsubscribe" : "unsubscribe", name);
+    reply_integer(&client->reply, (int64_t)client->channel_count);
 }
 
 static enum topic_kind kind_of(const struct call *call) {
@@ -23,21 +19,16 @@ static enum topic_kind kind_of(const struct call *call) {
 
 static enum status subscribe(struct call *call) {
     for (size_t i = 1; i < call->count; i++) {
-        subscriptions_add(call->client->pool->subscriptions, call->client, kind_of(call), call->args[i]);
+        subscriptions_add(call->client, (struct topic_id){kind_of(call), call->args[i]});
         confirm(call->client, call->command->name, &call->args[i]);
     }
     return STATUS_OK;
 }
 
 static enum status unsubscribe(struct call *call) {
-    struct subscriptions *subscriptions = call->client->pool->subscriptions;
-    enum topic_kind kind = kind_of(call);
-    if (call->count == 1 && subscriptions_remove_all(subscriptions, call->client, kind, confirm_removal) == 0)
-        confirm_removal(call->client, kind, NULL);
-    for (size_t i = 1; i < call->count; i++) {
-        subscriptions_remove(subscriptions, call->client, kind, call->args[i]);
-        confirm_removal(call->client, kind, &call->args[i]);
-    }
+    /* SCAFFOLD */
+    subscriptions_cancel_all(call->client, kind_of(call));
+    confirm(call->client, call->command->name, NULL);
     return STATUS_OK;
 }
 

@@ -91,7 +91,7 @@ static enum status pexpiretime(struct call *call) {
 static enum status persist(struct call *call) {
     struct item item;
     bool had_deadline = call_find(call, 1, ACCESS_WRITE, &item) && item.entry->has_deadline;
-    if (had_deadline) keyspace_set_deadline(call->keyspace, &item, NO_DEADLINE);
+    if (had_deadline) keyspace_set_deadline(call->keyspace, &item, NO_DEADLINE, CAUSE_COMMAND);
     reply_integer(call->reply, had_deadline);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 /* node/config/config.h: a node's settings, as a plain value that may be copied. */
 #pragma once
 
+#include "node/config/events.h"
 #include "replication/address.h"
 
 enum {
@@ -21,16 +22,6 @@ enum write_ack {
 enum on_total_loss {
     ON_TOTAL_LOSS_WAIT,
     ON_TOTAL_LOSS_EMPTY,
-};
-
-/* The letters of notify-keyspace-events that have an effect. The others are kept in higher bits. */
-enum notify_flags {
-    NOTIFY_KEYSPACE = 1 << 0, /* K */
-    NOTIFY_KEYEVENT = 1 << 1, /* E */
-    NOTIFY_GENERIC = 1 << 2,  /* g */
-    NOTIFY_STRING = 1 << 3,   /* $ */
-    NOTIFY_EXPIRED = 1 << 4,  /* x */
-    NOTIFY_EVICTED = 1 << 5,  /* e */
 };
 
 struct bind_list {
@@ -60,10 +51,22 @@ struct config {
     int64_t maxmemory_clients;
     int64_t client_query_buffer_limit;
     int64_t tcp_keepalive; /* Seconds. */
+    int64_t timeout;       /* Seconds. */
+    int64_t tracking_table_max_keys;
+
+    int64_t busy_reply_threshold; /* Milliseconds. */
+    int64_t maxmemory_scripts;
+    int64_t slowlog_log_slower_than; /* Microseconds. Negative: off. */
+    int64_t slowlog_max_len;
+    int64_t latency_monitor_threshold; /* Milliseconds. 0: off. */
 
     int64_t maxmemory;
     int64_t maxmemory_policy;       /* enum eviction_policy */
     int64_t notify_keyspace_events; /* enum notify_flags */
+    struct expiry_stream_setting {
+        char key[CONFIG_NAME_MAX + 1]; /* In database 0. */
+        int64_t max_length;            /* 0: off. */
+    } expiry_stream;
 
     struct peer_list peers;
     struct address join; /* Port 0: none. */

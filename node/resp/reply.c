@@ -86,6 +86,22 @@ void reply_push(struct reply *reply, size_t count) {
     header(reply, reply->resp3 ? '>' : '*', (int64_t)count);
 }
 
+void reply_set(struct reply *reply, size_t count) {
+    header(reply, reply->resp3 ? '~' : '*', (int64_t)count);
+}
+
+void reply_insert_header(struct reply *reply, size_t position, void (*write)(struct reply *, size_t),
+                         size_t count) {
+    size_t end = reply->bytes.length;
+    write(reply, count);
+    if (reply->overflowed) return;
+    char text[HEADER_MAX], *start = reply->bytes.data + position;
+    size_t length = reply->bytes.length - end;
+    memcpy(text, reply->bytes.data + end, length);
+    memmove(start + length, start, end - position);
+    memcpy(start, text, length);
+}
+
 static void line(struct reply *reply, char type, struct slice text) {
     char *at = reply_reserve(reply, 1 + text.length + 2);
     if (!at) return;

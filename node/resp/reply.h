@@ -47,7 +47,13 @@ void reply_verbatim(struct reply *reply, struct slice text); /* For people to re
 /* Each is followed by that many replies, or pairs of them. */
 void reply_array(struct reply *reply, size_t count);
 void reply_map(struct reply *reply, size_t pairs);
+void reply_set(struct reply *reply, size_t count);
 void reply_push(struct reply *reply, size_t count);
+
+/* For when the count is known only afterwards: puts the header of `write`, one of the four above, before
+ * what was written from `position` on. */
+void reply_insert_header(struct reply *reply, size_t position, void (*write)(struct reply *, size_t),
+                         size_t count);
 
 /* One line each: line breaks in the text become spaces. An error's text starts with its code, such as ERR. */
 void reply_status(struct reply *reply, struct slice text);

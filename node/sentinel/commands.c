@@ -138,7 +138,7 @@ static enum status ask(struct call *call, enum question question) {
     struct node *node = call->node;
     struct mono_time until =
         role_sees_primary(node) ? node->now : mono_add(node->role.primary_missed_at, CLIENT_PATIENCE);
-    client_block(call->client, (struct blocker){try_answer, until, question});
+    blocking_begin(call->client, (struct blocker){try_answer, until, question});
     return STATUS_OK;
 }
 

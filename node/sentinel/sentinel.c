@@ -1,6 +1,7 @@
 #include "node/sentinel/sentinel.h"
 
 #include "node/node.h"
+#include "node/pubsub.h"
 
 void sentinel_init(struct node *node) {
     struct sentinel *sentinel = &node->sentinel;
@@ -24,7 +25,7 @@ PRINTF_LIKE(3) static void publish(struct node *node, const char *channel, const
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    subscriptions_publish(&node->sentinel.subscriptions, slice_of(channel), buffer_slice(&message));
+    pubsub_deliver(&node->sentinel.subscriptions, slice_of(channel), buffer_slice(&message));
     buffer_release(&message);
 }
 

@@ -1,11 +1,18 @@
-"""Seeded data commands with odd arguments, on so few keys that they keep meeting each other's results."""
+"""Seeded commands with odd arguments, on so few keys that they keep meeting each other's results.
+
+Each module of `families` has a subclass named Commands.
+"""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from resp import Argument
 
 Command = list[Argument]
+Shapes = dict[str, Callable[[], Command]]
+"""Makes the arguments of each command. One entry may name several commands, with spaces between."""
+Step = tuple[str, Command]
 
 MAX = 2**63 - 1
 MIN = -(2**63)
@@ -17,8 +24,6 @@ NOT_INTEGERS: list[Argument] = ["", "x", "1.5", " 1", "1 ", "+1", "01", "-0", "-
 INTEGERS: list[Argument] = [0, 1, -1, 2, 5, -7, 10, 99, 2**53 + 1, MAX, MAX - 1, MIN, MIN + 1]
 FLOATS: list[Argument] = ["0.1", "-2.50", ".5", "5.", "3e3", "1e20", "-1e-30", "0x1p4", "1e-4940", "1e4932"]
 FLOATS += ["-1e4932", "inf", "-Infinity", "nan", "1e5000", "1e-5000", "1e", "0" * 5119, "0" * 5120]
-DIGESTS: list[Argument] = ["e6c632b61e964e1f", "E6C632B61E964E1F", "z" * 16, "e6c6", ""]  # Two are of "a".
-ODD_CURSORS: list[Argument] = ["x", "1x", "0 ", "+0", "00", "-", 12345, 2**64 - 1, 2**64]
 TIME_UNITS = ["EX", "PX", "EXAT", "PXAT"]
 STRAY_WORDS = ["NX", "XX", "GT", "EX", "KEEPTTL", "PERSIST", "ENX", "LEN", "SYNC", "COUNT", "N", "?"]
 
@@ -26,61 +31,49 @@ STRAY_WORDS = ["NX", "XX", "GT", "EX", "KEEPTTL", "PERSIST", "ENX", "LEN", "SYNC
 class RandomCommands:
     """Uses only what Redis `version` has, and treats as the newest does."""
 
+    weights: ClassVar[dict[str, float]] = {}
+    """1 for the others."""
+    oldest_redis: ClassVar[tuple[int, ...]] = (7, 0)
+
     def __init__(self, seed: int, version: tuple[int, ...]) -> None:
         self.random = random.Random(seed)
+        self.version = version
         self.is_current = version >= (8, 8)
         # Far apart and never repeated, so that GT and LT do not depend on when a command ran.
         self.lifetimes = self.random.sample(range(10_000, 1_000_000_000, 10_000), 10_000)
-        self.shapes = self._shapes() | (self._current_shapes() if self.is_current else {})
-        weights = {"SET": 8, "INCREX": 6, "FLUSHDB": 0.2, "FLUSHALL": 0.2}
-        self.weights = [weights.get(name, 1) for name in self.shapes]
+        self._shapes = {name: shape for names, shape in self.shapes().items() for name in names.split()}
+        self._weights = [self.weights.get(name, 1) for name in self._shapes]
+
+    def shapes(self) -> Shapes:
+        raise NotImplementedError
+
+    def reads_of(self, key: Argument) -> list[Command]:
+        """Shows all that a command may have done to the key."""
+        raise NotImplementedError
+
+    def agree(self, step: Step, ours: bytes, theirs: bytes, elapsed: float) -> bool:
+        """For replies that differ. Allows only for order, chance and the passing of time."""
+        name, _ = step
+        is_time = name in ("TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME") and ours[:1] + theirs[:1] == b"::"
+        return is_time and times_agree(name, int(ours[1:]), int(theirs[1:]), elapsed)
+
+    def steps(self) -> Iterator[Step]:
+        """One random command, and the reads that show what it did."""
+        name, command = self.draw()
+        yield name, command
+        for key in dict.fromkeys(word for word in command if word in KEYS):
+            for read in (*self.reads_of(key), ["PEXPIRETIME", key]):
+                yield str(read[0]), read
 
     def draw(self) -> tuple[str, Command]:
         """The command's name in capitals, and the command."""
-        [name] = self.random.choices(list(self.shapes), self.weights)
-        arguments = self.shapes[name]()
+        [name] = self.random.choices(list(self._shapes), self._weights)
+        arguments = self._shapes[name]()
         if arguments and self.random.random() < 0.04:
             arguments.pop()
         elif self.random.random() < 0.04:
             arguments.append(self.random.choice(STRAY_WORDS))
         return name, [self.in_any_case(name), *arguments]
-
-    def _shapes(self) -> dict[str, Callable[[], Command]]:
-        key, value, integer, time = self.key, self.value, self.integer, self.time
-        families: dict[str, Callable[[], Command]] = {
-            "GET GETDEL STRLEN INCR DECR TYPE TTL PTTL EXPIRETIME PEXPIRETIME PERSIST": lambda: [key()],
-            "MGET DEL UNLINK EXISTS TOUCH": lambda: [key() for _ in range(self.random.randint(1, 3))],
-            "SET": lambda: [key(), value(), *self.options(*self.set_options())],
-            "SETNX GETSET APPEND": lambda: [key(), value()],
-            "SETEX": lambda: [key(), time("EX"), value()],
-            "PSETEX": lambda: [key(), time("PX"), value()],
-            "MSET MSETNX": lambda: self.pairs(self.random.randint(1, 3)),
-            "GETEX": lambda: [key(), *self.options(self.lifetime(), self.lifetime(), ["PERSIST"])],
-            "GETRANGE SUBSTR": lambda: [key(), integer(), integer()],
-            "SETRANGE": lambda: [key(), self.pick([0, 1, 3, 40, 4090, -1, 2**29, MAX, "x"]), value()],
-            "INCRBY DECRBY": lambda: [key(), integer()],
-            "INCRBYFLOAT": lambda: [key(), self.number()],
-            "LCS": lambda: [key(), key(), *self.options(*self.lcs_options())],
-            "EXPIRE": lambda: self.expire("EX"),
-            "PEXPIRE": lambda: self.expire("PX"),
-            "EXPIREAT": lambda: self.expire("EXAT"),
-            "PEXPIREAT": lambda: self.expire("PXAT"),
-            "RENAME RENAMENX": lambda: [key(), key()],
-            "KEYS": lambda: [self.pattern()],
-            "SCAN": self.scan,
-            "RANDOMKEY DBSIZE": list,
-            "FLUSHDB FLUSHALL": lambda: self.options(["SYNC"], ["ASYNC"]),
-            "SELECT": lambda: [self.pick([0, 0, 0, 1])],
-        }
-        return {name: shape for names, shape in families.items() for name in names.split()}
-
-    def _current_shapes(self) -> dict[str, Callable[[], Command]]:
-        return {
-            "DIGEST": lambda: [self.key()],
-            "DELEX": lambda: [self.key(), *self.options(self.comparison(), ["NX", "a"])],
-            "MSETEX": self.msetex,
-            "INCREX": self.increx,
-        }
 
     def pick(self, choices: list[Argument]) -> Argument:
         return self.random.choice(choices)
@@ -131,43 +124,12 @@ class RandomCommands:
         unit = self.random.choice(TIME_UNITS)
         return [unit, self.time(unit)]
 
-    def comparison(self, digests: list[Argument] = DIGESTS) -> Command:
-        if self.random.random() < 0.5:
-            return [self.pick(["IFEQ", "IFNE"]), self.value()]
-        return [self.pick(["IFDEQ", "IFDNE"]), self.pick(digests)]
 
-    def set_options(self) -> list[Command]:
-        common: list[Command] = [["NX"], ["XX"], ["KEEPTTL"], self.lifetime(), self.lifetime()]
-        if not self.is_current:
-            return [*common, ["GET"]]
-        if self.random.random() < 0.5:
-            return [*common, self.comparison(), self.comparison()]
-        # Given GET and a digest of the wrong length, Redis sends two replies.
-        return [*common, ["GET"], self.comparison(DIGESTS[:3])]
+def times_agree(name: str, ours: int, theirs: int, elapsed: float) -> bool:
+    per_second = 1000 if "P" in name[:2] else 1
+    is_fixed = name.endswith("EXPIRETIME") and theirs >= FIXED_DEADLINES_FROM * per_second
+    return theirs >= 0 and ours >= 0 and not is_fixed and abs(ours - theirs) <= (elapsed + 2) * per_second
 
-    def lcs_options(self) -> list[Command]:
-        return [["LEN"], ["IDX"], ["IDX"], ["WITHMATCHLEN"], ["MINMATCHLEN", self.integer()]]
 
-    def expire(self, unit: str) -> Command:
-        return [self.key(), self.time(unit), *self.options(["NX"], ["XX"], ["GT"], ["LT"], most=2)]
-
-    def scan(self) -> Command:
-        cursors = ODD_CURSORS + (["", " 0", -1] if self.is_current else [])
-        cursor = self.pick(cursors) if self.random.random() < 0.2 else 0
-        kind = self.pick(["string", "STRING", "hash", "x"])
-        choices: list[Command] = [["MATCH", self.pattern()], ["TYPE", kind], ["COUNT", self.integer()]]
-        return [cursor, *self.options(*choices, *([["NOVALUES"]] if self.is_current else [])), "COUNT", 1000]
-
-    def msetex(self) -> Command:
-        count = self.random.randint(1, 3)
-        claimed = self.integer() if self.random.random() < 0.1 else count
-        return [claimed, *self.pairs(count), *self.options(["NX"], ["XX"], ["KEEPTTL"], self.lifetime())]
-
-    def increx(self) -> Command:
-        by, number = self.random.choice([("BYINT", self.integer), ("BYFLOAT", self.number)])
-        choices: list[Command] = [[by, number()], ["LBOUND", number()], ["UBOUND", number()], ["SATURATE"]]
-        choices += [self.lifetime(), self.random.choice([["ENX"], ["ENX"], ["PERSIST"], ["BYINT", 1]])]
-        if self.random.random() < 0.2:
-            return [self.key(), *self.options(*choices, most=4)]
-        chosen = self.random.sample(choices, self.random.randint(0, 5))
-        return [self.key(), *(word for option in chosen for word in option)]
+def lines_in_order(reply: bytes) -> list[bytes]:
+    return sorted(reply.split(b"\r\n"))

@@ -37,7 +37,7 @@ static void check_follower_has(void *context, struct entry *entry) {
     const struct comparison *comparison = context;
     struct key key = keyspace_key(comparison->follower, comparison->database, entry_key(entry));
     const struct entry *twin = keyspace_find_stored(comparison->follower, key, &(struct item){0});
-    assert(twin && slice_equal(entry_string(twin), entry_string(entry)));
+    assert(twin && slice_equal(entry_value(twin), entry_value(entry)));
     assert(entry_deadline(twin).ms == entry_deadline(entry).ms);
     assert(!entry_is_dead(entry, (struct shard_time){NOW_MS}));
 }

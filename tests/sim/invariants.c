@@ -20,7 +20,7 @@ struct census_walk {
 
 static void count_entry(void *context, struct entry *entry) {
     struct census_walk *walk = context;
-    struct slice key = entry_key(entry), value = entry_string(entry);
+    struct slice key = entry_key(entry), value = entry_value(entry);
     uint64_t seed = XXH3_64bits_withSeed(key.data, key.length, (uint64_t)entry_deadline(entry).ms);
     walk->census.digest += XXH3_64bits_withSeed(value.data, value.length, seed + walk->database);
     walk->census.keys++;

@@ -33,7 +33,7 @@ static void finish(void) {
 
 static void expect_entry_matches(void) {
     assert_slice_equal(entry_key(subject.entry), subject.key);
-    assert_slice_equal(entry_string(subject.entry), subject.value);
+    assert_slice_equal(entry_value(subject.entry), subject.value);
     assert_int_equal(entry_deadline(subject.entry).ms, subject.deadline.ms);
 }
 
@@ -121,16 +121,16 @@ TEST(a_long_string_is_seldom_copied_by_appends_and_never_by_a_move) {
     set(SLICE("key"), random_bytes(&random, subject.value_bytes, 5000), 0);
     size_t copies = 0;
     while (subject.value.length < 100000) {
-        const char *before = entry_string(subject.entry).data;
+        const char *before = entry_value(subject.entry).data;
         splice_random_bytes(&random, subject.value.length, 100);
-        copies += entry_string(subject.entry).data != before;
+        copies += entry_value(subject.entry).data != before;
     }
     assert_in_range(copies, 1, 20);
 
-    const char *before = entry_string(subject.entry).data;
+    const char *before = entry_value(subject.entry).data;
     subject.entry =
         entry_move(&subject.heap, subject.entry, entry_key(subject.entry), (struct shard_time){5});
-    assert_ptr_equal(entry_string(subject.entry).data, before);
+    assert_ptr_equal(entry_value(subject.entry).data, before);
     finish();
 }
 

@@ -55,7 +55,7 @@ static bool is_living(const struct value *value) {
 static void expect_entry(const struct entry *entry, const struct value *value, bool present) {
     assert_int_equal(entry != NULL, present);
     if (!entry) return;
-    assert_slice_equal(entry_string(entry), buffer_slice(&value->bytes));
+    assert_slice_equal(entry_value(entry), buffer_slice(&value->bytes));
     assert_int_equal(entry_deadline(entry).ms, value->deadline);
 }
 
@@ -113,7 +113,7 @@ static void rename_at_random(struct item *item, struct value *value) {
     struct value *target = &world.model[item->key.database][number];
     char name[16];
     snprintf(name, sizeof name, "%zu", number);
-    keyspace_rename(primary, item, slice_of(name));
+    keyspace_rename(primary, item, keyspace_key(primary, item->key.database, slice_of(name)));
 
     struct value moved = *value;
     *value = (struct value){.bytes.memory = &world.memory};
@@ -135,7 +135,7 @@ static bool mutate_at_random(struct item *item, struct value *value) {
         break;
     }
     case 4:
-        keyspace_set_deadline(primary, item, deadline);
+        keyspace_set_deadline(primary, item, deadline, CAUSE_COMMAND);
         value->deadline = deadline.ms;
         break;
     case 5:
@@ -164,7 +164,7 @@ static void take_random_step(void) {
     uint16_t database =
         (uint16_t)(one_in(&world.random, 2) ? 0 : random_below(&world.random, STORE_DATABASES));
     if (one_in(&world.random, 20)) replica->now.ms = ++primary->now.ms;
-    if (one_in(&world.random, 500)) keyspace_free_flushed(primary);
+    if (one_in(&world.random, 500)) heap_collect(&primary->heap);
     if (one_in(&world.random, 2000)) {
         sweep();
     } else if (one_in(&world.random, 10000)) {
@@ -222,7 +222,7 @@ TEST(a_key_renamed_to_itself_stays) {
     store_set(&world.primary, 0, 1, STORE_START_MS);
     struct item item;
     keyspace_find(primary, store_key(&world.primary, 0, 1), ACCESS_WRITE, &item);
-    keyspace_rename(primary, &item, SLICE("1"));
+    keyspace_rename(primary, &item, keyspace_key(primary, 0, SLICE("1")));
     store_replicate(&world.primary, &world.replica);
     assert_non_null(store_get(&world.primary, 0, 1));
     assert_non_null(store_get(&world.replica, 0, 1));
@@ -262,7 +262,7 @@ TEST(flushed_keys_vanish_at_once_and_their_memory_follows_in_slices) {
     for (size_t i = 0; i < 10000; i++) store_set(&world.primary, 1, i, 0);
     keyspace_flush(primary, 1);
     assert_int_equal(keyspace_count(primary), 0);
-    while (keyspace_free_flushed(primary)) slices++;
+    while (heap_collect(&primary->heap)) slices++;
     assert_in_range(slices, 10, 20);
     assert_int_equal(primary->heap.used, used_when_empty);
 

@@ -22,6 +22,11 @@ static bool replica_accepts(struct change change) {
     return replay_apply(&replica.keyspace, buffer_slice(&primary.records));
 }
 
+static void encode_entry(void *database, struct entry *entry) {
+    replay_encode_whole(entry, (struct key){entry_key(entry), .database = *(uint16_t *)database},
+                        &primary.records);
+}
+
 TEST(a_copy_by_ranges_rebuilds_every_key_dead_ones_included) {
     begin();
     for (size_t i = 0; i < 5000; i++)
@@ -31,19 +36,12 @@ TEST(a_copy_by_ranges_rebuilds_every_key_dead_ones_included) {
     primary.records.length = 0;
     for (uint16_t database = 0; database < STORE_DATABASES; database++) {
         uint64_t cursor = 0;
-        while ((cursor = replay_encode_range(&primary.keyspace, database, cursor, 5, &primary.records)))
-            continue;
+        while ((cursor = replay_scan(&primary.keyspace, database, cursor, encode_entry, &database))) continue;
     }
     store_replicate(&primary, &replica);
 
     assert_int_equal(keyspace_count(&replica.keyspace), 5000);
-    for (size_t i = 0; i < 5000; i++) {
-        uint16_t database = (uint16_t)(i % STORE_DATABASES);
-        replay_encode_key(&primary.keyspace, store_key(&primary, database, i), &primary.records);
-        replay_encode_key(&replica.keyspace, store_key(&replica, database, i), &replica.records);
-    }
-    assert_true(primary.records.length > 5000 * 32);
-    assert_slice_equal(buffer_slice(&replica.records), buffer_slice(&primary.records));
+    assert_int_equal(digest_of_keyspace(&replica.keyspace), digest_of_keyspace(&primary.keyspace));
     finish();
 }
 

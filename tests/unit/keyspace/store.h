@@ -1,6 +1,7 @@
 /* tests/unit/keyspace/store.h: a keyspace that keeps the records it emits, with keys named by number. */
 #pragma once
 
+#include "keyspace/digest.h"
 #include "keyspace/replay.h"
 #include "tests/unit/support.h"
 

@@ -37,13 +37,7 @@ static void send_queue(void) {
 static void check_copy_and_finish(void) {
     send_queue();
     assert_int_equal(keyspace_count(&replica.keyspace), keyspace_count(&primary.keyspace));
-    for (uint16_t database = 0; database < STORE_DATABASES; database++) {
-        for (size_t number = 0; number < KEYS; number++) {
-            replay_encode_key(&primary.keyspace, store_key(&primary, database, number), &primary.records);
-            replay_encode_key(&replica.keyspace, store_key(&replica, database, number), &replica.records);
-        }
-    }
-    assert_slice_equal(buffer_slice(&replica.records), buffer_slice(&primary.records));
+    assert_int_equal(digest_of_keyspace(&replica.keyspace), digest_of_keyspace(&primary.keyspace));
     snapshot_destroy(&snapshot);
     store_close(&primary);
     store_close(&replica);
@@ -78,10 +72,11 @@ static void change_one_key(void) {
     switch (random_below(&generator, exists ? 5 : 2)) {
     case 0: set(database, number, random_below(&generator, 100)); break;
     case 1: keyspace_splice(keyspace, &item, other % 100, slice_of(name), CAUSE_COMMAND); break;
-    case 2: keyspace_set_deadline(keyspace, &item, some_deadline()); break;
+    case 2: keyspace_set_deadline(keyspace, &item, some_deadline(), CAUSE_COMMAND); break;
     case 3: keyspace_delete(keyspace, &item, CAUSE_COMMAND); break;
     default:
-        if (other != number) keyspace_rename(keyspace, &item, slice_of(name));
+        if (other != number)
+            keyspace_rename(keyspace, &item, keyspace_key(keyspace, database, slice_of(name)));
     }
 }
 

@@ -1,0 +1,1 @@
+"""What test_differential.py sends: one module to each family of commands."""
