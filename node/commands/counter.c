@@ -11,8 +11,7 @@ static enum status add(struct call *call, int64_t increment) {
     TRY(string_find(call, 1, ACCESS_WRITE, &item));
     int64_t value = 0;
     if (item.entry && !number_parse(string_of(&item), &value)) return STATUS_NOT_INTEGER;
-    if (__builtin_add_overflow(value, increment, &value))
-        return call_fail(call, "ERR increment or decrement would overflow");
+    if (__builtin_add_overflow(value, increment, &value)) return STATUS_OVERFLOW;
 
     char room[NUMBER_TEXT_MAX];
     struct slice text = {room, number_format(room, value)};

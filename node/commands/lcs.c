@@ -120,13 +120,12 @@ static enum status read_request(struct call *call, struct request *request) {
 }
 
 static enum status lcs(struct call *call) {
-    struct item item;
-    struct grid grid;
+    struct item a, b;
     struct request request;
-    TRY(string_find(call, 1, ACCESS_READ, &item));
-    grid.a = string_of(&item);
-    TRY(string_find(call, 2, ACCESS_READ, &item));
-    grid.b = string_of(&item);
+    if (string_find(call, 1, ACCESS_READ, &a) != STATUS_OK ||
+        string_find(call, 2, ACCESS_READ, &b) != STATUS_OK)
+        return call_fail(call, "ERR The specified keys must contain string values");
+    struct grid grid = {.a = string_of(&a), .b = string_of(&b)};
     TRY(read_request(call, &request));
     if ((grid.a.length + 1) * (grid.b.length + 1) > CELLS_MAX)
         return call_fail(call,

@@ -73,22 +73,15 @@ static enum status setnx(struct call *call) {
     return STATUS_OK;
 }
 
-/* Dispatch has hashed the keys only if the row says where they are. */
-static const struct entry *find_pair(const struct call *call, size_t position, struct item *item) {
-    if (call->command->keys.first) return call_find(call, position, ACCESS_WRITE, item);
-    struct key key = keyspace_key(call->keyspace, call->database, call->args[position]);
-    return keyspace_find(call->keyspace, key, ACCESS_WRITE, item);
-}
-
 /* Stores all the pairs among the arguments from `first` up to `end`, or else none. */
 static bool store_pairs(const struct call *call, size_t first, size_t end, unsigned given,
                         struct shard_time deadline) {
     struct item item;
     if (given & ANY_PRESENCE)
         for (size_t i = first; i < end; i += 2)
-            if (!presence_allows(given, find_pair(call, i, &item))) return false;
+            if (!presence_allows(given, call_find(call, i, ACCESS_WRITE, &item))) return false;
     for (size_t i = first; i < end; i += 2) {
-        find_pair(call, i, &item);
+        call_find(call, i, ACCESS_WRITE, &item);
         store(call, &item, call->args[i + 1], given, deadline);
     }
     return true;
@@ -122,14 +115,21 @@ static enum status msetex(struct call *call) {
     return STATUS_OK;
 }
 
+static struct key_range msetex_keys(const struct slice *args, size_t count) {
+    int64_t pairs;
+    bool is_sound = number_parse(args[1], &pairs) && pairs > 0 && (size_t)pairs <= (count - 2) / 2;
+    return (struct key_range){2, is_sound ? 2 + 2 * (size_t)pairs : 0, 2};
+}
+
 const struct command store_commands[] = {
-    {"set", set, .arity = -3, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"setex", setex, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"psetex", psetex, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY},
+    {"set", set, .arity = -3, .flags = WRITES | GROWS | LINEAR, .keys = {1, 1, 1, .access = "s"}},
+    {"setex", setex, .arity = 4, .flags = WRITES | GROWS | LINEAR, ONE_KEY_FOR("w")},
+    {"psetex", psetex, .arity = 4, .flags = WRITES | GROWS | LINEAR, ONE_KEY_FOR("w")},
     {"getset", getset, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"setnx", setnx, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"mset", mset, .arity = -3, .flags = WRITES | GROWS | FAST, .keys = {1, -1, 2}},
-    {"msetnx", msetnx, .arity = -3, .flags = WRITES | GROWS | FAST, .keys = {1, -1, 2}},
-    {"msetex", msetex, .arity = -4, .flags = WRITES | GROWS},
+    {"setnx", setnx, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w")},
+    {"mset", mset, .arity = -3, .flags = WRITES | GROWS | LINEAR, .keys = {1, -1, 2, .access = "w"}},
+    {"msetnx", msetnx, .arity = -3, .flags = WRITES | GROWS | LINEAR, .keys = {1, -1, 2, .access = "w"}},
+    {"msetex", msetex, .arity = -4, .flags = WRITES | GROWS | LINEAR,
+     .keys = {.more = msetex_keys, .access = "w"}},
     {0},
 };

@@ -7,7 +7,7 @@ static const struct change example = {
     CHANGE_SETRANGE, CAUSE_APPEND, {{"key", 3}, .database = 0x0102}, {"va", 2}, 0x0304};
 
 #define EXAMPLE_BYTES        \
-    SLICE("\1\4\2\1"         \
+    SLICE("\1\12\2\1"        \
           "\3\0\0\0"         \
           "\2\0\0\0"         \
           "\4\3\0\0\0\0\0\0" \
