@@ -6,6 +6,18 @@
 #include <ctype.h>
 #include <math.h>
 
+enum status call_database(struct call *call, size_t position, uint16_t *database) {
+    int64_t index;
+    TRY(call_integer(call, position, &index));
+    if (index < INT32_MIN || index > INT32_MAX)
+        return call_fail(call, "ERR value is out of range, value must between %d and %d", INT32_MIN,
+                         INT32_MAX);
+    if (index < 0 || index >= call->keyspace->options.database_count)
+        return call_fail(call, "ERR DB index is out of range");
+    *database = (uint16_t)index;
+    return STATUS_OK;
+}
+
 struct slice call_pack(const struct call *call, size_t first, size_t end) {
     call->words->length = 0;
     for (size_t i = first; i < end; i++) pack_append(call->words, call->args[i]);

@@ -63,6 +63,8 @@ MUST_USE static inline enum status call_integer(const struct call *call, size_t 
     return number_parse(call->args[position], value) ? STATUS_OK : STATUS_NOT_INTEGER;
 }
 
+MUST_USE enum status call_database(struct call *call, size_t position, uint16_t *database);
+
 /* Fills `call->words` with the arguments from `first` up to `end`, and returns them. */
 struct slice call_pack(const struct call *call, size_t first, size_t end);
 

@@ -184,17 +184,21 @@ static enum status recover(struct call *call) {
         call, orders_recover(call->node, lost_majority ? ORDER_RECOVER_MAJORITY : ORDER_RECOVER_COPY));
 }
 
+enum {
+    RECONFIGURES = ADMIN | NOT_IN_SCRIPT | NOT_IN_TRANSACTION
+};
+
 static const struct command mayfly_subcommands[] = {
     {"mayfly|status", status, 2, ADMIN},
-    {"mayfly|remove", remove_member, 4, ADMIN},
-    {"mayfly|recover", recover, 3, ADMIN},
+    {"mayfly|remove", remove_member, 4, RECONFIGURES},
+    {"mayfly|recover", recover, 3, RECONFIGURES},
     {0},
 };
 
 const struct command cluster_commands[] = {
-    {"failover", failover, -1, ADMIN},
-    {"replicaof", replicaof, 3, ADMIN},
-    {"slaveof", replicaof, 3, ADMIN},
+    {"failover", failover, -1, RECONFIGURES},
+    {"replicaof", replicaof, 3, RECONFIGURES},
+    {"slaveof", replicaof, 3, RECONFIGURES},
     {"mayfly", NULL, -2, .subcommands = mayfly_subcommands},
     {0},
 };

@@ -80,7 +80,8 @@ struct key_positions {
      */
     struct key_range (*more)(const struct slice *args, size_t count);
     /* What an ACL must allow, a letter to a key, of which the last repeats: r, w, b for both, or - for
-     * either. NULL means b for a command that may write, and r for the others. */
+     * either. SET has s: w, or b if one of its options reads the value. NULL means b for a command that may
+     * write, and r for the others. */
     const char *access;
 };
 

@@ -62,6 +62,6 @@ const struct command counter_commands[] = {
     {"decr", decr, .arity = 2, .flags = WRITES | GROWS | FAST, ONE_KEY},
     {"incrby", incrby, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
     {"decrby", decrby, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"incrbyfloat", incrbyfloat, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
+    {"incrbyfloat", incrbyfloat, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY},
     {0},
 };

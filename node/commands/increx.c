@@ -131,6 +131,6 @@ static enum status increx(struct call *call) {
 }
 
 const struct command increx_commands[] = {
-    {"increx", increx, .arity = -2, .flags = WRITES | GROWS, ONE_KEY},
+    {"increx", increx, .arity = -2, .flags = WRITES | GROWS | FAST, ONE_KEY},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Commands on keys of any type, and on whole databases. */
+#include "keyspace/replay.h"
 #include "node/commands/families.h"
 
 static enum status del(struct call *call) {
@@ -60,6 +61,61 @@ static enum status renamenx(struct call *call) {
     return STATUS_OK;
 }
 
+/* Looks up the first key, and the place where it is to go. */
+static enum status find_both(struct call *call, struct key key, struct item *source, struct item *target) {
+    if (key_equal(key, call_key(call, 1)))
+        return call_fail(call, "ERR source and destination objects are the same");
+    keyspace_find(call->keyspace, key, ACCESS_WRITE, target);
+    call_find(call, 1, ACCESS_WRITE, source);
+    keyspace_refresh(call->keyspace, target);
+    return STATUS_OK;
+}
+
+static enum status move(struct call *call) {
+    struct key key = call_key(call, 1);
+    struct item source = {0}, target = {0};
+    TRY(call_database(call, 2, &key.database));
+    TRY(find_both(call, key, &source, &target));
+    bool moves = source.entry && !target.entry;
+    if (moves) keyspace_rename(call->keyspace, &source, key);
+    reply_integer(call->reply, moves);
+    return STATUS_OK;
+}
+
+static enum status copy(struct call *call) {
+    struct key key = call_key(call, 2);
+    bool may_replace = false;
+    for (size_t i = 3; i < call->count; i++) {
+        if (slice_is(call->args[i], "replace")) {
+            may_replace = true;
+        } else if (slice_is(call->args[i], "db") && i + 1 < call->count) {
+            TRY(call_database(call, ++i, &key.database));
+        } else {
+            return STATUS_SYNTAX;
+        }
+    }
+    struct item source = {0}, target = {0};
+    TRY(find_both(call, key, &source, &target));
+    bool copies = source.entry && (may_replace || !target.entry);
+    if (copies && target.entry) keyspace_delete(call->keyspace, &target, CAUSE_NONE);
+    if (copies) replay_duplicate(call->keyspace, source.entry, key);
+    reply_integer(call->reply, copies);
+    return STATUS_OK;
+}
+
+static enum status swapdb(struct call *call) {
+    int64_t indexes[2];
+    for (size_t i = 0; i < 2; i++)
+        if (!number_parse(call->args[1 + i], &indexes[i]) || indexes[i] != (int32_t)indexes[i])
+            return call_fail(call, "ERR invalid %s DB index", i == 0 ? "first" : "second");
+    uint16_t first = 0, second = 0;
+    TRY(call_database(call, 1, &first));
+    TRY(call_database(call, 2, &second));
+    if (first != second) keyspace_swap(call->keyspace, first, second);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
 static enum status randomkey(struct call *call) {
     const struct entry *entry = keyspace_random(call->keyspace, call->database);
     if (entry) {
@@ -96,16 +152,19 @@ static enum status flushall(struct call *call) {
 }
 
 const struct command key_commands[] = {
-    {"del", del, .arity = -2, .flags = WRITES | FAST, .keys = {1, -1, 1}},
-    {"unlink", del, .arity = -2, .flags = WRITES | FAST, .keys = {1, -1, 1}},
-    {"exists", exists, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1}},
-    {"touch", touch, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1}},
-    {"type", type, .arity = 2, .flags = READS | FAST, ONE_KEY},
-    {"rename", rename_key, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
-    {"renamenx", renamenx, .arity = 3, .flags = WRITES, .keys = {1, 2, 1}},
+    {"del", del, .arity = -2, .flags = WRITES | LINEAR, .keys = {1, -1, 1, .access = "w"}},
+    {"unlink", del, .arity = -2, .flags = WRITES | FAST, .keys = {1, -1, 1, .access = "w"}},
+    {"exists", exists, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1, .access = "-"}},
+    {"touch", touch, .arity = -2, .flags = READS | FAST, .keys = {1, -1, 1, .access = "-"}},
+    {"type", type, .arity = 2, .flags = READS | FAST, ONE_KEY_FOR("-")},
+    {"rename", rename_key, .arity = 3, .flags = WRITES | LINEAR, .keys = {1, 2, 1, .access = "bw"}},
+    {"renamenx", renamenx, .arity = 3, .flags = WRITES | FAST, .keys = {1, 2, 1, .access = "bw"}},
+    {"move", move, .arity = 3, .flags = WRITES | FAST, ONE_KEY},
+    {"copy", copy, .arity = -3, .flags = WRITES | GROWS, .keys = {1, 2, 1, .access = "rw"}},
     {"randomkey", randomkey, .arity = 1, .flags = READS | ALL_KEYS},
-    {"dbsize", dbsize, .arity = 1, .flags = READS | ALL_KEYS},
-    {"flushdb", flushdb, .arity = -1, .flags = WRITES},
-    {"flushall", flushall, .arity = -1, .flags = WRITES},
+    {"dbsize", dbsize, .arity = 1, .flags = READS | ALL_KEYS | FAST},
+    {"swapdb", swapdb, .arity = 3, .flags = WRITES | FAST, .categories = CATEGORY_DANGEROUS},
+    {"flushdb", flushdb, .arity = -1, .flags = WRITES, .categories = CATEGORY_DANGEROUS},
+    {"flushall", flushall, .arity = -1, .flags = WRITES, .categories = CATEGORY_DANGEROUS},
     {0},
 };

@@ -42,7 +42,8 @@ static enum status getdel(struct call *call) {
 }
 
 static enum status test_delex_condition(struct call *call, struct item *item, bool *holds) {
-    TRY(string_find(call, 1, ACCESS_READ, item));
+    if (string_find(call, 1, ACCESS_READ, item) != STATUS_OK)
+        return call_fail(call, "ERR Key should be of string type if conditions are specified");
     if (!item->entry) return STATUS_OK;
     enum option comparison = option_named(call->args[2]) & ANY_COMPARISON;
     if (!comparison) return call_fail(call, "ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
@@ -135,10 +136,10 @@ const struct command string_commands[] = {
     {"getdel", getdel, .arity = 2, .flags = WRITES | FAST, ONE_KEY},
     {"delex", delex, .arity = -2, .flags = WRITES, ONE_KEY},
     {"digest", digest, .arity = 2, .flags = READS, ONE_KEY},
-    {"strlen", string_length, .arity = 2, .flags = READS | FAST, ONE_KEY},
-    {"getrange", getrange, .arity = 4, .flags = READS, ONE_KEY},
-    {"substr", getrange, .arity = 4, .flags = READS, ONE_KEY},
-    {"setrange", setrange, .arity = 4, .flags = WRITES | GROWS, ONE_KEY},
-    {"append", append, .arity = 3, .flags = WRITES | GROWS, ONE_KEY},
+    {"strlen", string_length, .arity = 2, .flags = READS | FAST, ONE_KEY_FOR("-")},
+    {"getrange", getrange, .arity = 4, .flags = READS | LINEAR, ONE_KEY},
+    {"substr", getrange, .arity = 4, .flags = READS | LINEAR, ONE_KEY},
+    {"setrange", setrange, .arity = 4, .flags = WRITES | GROWS, ONE_KEY_FOR("w")},
+    {"append", append, .arity = 3, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w")},
     {0},
 };

@@ -97,14 +97,14 @@ static enum status persist(struct call *call) {
 }
 
 const struct command ttl_commands[] = {
-    {"expire", expire, .arity = -3, .flags = WRITES | FAST, ONE_KEY},
-    {"pexpire", pexpire, .arity = -3, .flags = WRITES | FAST, ONE_KEY},
-    {"expireat", expireat, .arity = -3, .flags = WRITES | FAST, ONE_KEY},
-    {"pexpireat", pexpireat, .arity = -3, .flags = WRITES | FAST, ONE_KEY},
+    {"expire", expire, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
+    {"pexpire", pexpire, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
+    {"expireat", expireat, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
+    {"pexpireat", pexpireat, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
     {"ttl", ttl, .arity = 2, .flags = READS | FAST, ONE_KEY},
     {"pttl", pttl, .arity = 2, .flags = READS | FAST, ONE_KEY},
     {"expiretime", expiretime, .arity = 2, .flags = READS | FAST, ONE_KEY},
     {"pexpiretime", pexpiretime, .arity = 2, .flags = READS | FAST, ONE_KEY},
-    {"persist", persist, .arity = 2, .flags = WRITES | FAST, ONE_KEY},
+    {"persist", persist, .arity = 2, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
     {0},
 };

@@ -1,5 +1,5 @@
-"""Sends the same random commands to a Mayfly primary and to a real Redis, and compares the replies byte for byte.
-Then compares each replica's digest with the primary's.
+"""Sends the same random commands to a Mayfly primary and a real Redis, and compares the replies byte for
+byte. Then compares each replica's digest with the primary's.
 
 $REDIS_SERVER chooses the Redis; the newer it is, the more commands are compared. $DIFFERENTIAL_SEEDS sets how
 many sequences of each family run.
@@ -32,6 +32,13 @@ def run(connection: Connection, steps: list[Step]) -> list[bytes]:
     return [connection.read_raw() for _ in steps]
 
 
+def digest_of(server: Server) -> str:
+    with Connection(server.port) as connection:
+        digest = connection.call("DEBUG", "DIGEST")
+    assert isinstance(digest, str)
+    return digest
+
+
 def compare_replies(commands: RandomCommands, ours: Connection, theirs: Connection) -> None:
     started = time.monotonic()
     for _ in range(COMMANDS_PER_SEED // PIPELINE):
@@ -61,7 +68,4 @@ def test_random_commands_get_the_replies_of_redis(
             connection.call("HELLO", protocol)
             assert connection.call("FLUSHALL") == "OK"
         compare_replies(commands_type(2 * seed + protocol, version), ours, theirs)
-        digest = ours.call("DEBUG", "DIGEST")
-    for replica in cluster.replicas:
-        with Connection(replica.port) as connection:
-            assert connection.call("DEBUG", "DIGEST") == digest
+    assert [digest_of(replica) for replica in cluster.replicas] == [digest_of(cluster.primary)] * 2

@@ -2,6 +2,7 @@
  * holds the same keys, every dead key can be swept, and all the memory comes back. */
 #include "keyspace/replay.h"
 
+#include "keyspace/digest.h"
 #include "keyspace/reclaim.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/spare_chunks.h"
@@ -28,20 +29,6 @@ static void forward(void *follower, const struct change *change) {
     buffer_release(&record);
 }
 
-struct comparison {
-    const struct keyspace *follower;
-    uint16_t database;
-};
-
-static void check_follower_has(void *context, struct entry *entry) {
-    const struct comparison *comparison = context;
-    struct key key = keyspace_key(comparison->follower, comparison->database, entry_key(entry));
-    const struct entry *twin = keyspace_find_stored(comparison->follower, key, &(struct item){0});
-    assert(twin && slice_equal(entry_value(twin), entry_value(entry)));
-    assert(entry_deadline(twin).ms == entry_deadline(entry).ms);
-    assert(!entry_is_dead(entry, (struct shard_time){NOW_MS}));
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct slice records = {(const char *)data, size};
     if (is_too_slow(records)) return 0;
@@ -57,14 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     keyspace.may_delete = true;
     while (!reclaim_dead(&keyspace, 100)) continue;
 
-    assert(keyspace_count(&follower) == keyspace_count(&keyspace));
-    for (struct comparison comparison = {&follower}; comparison.database < (uint16_t)DATABASES;
-         comparison.database++) {
-        const struct table *table = &keyspace.databases[comparison.database].table;
-        for (uint64_t cursor = 0;
-             (cursor = table_scan(table, cursor, SEGMENT_BUCKETS, check_follower_has, &comparison));)
-            continue;
-    }
+    assert(digest_of_keyspace(&follower) == digest_of_keyspace(&keyspace));
+    assert(reclaim_earliest_deadline(&keyspace).ms >= NOW_MS);
     keyspace_destroy(&keyspace);
     keyspace_destroy(&follower);
     return 0;

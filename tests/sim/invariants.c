@@ -1,5 +1,7 @@
 #include "tests/sim/invariants.h"
 
+#include "keyspace/digest.h"
+
 #include "cluster/state.h"
 #include "tests/sim/sim.h"
 
@@ -20,9 +22,10 @@ struct census_walk {
 
 static void count_entry(void *context, struct entry *entry) {
     struct census_walk *walk = context;
-    struct slice key = entry_key(entry), value = entry_value(entry);
+    struct slice key = entry_key(entry);
+    uint64_t value = digest_of_value(entry);
     uint64_t seed = XXH3_64bits_withSeed(key.data, key.length, (uint64_t)entry_deadline(entry).ms);
-    walk->census.digest += XXH3_64bits_withSeed(value.data, value.length, seed + walk->database);
+    walk->census.digest += XXH3_64bits_withSeed(&value, sizeof value, seed + walk->database);
     walk->census.keys++;
     walk->census.dead += entry_is_dead(entry, walk->now);
 }

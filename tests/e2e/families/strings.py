@@ -11,7 +11,7 @@ ODD_CURSORS: list[Argument] = ["x", "1x", "0 ", "+0", "00", "-", 12345, 2**64 - 
 
 
 class Commands(RandomCommands):
-    weights: ClassVar = {"SET": 8, "INCREX": 6, "FLUSHDB": 0.2, "FLUSHALL": 0.2}
+    weights: ClassVar = {"SET": 8, "INCREX": 6, "SADD": 0.3, "FLUSHDB": 0.2, "FLUSHALL": 0.2}
 
     def reads_of(self, key: Argument) -> list[Command]:
         return [["GET", key]]
@@ -56,6 +56,10 @@ class Commands(RandomCommands):
             "EXPIREAT": lambda: self.expire("EXAT"),
             "PEXPIREAT": lambda: self.expire("PXAT"),
             "RENAME RENAMENX": lambda: [key(), key()],
+            "COPY": lambda: [key(), key(), *self.options(["REPLACE"], ["DB", self.database()])],
+            "MOVE": lambda: [key(), self.database()],
+            "SWAPDB": lambda: [self.database(), self.database()],
+            "SADD": lambda: [key(), "member"],
             "KEYS": lambda: [self.pattern()],
             "SCAN": self.scan,
             "RANDOMKEY DBSIZE": list,
@@ -71,6 +75,9 @@ class Commands(RandomCommands):
             "MSETEX": self.msetex,
             "INCREX": self.increx,
         }
+
+    def database(self) -> Argument:
+        return self.pick([0, 0, 1, 1, 2, 16, -1, *(["x", 2**31] if self.is_current else [])])
 
     def comparison(self, digests: list[Argument] = DIGESTS) -> Command:
         if self.random.random() < 0.5:
