@@ -9,30 +9,32 @@
 struct tree {
     struct tree_node *root;
     size_t count;
-    unsigned height;
 };
 
 /* Stands at one entry, until the tree changes. */
 struct tree_cursor {
     struct entry *entry; /* NULL past either end. */
     uint64_t order;
-    const struct tree_node *leaf;
+    size_t rank; /* Past the last entry, the tree's count. */
+    struct tree_node *root, *leaf;
     unsigned slot;
 };
 
-void tree_insert(struct tree *tree, struct heap *heap, uint64_t order,
-                 struct entry *entry); /* Not there yet. */
-struct entry *tree_remove(struct tree *tree, struct heap *heap, uint64_t order,
-                          struct slice key); /* Or NULL. */
-/* Where the tree must point at `entry` from now on, it holds `old`, which may be freed already. */
+/* It must not be there yet. */
+void tree_insert(struct tree *tree, struct heap *heap, uint64_t order, struct entry *entry);
+/* Returns NULL if there is no such entry. */
+struct entry *tree_remove(struct tree *tree, struct heap *heap, uint64_t order, struct slice key);
+/* `entry` takes the place of `old`, which had the same key and order. That one may be freed already, but no
+ * other of the tree's entries. */
 void tree_repoint(struct tree *tree, uint64_t order, const struct entry *old, struct entry *entry);
 
 /* How many entries come before this place. */
 size_t tree_rank(const struct tree *tree, uint64_t order, struct slice key);
 
 struct tree_cursor tree_at(const struct tree *tree, size_t rank);
-struct tree_cursor tree_seek(const struct tree *tree, uint64_t order,
-                             struct slice key); /* The first not before. */
+/* The first entry that does not come before this place. */
+struct tree_cursor tree_seek(const struct tree *tree, uint64_t order, struct slice key);
+/* For these two, the cursor must stand at an entry. */
 void tree_next(struct tree_cursor *cursor);
 void tree_previous(struct tree_cursor *cursor);
 
