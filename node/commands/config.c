@@ -4,27 +4,27 @@
 #include "node/config/load.h"
 #include "node/node.h"
 
-static bool is_asked_for(const struct call *call, const struct setting *setting) {
-    for (size_t i = 2; i < call->count; i++)
-        if (glob_match(call->args[i], slice_of(setting->name), true)) return true;
+static bool is_asked_for(const struct call *call, const char *name) {
+    for (size_t i = 2; name && i < call->count; i++)
+        if (glob_match(call->args[i], slice_of(name), true)) return true;
     return false;
 }
 
 static enum status config_get(struct call *call) {
-    size_t count = 0;
-    for (const struct setting *setting = settings; setting->name; setting++)
-        count += is_asked_for(call, setting);
-    reply_map(call->reply, count);
+    size_t count = 0, start = call->reply->bytes.length;
     struct buffer value = {.memory = call->scratch};
-    for (const struct setting *setting = settings; setting->name; setting++) {
-        if (!is_asked_for(call, setting)) continue;
-        value.length = 0;
-        /* It would let any client act as a peer. */
-        if (setting->offset != offsetof(struct config, cluster_secret))
-            setting_format(setting, &call->node->config, &value);
-        reply_text(call->reply, setting->name);
-        reply_bulk(call->reply, buffer_slice(&value));
+    for (const struct setting *setting = settings; setting; setting = setting_next(setting)) {
+        const char *names[] = {setting->name, setting->aliases[0], setting->aliases[1]};
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            if (!is_asked_for(call, names[i])) continue;
+            value.length = 0;
+            if (!(setting->flags & SETTING_HIDDEN)) setting_format(setting, &call->node->config, &value);
+            reply_text(call->reply, names[i]);
+            reply_bulk(call->reply, buffer_slice(&value));
+            count++;
+        }
     }
+    reply_insert_header(call->reply, start, reply_map, count);
     buffer_release(&value);
     return STATUS_OK;
 }

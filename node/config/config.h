@@ -38,6 +38,12 @@ struct peer_list {
     struct address addresses[CONFIG_PEERS_MAX];
 };
 
+/* What was given for the settings that have no effect: each name and then its value, both ended by NUL. */
+struct inert_values {
+    size_t length;
+    char entries[6 * 1024];
+};
+
 /* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
 struct config {
     struct bind_list bind;
@@ -85,6 +91,8 @@ struct config {
     char sentinel_master_name[CONFIG_NAME_MAX + 1];
     char sentinel_password[CONFIG_SECRET_MAX + 1];
     int64_t primary_port; /* 0: off. */
+
+    struct inert_values inert;
 };
 
 static inline bool config_is_clustered(const struct config *config) {

@@ -285,13 +285,8 @@ bool config_finish(struct config *config, struct buffer *problem) {
 }
 
 void config_format_shard(const struct config *config, struct buffer *text) {
-    for (const struct setting *setting = settings; setting->name; setting++) {
-        if (!(setting->flags & SETTING_SHARD)) continue;
-        assert(setting->type != &setting_text); /* Any other value is safe between quotes. */
-        buffer_printf(text, "%s \"", setting->name);
-        setting_format(setting, config, text);
-        buffer_append(text, SLICE("\"\n"));
-    }
+    for (const struct setting *setting = settings; setting->name; setting++)
+        if (setting->flags & SETTING_SHARD) setting_format_line(setting, config, text);
 }
 
 bool config_load_shard(struct config *config, struct slice text, struct buffer *problem) {

@@ -42,13 +42,15 @@ const struct setting settings[] = {
      "Keys that CLIENT TRACKING remembers; 0 for no limit", RANGE(0, INT64_MAX)},
 
     {"busy-reply-threshold", &setting_integer, FIELD(busy_reply_threshold), "5000",
-     "Milliseconds of one script after which other clients get BUSY, and may kill it", RANGE(0, INT64_MAX)},
+     "Milliseconds of one script after which other clients get BUSY, and may kill it", RANGE(0, INT64_MAX),
+     .aliases = {"lua-time-limit"}},
     {"maxmemory-scripts", &setting_bytes, FIELD(maxmemory_scripts), "256mb",
      "Limit on the Lua interpreter's memory", RANGE(MIB, INT64_MAX)},
     {"slowlog-log-slower-than", &setting_integer, FIELD(slowlog_log_slower_than), "10000",
-     "Microseconds from which a command enters SLOWLOG; -1 for never", RANGE(-1, INT64_MAX)},
+     "Microseconds from which a command enters SLOWLOG; -1 for never", RANGE(-1, INT64_MAX),
+     .aliases = {"commandlog-execution-slower-than"}},
     {"slowlog-max-len", &setting_integer, FIELD(slowlog_max_len), "128",
-     "Commands that SLOWLOG keeps", RANGE(0, INT64_MAX)},
+     "Commands that SLOWLOG keeps", RANGE(0, INT64_MAX), .aliases = {"commandlog-slow-execution-max-len"}},
     {"latency-monitor-threshold", &setting_integer, FIELD(latency_monitor_threshold), "0",
      "Milliseconds from which LATENCY records an event; 0 for never", RANGE(0, INT64_MAX)},
 
@@ -58,22 +60,23 @@ const struct setting settings[] = {
      "What happens at maxmemory", SETTING_SHARD, .choices = eviction_policies},
     {"notify-keyspace-events", &setting_events, FIELD(notify_keyspace_events), "",
      "Keyspace events to publish, in Redis's letters", SETTING_SHARD},
+    {"expiry-stream", &setting_stream, FIELD(expiry_stream), "",
+     "KEY MAXLEN of a capped stream that records each expired or evicted key", SETTING_SHARD},
 
     {"peers", &setting_peers, FIELD(peers), "",
      "host:port of each founding member, this node among them; none for a single server", SETTING_FIXED},
     {"join", &setting_member, FIELD(join), "",
-     "host:port of any member of a running cluster, to join it as a replica", SETTING_FIXED},
-    {"replicaof", &setting_member, FIELD(join), "",
-     "The same as join, which may also be written as host and port", SETTING_FIXED},
+     "host:port of any member of a running cluster, to join it as a replica", SETTING_FIXED,
+     .aliases = {"replicaof", "slaveof"}},
     {"replica-announce-ip", &setting_text, FIELD(replica_announce_ip), "",
      "With join, the name or IP by which others reach this node; else the first of bind", SETTING_FIXED,
-     RANGE(0, ADDRESS_HOST_MAX)},
+     RANGE(0, ADDRESS_HOST_MAX), .aliases = {"slave-announce-ip"}},
     {"vote-only", &setting_switch, FIELD(vote_only), "no",
      "Hold no data and only vote, so that two data nodes can fail over", SETTING_FIXED},
     {"cluster-port", &setting_integer, FIELD(cluster_port), "0",
      "Port for peers; 0 for port + 10000", SETTING_FIXED, RANGE(0, UINT16_MAX)},
     {"cluster-secret", &setting_text, FIELD(cluster_secret), "",
-     "Secret that peers must know", SETTING_FIXED | SETTING_SECRET, RANGE(0, CONFIG_SECRET_MAX)},
+     "Secret that peers must know", SETTING_FIXED | SETTING_SECRET | SETTING_HIDDEN, RANGE(0, CONFIG_SECRET_MAX)},
     {"failure-timeout", &setting_integer, FIELD(failure_timeout), "1000",
      "Milliseconds of silence or lag before a node counts as failed", SETTING_FIXED, RANGE(50, 60000)},
     {"write-ack", &setting_choice, FIELD(write_ack), "replicas",
@@ -81,11 +84,12 @@ const struct setting settings[] = {
     {"on-total-loss", &setting_choice, FIELD(on_total_loss), "wait",
      "What happens when only stale copies of the data are left", SETTING_FIXED, .choices = total_losses},
     {"min-replicas-to-write", &setting_integer, FIELD(min_replicas_to_write), "0",
-     "Refuse writes with fewer in-sync replicas than this", SETTING_SHARD, RANGE(0, INT32_MAX)},
+     "Refuse writes with fewer in-sync replicas than this", SETTING_SHARD, RANGE(0, INT32_MAX),
+     .aliases = {"min-slaves-to-write"}},
     {"repl-backlog-size", &setting_bytes, FIELD(repl_backlog_size), "32mb",
      "Recent changes kept for replicas that reconnect", SETTING_FIXED, RANGE(64 * KIB, INT64_MAX)},
     {"replica-serve-stale-data", &setting_switch, FIELD(replica_serve_stale_data), "no",
-     "Let a replica serve reads while it is out of sync"},
+     "Let a replica serve reads while it is out of sync", .aliases = {"slave-serve-stale-data"}},
 
     {"sentinel-port", &setting_port, FIELD(sentinel_port), "auto",
      "Port for Sentinel clients, or off; auto for port + 20000 in a cluster", SETTING_FIXED,
@@ -110,10 +114,27 @@ void config_set_defaults(struct config *config) {
     }
 }
 
-const struct setting *setting_find(struct slice name) {
-    for (const struct setting *setting = settings; setting->name; setting++)
+const struct setting *setting_next(const struct setting *setting) {
+    do {
+        bool is_own = setting->offset != FIELD(inert);
+        setting++;
+        if (is_own && !setting->name) setting = redis_settings;
+    } while (setting->name && !setting->default_text);
+    return setting->name ? setting : NULL;
+}
+
+static const struct setting *find_in(const struct setting *table, struct slice name) {
+    for (const struct setting *setting = table; setting->name; setting++) {
         if (slice_is(name, setting->name)) return setting;
+        for (size_t i = 0; i < COUNT_OF(setting->aliases) && setting->aliases[i]; i++)
+            if (slice_is(name, setting->aliases[i])) return setting;
+    }
     return NULL;
+}
+
+const struct setting *setting_find(struct slice name) {
+    const struct setting *own = find_in(settings, name);
+    return own ? own : find_in(redis_settings, name);
 }
 
 bool setting_parse(const struct setting *setting, struct config *config, struct slice text,
@@ -123,4 +144,43 @@ bool setting_parse(const struct setting *setting, struct config *config, struct 
 
 void setting_format(const struct setting *setting, const struct config *config, struct buffer *text) {
     setting->type->format(setting, (const char *)config + setting->offset, text);
+}
+
+static bool is_plain(char c) {
+    return c > ' ' && c <= '~' && c != '"' && c != '\'' && c != '\\';
+}
+
+/* With `is_list`, single spaces may part its words. */
+static bool needs_quotes(struct slice text, bool is_list) {
+    for (size_t i = 0; i < text.length; i++) {
+        bool parts_words = text.data[i] == ' ' && i > 0 && i + 1 < text.length && text.data[i - 1] != ' ';
+        if (!is_plain(text.data[i]) && !(is_list && parts_words)) return true;
+    }
+    return text.length == 0;
+}
+
+static void format_value(struct slice value, bool is_list, struct buffer *text) {
+    if (!needs_quotes(value, is_list)) {
+        buffer_append(text, value);
+        return;
+    }
+    buffer_append(text, SLICE("\""));
+    for (size_t i = 0; i < value.length; i++) {
+        char c = value.data[i];
+        buffer_printf(text, is_plain(c) || c == ' ' ? "%c" : "\\x%02x", (unsigned char)c);
+    }
+    buffer_append(text, SLICE("\""));
+}
+
+void config_format_word(struct slice word, struct buffer *text) {
+    format_value(word, false, text);
+}
+
+void setting_format_line(const struct setting *setting, const struct config *config, struct buffer *text) {
+    struct buffer value = {.memory = text->memory};
+    setting_format(setting, config, &value);
+    buffer_printf(text, "%s ", setting->name);
+    format_value(buffer_slice(&value), setting->type->is_list, text);
+    buffer_append(text, SLICE("\n"));
+    buffer_release(&value);
 }

@@ -1,4 +1,4 @@
-/* The plain types. The others are in events.c and lists.c. */
+/* The plain types. The others are in events.c, inert.c and lists.c. */
 #include "node/config/types.h"
 
 #include "keyspace/base/number.h"
@@ -143,6 +143,31 @@ static void format_port(const struct setting *setting, const void *field, struct
     }
 }
 
+static bool parse_stream(const struct setting *setting, void *field, struct slice text,
+                         struct buffer *problem) {
+    (void)setting;
+    struct expiry_stream_setting stream = {0};
+    if (text.length > 0) {
+        const char *space = memrchr(text.data, ' ', text.length);
+        struct slice key = {text.data, space ? (size_t)(space - text.data) : 0};
+        if (!space || !number_parse(slice_skip(text, key.length + 1), &stream.max_length) ||
+            stream.max_length < 1)
+            return config_refuse(problem, "argument must be a key and a length above 0, or empty");
+        if (!parse_text(&(struct setting){.minimum = 1, .maximum = CONFIG_NAME_MAX}, stream.key, key,
+                        problem))
+            return false;
+    }
+    *(struct expiry_stream_setting *)field = stream;
+    return true;
+}
+
+static void format_stream(const struct setting *setting, const void *field, struct buffer *text) {
+    (void)setting;
+    const struct expiry_stream_setting *stream = field;
+    if (stream->max_length > 0) buffer_printf(text, "%s %" PRId64, stream->key, stream->max_length);
+}
+
+const struct setting_type setting_stream = {parse_stream, format_stream, .is_list = true};
 const struct setting_type setting_switch = {parse_switch, format_switch};
 const struct setting_type setting_integer = {parse_integer, format_number};
 const struct setting_type setting_bytes = {parse_bytes, format_number};

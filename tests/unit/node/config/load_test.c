@@ -54,7 +54,7 @@ TEST(a_file_reads_the_same_however_it_was_saved) {
 
 TEST(a_bad_line_is_named_with_its_cause) {
     expect_refusal(load("# One.\r\n\r\nport x\r\nport y"), "my.conf:3: port: argument couldn't be parsed");
-    expect_refusal(load("port 1\nappendonly yes"), "my.conf:2: unknown setting 'appendonly'");
+    expect_refusal(load("port 1\nappendonly yes"), "my.conf:2: appendonly: Mayfly keeps data in memory");
     expect_refusal(load("port"), "my.conf:1: port: a value is missing");
     expect_refusal(load("port 1 # One."), "a comment needs its own line");
     expect_refusal(load("port\xc2\xa0"
@@ -94,7 +94,7 @@ TEST(a_bad_flag_is_named_with_its_cause) {
     expect_refusal(LOAD_FLAGS("--port", "0"), "command line: port: argument must be between 1 and 65535");
     expect_refusal(LOAD_FLAGS("--port", "1", "--requirepass"), "requirepass: a value is missing");
     expect_refusal(LOAD_FLAGS("--port", "1", "2"), "port: takes one value");
-    expect_refusal(LOAD_FLAGS("--save", ""), "unknown setting 'save'");
+    expect_refusal(LOAD_FLAGS("--safe", ""), "unknown setting 'safe'");
     expect_refusal(LOAD_FLAGS("--"), "unknown setting ''");
     expect_refusal(LOAD_FLAGS("--# port 1"), "unknown setting");
 }
@@ -148,13 +148,12 @@ TEST(the_peers_must_include_this_node) {
 
 TEST(the_shard_settings_travel_as_text_and_no_others_do) {
     assert_true(load("maxmemory 1gb\nmaxmemory-policy allkeys-lru\nwrite-ack async\nmin-replicas-to-write 2\n"
-                     "notify-keyspace-events K$\nport 1\nrequirepass hunter2"));
+                     "notify-keyspace-events K$\nexpiry-stream \"a\\\"\\n\" 5\nport 1\nrequirepass hunter2"));
     struct buffer text = {.memory = &memory};
     config_format_shard(&config, &text);
-    assert_slice_equal(
-        buffer_slice(&text),
-        SLICE("maxmemory \"1073741824\"\nmaxmemory-policy \"allkeys-lru\"\n"
-              "notify-keyspace-events \"$K\"\nwrite-ack \"async\"\nmin-replicas-to-write \"2\"\n"));
+    assert_slice_equal(buffer_slice(&text),
+                       SLICE("maxmemory 1073741824\nmaxmemory-policy allkeys-lru\nnotify-keyspace-events $K\n"
+                             "expiry-stream \"a\\x22\\x0a 5\"\nwrite-ack async\nmin-replicas-to-write 2\n"));
 
     struct config primary;
     config_set_defaults(&primary);

@@ -51,9 +51,12 @@ TEST(the_defaults_reach_their_fields) {
 TEST(each_row_is_found_by_name_and_has_a_field_of_its_own) {
     for (const struct setting *setting = settings; setting->name; setting++) {
         assert_ptr_equal(setting_find(slice_of(setting->name)), setting);
-        bool is_alias = strcmp(setting->name, "replicaof") == 0;
-        assert_true(setting == settings || (is_alias ? setting->offset == setting[-1].offset
-                                                     : setting->offset > setting[-1].offset));
+        assert_true(setting == settings || setting->offset > setting[-1].offset);
+    }
+    for (const struct setting *setting = settings; setting; setting = setting_next(setting)) {
+        assert_ptr_equal(setting_find(slice_of(setting->name)), setting);
+        for (size_t i = 0; i < COUNT_OF(setting->aliases) && setting->aliases[i]; i++)
+            assert_ptr_equal(setting_find(slice_of(setting->aliases[i])), setting);
     }
     assert_ptr_equal(setting_find(SLICE("MaxMemory")), setting_find(SLICE("maxmemory")));
     assert_null(setting_find(SLICE("max")));
@@ -156,6 +159,28 @@ TEST(peers_are_distinct_addresses_parted_by_commas_or_spaces) {
     expect_refused("join", "a 1 2", "must be host:port");
 }
 
+TEST(the_expiry_stream_is_a_key_and_a_length) {
+    expect_shown_as("expiry-stream", "gone keys 100", "gone keys 100");
+    assert_string_equal(config.expiry_stream.key, "gone keys");
+    expect_refused("expiry-stream", "gone", "a key and a length");
+    expect_refused("expiry-stream", "gone 0", "a key and a length");
+    expect_refused("expiry-stream", " 1", "between 1 and 128 bytes");
+    expect_shown_as("expiry-stream", "", "");
+    assert_int_equal(config.expiry_stream.max_length, 0);
+}
+
+TEST(what_only_tunes_redis_is_remembered) {
+    for (const struct setting *setting = redis_settings; setting; setting = setting_next(setting))
+        expect_shown_as(setting->name, setting->default_text, setting->default_text);
+    expect_shown_as("list-max-ziplist-size", "-1", "-1");
+    expect_shown_as("hash-max-listpack-value", "1kb", "1024");
+    expect_shown_as("activedefrag", "YES", "yes");
+    assert_slice_equal(shown("list-max-listpack-size"), SLICE("-1"));
+    expect_refused("hz", "fast", "couldn't be parsed into an integer");
+    expect_refused("appendonly", "yes", "in memory only");
+    expect_refused("slave-priority", "0", "any in-sync replica may become the primary");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_defaults_reach_their_fields),
@@ -165,6 +190,8 @@ int main(void) {
         cmocka_unit_test(a_bad_value_is_refused_in_the_words_of_redis),
         cmocka_unit_test(a_text_is_kept_whole_or_refused),
         cmocka_unit_test(event_classes_are_shown_as_redis_shows_them),
+        cmocka_unit_test(the_expiry_stream_is_a_key_and_a_length),
+        cmocka_unit_test(what_only_tunes_redis_is_remembered),
         cmocka_unit_test(bind_takes_only_ip_addresses_and_stars),
         cmocka_unit_test(peers_are_distinct_addresses_parted_by_commas_or_spaces),
     };
