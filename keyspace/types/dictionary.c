@@ -1,25 +1,111 @@
-#include "keyspace/types/dictionary.h"
+/* Reading a dictionary. */
+#include "keyspace/types/dictionary_layout.h"
 
-/* SCAFFOLD */
+static size_t count_dead(const struct entry *entry, struct shard_time now) {
+    if (!entry->has_field_deadlines) return 0;
+    return tree_rank(&dictionary_of(entry)->tree, (uint64_t)now.ms, SLICE(""));
+}
+
 size_t dictionary_count(const struct entry *entry, struct shard_time now) {
-    (void)entry;
-    (void)now;
+    if (!entry) return 0;
+    if (dictionary_of(entry)) return dictionary_of(entry)->object.count - count_dead(entry, now);
+    size_t count = 0;
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
+        count += !element_is_dead(&element, now);
+    return count;
+}
+
+bool dictionary_find(const struct entry *entry, struct slice name, struct shard_time now,
+                     struct element *element) {
+    if (!entry) return false;
+    const struct dictionary *dictionary = dictionary_of(entry);
+    struct element found;
+    if (dictionary) {
+        const struct table *table = &dictionary->table;
+        const struct entry *member =
+            table_find(table, name, siphash(table->secret, name), &(struct place){0});
+        if (!member) return false;
+        found = element_of(member);
+    } else if (element_seek(entry, name, &found).size == 0) {
+        return false;
+    }
+    if (element_is_dead(&found, now)) return false;
+    *element = found;
+    return true;
+}
+
+struct living_scan {
+    struct shard_time now;
+    element_visitor *visit;
+    void *context;
+};
+
+static void visit_if_living(void *context, struct entry *member) {
+    const struct living_scan *scan = context;
+    struct element element = element_of(member);
+    if (!element_is_dead(&element, scan->now)) scan->visit(scan->context, &element);
+}
+
+uint64_t dictionary_scan(const struct entry *entry, struct shard_time now, uint64_t cursor, size_t buckets,
+                         element_visitor *visit, void *context) {
+    if (!entry) return 0;
+    if (dictionary_of(entry))
+        return table_scan(&dictionary_of(entry)->table, cursor, buckets, visit_if_living,
+                          &(struct living_scan){now, visit, context});
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
+        if (!element_is_dead(&element, now)) visit(context, &element);
     return 0;
 }
-const struct value_class set_class = {"set"}, sorted_set_class = {"zset"}, hash_class = {"hash"};
+
+void dictionary_each(const struct entry *entry, struct shard_time now, element_visitor *visit,
+                     void *context) {
+    for (uint64_t cursor = 0;
+         (cursor = dictionary_scan(entry, now, cursor, SEGMENT_BUCKETS, visit, context));)
+        continue;
+}
+
 struct shard_time dictionary_earliest_deadline(const struct entry *entry) {
-    (void)entry;
-    return NO_DEADLINE;
+    if (dictionary_of(entry))
+        return (struct shard_time){(int64_t)tree_at(&dictionary_of(entry)->tree, 0).order};
+    struct shard_time earliest = NO_DEADLINE;
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
+        if (earliest.ms == NO_DEADLINE.ms || element_is_dead(&element, earliest)) earliest = element.deadline;
+    return earliest;
 }
+
 bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now) {
-    (void)entry;
-    (void)now;
-    return false;
+    const struct dictionary *dictionary = dictionary_of(entry);
+    if (dictionary)
+        return dictionary->tree.count == dictionary->object.count &&
+               (int64_t)tree_at(&dictionary->tree, dictionary->tree.count - 1).order < now.ms;
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
+        if (!element_is_dead(&element, now)) return false;
+    return true;
 }
+
+static void list_dead_members(const struct tree *tree, struct shard_time now, size_t most,
+                              struct buffer *names) {
+    for (struct tree_cursor at = tree_at(tree, 0); at.entry && (int64_t)at.order < now.ms; tree_next(&at)) {
+        if (most-- == 0 || names->length > DICTIONARY_PACK_BYTES) break;
+        pack_append(names, entry_key(at.entry));
+    }
+}
+
 void dictionary_list_dead(const struct entry *entry, struct shard_time now, size_t most,
                           struct buffer *names) {
-    (void)entry;
-    (void)now;
-    (void)most;
-    (void)names;
+    if (dictionary_of(entry)) {
+        list_dead_members(&dictionary_of(entry)->tree, now, most, names);
+        return;
+    }
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry);
+         most > 0 && element_read(&reader, &element);) {
+        if (!element_is_dead(&element, now)) continue;
+        pack_append(names, element.name);
+        most--;
+    }
 }

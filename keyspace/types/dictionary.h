@@ -1,10 +1,10 @@
 /* keyspace/types/dictionary.h: sets, sorted sets and hashes, which are all elements found by name.
  *
  * A small one is a pack, with these words for each element:
- *   set         name
+ *   set         name             integers in numeric order, as programs see them in Redis
  *   sorted set  name, score      in the set's order; the score is a number (keyspace/types/score.h)
  *   hash        name, value      oldest first; with `has_field_deadlines`, then a deadline or an empty word
- * A large one is a `struct dictionary`.
+ * A large one is a `struct dictionary`, whose entries hold the same words as key, value and deadline.
  *
  * Edits, and their packs:
  *   SADD, SREM, ZREM, HDEL  names
@@ -49,6 +49,6 @@ void dictionary_sample(const struct entry *entry, struct shard_time now, size_t 
 /* For a hash with `has_field_deadlines`. */
 struct shard_time dictionary_earliest_deadline(const struct entry *entry); /* Exact; or NO_DEADLINE. */
 bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now);
-/* Appends the names of up to `most` dead fields to a pack. */
+/* Appends the names of up to `most` dead fields to an empty pack: fewer, if they are long. */
 void dictionary_list_dead(const struct entry *entry, struct shard_time now, size_t most,
                           struct buffer *names);

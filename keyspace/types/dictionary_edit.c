@@ -1,0 +1,142 @@
+/* Editing a dictionary: in its pack while that has room, and then in a table and a tree. */
+#include "keyspace/types/dictionary_layout.h"
+
+enum {
+    PREFETCH_BATCH = 16
+};
+
+/* An edit of a large dictionary. */
+struct table_editor {
+    struct heap *heap;
+    struct dictionary *dictionary;
+    enum value_type type;
+    struct tally *tally;
+};
+
+static void enlist(const struct table_editor *editor, struct entry *member) {
+    uint64_t order;
+    if (member_order(editor->type, member, &order))
+        tree_insert(&editor->dictionary->tree, editor->heap, order, member);
+}
+
+static void delist(const struct table_editor *editor, const struct entry *member) {
+    uint64_t order;
+    if (member_order(editor->type, member, &order))
+        tree_remove(&editor->dictionary->tree, editor->heap, order, entry_key(member));
+}
+
+static void add_member(const struct table_editor *editor, const struct element *element, uint64_t hash) {
+    struct entry *member =
+        entry_set_string(editor->heap, NULL, element->name, element->value, element->deadline);
+    table_insert(&editor->dictionary->table, hash, member);
+    enlist(editor, member);
+    editor->tally->added++;
+}
+
+static void edit_member(const struct table_editor *editor, enum deed deed, const struct element *element,
+                        uint64_t hash) {
+    struct table *table = &editor->dictionary->table;
+    struct place place;
+    struct entry *member = table_find(table, element->name, hash, &place);
+    if (!member) {
+        if (deed == DEED_PUT) add_member(editor, element, hash);
+        return;
+    }
+    if (deed == DEED_PUT && editor->type != VALUE_HASH && slice_equal(entry_value(member), element->value))
+        return;
+
+    delist(editor, member);
+    if (deed == DEED_REMOVE) {
+        table_remove(table, hash, &place);
+        entry_free(editor->heap, member);
+        editor->tally->removed++;
+        return;
+    }
+    member = deed == DEED_RETIME
+                 ? entry_move(editor->heap, member, element->name, element->deadline)
+                 : entry_set_string(editor->heap, member, element->name, element->value, element->deadline);
+    table_update(table, &place, member);
+    enlist(editor, member);
+    editor->tally->updated++;
+}
+
+/* Buckets, and then members, so that the misses of a batch overlap. */
+static void prefetch_members(const struct table *table, const uint64_t *hashes, size_t count) {
+    for (size_t i = 0; i < count; i++) prefetch(table_home(table, hashes[i]).bucket);
+    for (size_t i = 0; i < count; i++) {
+        const struct bucket *bucket = table_home(table, hashes[i]).bucket;
+        unsigned slots = bucket_match(bucket, bucket_tag(hashes[i]));
+        if (slots) prefetch(bucket_entry(bucket, slots_pop(&slots)));
+    }
+}
+
+/* The elements of an edit that are still to come. */
+struct agenda {
+    enum deed deed;
+    struct element_reader reader;
+    struct shard_time deadline;
+};
+
+static ALWAYS_INLINE bool agenda_take(struct agenda *agenda, struct element *element) {
+    if (!element_read(&agenda->reader, element)) return false;
+    element->deadline = agenda->deadline;
+    return true;
+}
+
+static void edit_table(const struct table_editor *editor, struct agenda agenda) {
+    struct table *table = &editor->dictionary->table;
+    while (agenda.reader.rest.length > 0) {
+        struct element batch[PREFETCH_BATCH];
+        uint64_t hashes[PREFETCH_BATCH];
+        size_t count = 0;
+        for (; count < PREFETCH_BATCH && agenda_take(&agenda, &batch[count]); count++)
+            hashes[count] = siphash(table->secret, batch[count].name);
+        if (count > 1) prefetch_members(table, hashes, count);
+        for (size_t i = 0; i < count; i++) edit_member(editor, agenda.deed, &batch[i], hashes[i]);
+    }
+    editor->dictionary->object.count = table->count;
+}
+
+static bool free_some(struct heap *heap, struct garbage *garbage) {
+    struct dictionary *dictionary = CONTAINER_OF(garbage, struct dictionary, object.garbage);
+    if (dictionary->freed_to == 0 && !tree_free_some(&dictionary->tree, heap, false)) return false;
+    dictionary->freed_to = table_dismantle(&dictionary->table, dictionary->freed_to);
+    if (dictionary->freed_to != 0) return false;
+    heap_free(heap, dictionary, sizeof *dictionary);
+    return true;
+}
+
+static void unpack(struct editor *editor) {
+    struct dictionary *dictionary = heap_allocate(editor->heap, sizeof *dictionary);
+    *dictionary = (struct dictionary){.object.garbage.free_some = free_some};
+    table_init(&dictionary->table, editor->heap, editor->secret);
+    struct table_editor filler = {editor->heap, dictionary, editor->entry->type, &(struct tally){0}};
+    struct element element;
+    for (struct element_reader reader = element_reader_of(editor->entry); element_read(&reader, &element);)
+        add_member(&filler, &element, siphash(editor->secret, element.name));
+    editor->entry = entry_adopt(editor->heap, editor->entry, &dictionary->object);
+}
+
+static struct agenda agenda_of(const struct change *edit) {
+    struct agenda agenda = {DEED_REMOVE, {edit->value, dictionary_edit_has_values(edit->kind)}};
+    if (edit->kind == CHANGE_SADD || agenda.reader.has_values) agenda.deed = DEED_PUT;
+    if (edit->kind == CHANGE_HPEXPIREAT) agenda.deed = DEED_RETIME;
+    if (edit->kind == CHANGE_HPEXPIREAT || edit->kind == CHANGE_HSET) agenda.deadline.ms = edit->number;
+    return agenda;
+}
+
+void dictionary_edit(struct editor *editor, const struct change *edit) {
+    struct agenda agenda = agenda_of(edit);
+    while (!dictionary_of(editor->entry)) {
+        struct slice untaken = agenda.reader.rest;
+        struct element element;
+        if (!agenda_take(&agenda, &element)) return;
+        if (dictionary_edit_pack(editor, agenda.deed, &element)) continue;
+        agenda.reader.rest = untaken;
+        unpack(editor);
+    }
+    struct entry *entry = editor->entry;
+    edit_table(&(struct table_editor){editor->heap, dictionary_of(entry), entry->type, &editor->tally},
+               agenda);
+    entry->has_field_deadlines = entry->type == VALUE_HASH && dictionary_of(entry)->tree.count > 0;
+}
