@@ -67,6 +67,7 @@ struct subscription *subscriptions_add(struct client *client, struct topic_id id
     list_append(&topic->subscriptions, &subscription->topic_link);
     list_append(&client->subscriber.subscriptions_of[id.kind], &subscription->client_link);
     ordered_add(&subscriptions->index, subscription);
+    topic->subscription_count++;
     client->subscriber.counts[id.kind]++;
     client->subscriber.bytes += charge_for(id.name);
     client->channel_count += id.kind <= TOPIC_SHARD_CHANNEL;
@@ -87,7 +88,7 @@ void subscriptions_cancel(struct subscription *subscription) {
     client->channel_count -= topic->id.kind <= TOPIC_SHARD_CHANNEL;
     subscriptions->memory->used -= charge_for(topic->id.name);
 
-    if (!list_is_empty(&topic->subscriptions)) return;
+    if (--topic->subscription_count > 0) return;
     ordered_remove(&subscriptions->topics, topic);
     list_remove(&topic->sibling);
     subscriptions->topic_counts[topic->id.kind]--;

@@ -30,6 +30,7 @@ struct topic {
     struct topic_id id;
     struct list subscriptions; /* Oldest first. */
     struct list sibling;
+    uint32_t subscription_count;
     bool is_marked; /* For the module that owns its kind. */
     char bytes[];
 };

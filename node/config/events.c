@@ -1,16 +1,11 @@
 /* The letters of notify-keyspace-events. */
 #include "node/config/types.h"
 
-/* Accepted, and without effect, because they concern types of value that a node does not hold. */
+/* Accepted, and without effect: a node has no modules, no arrays, and no channels for single fields. */
 enum {
-    NOTIFY_LIST = NOTIFY_EVICTED << 1,
-    NOTIFY_SET = NOTIFY_LIST << 1,
-    NOTIFY_HASH = NOTIFY_LIST << 2,
-    NOTIFY_SORTED_SET = NOTIFY_LIST << 3,
-    NOTIFY_STREAM = NOTIFY_LIST << 4,
-    NOTIFY_MODULE = NOTIFY_LIST << 5,
-    NOTIFY_ARRAY = NOTIFY_LIST << 6,
-    NOTIFY_SUBKEY_CHANNEL = NOTIFY_LIST << 7, /* The first of four. */
+    NOTIFY_MODULE = NOTIFY_KEY_MISS << 1,
+    NOTIFY_ARRAY = NOTIFY_MODULE << 1,
+    NOTIFY_SUBKEY_CHANNEL = NOTIFY_MODULE << 2, /* The first of four. */
 
     NOTIFY_ALL = NOTIFY_GENERIC | NOTIFY_STRING | NOTIFY_EXPIRED | NOTIFY_EVICTED | NOTIFY_LIST | NOTIFY_SET |
                  NOTIFY_HASH | NOTIFY_SORTED_SET | NOTIFY_STREAM | NOTIFY_MODULE | NOTIFY_ARRAY,
@@ -20,7 +15,6 @@ enum {
 static const struct letter {
     char name;
     int64_t flags;
-    const char *missing; /* Events that a subscriber would wait for in vain, so the letter is refused. */
 } letters[] = {
     {'A', NOTIFY_ALL},
     {'g', NOTIFY_GENERIC},
@@ -34,12 +28,12 @@ static const struct letter {
     {'t', NOTIFY_STREAM},
     {'d', NOTIFY_MODULE},
     {'a', NOTIFY_ARRAY},
-    {'n', .missing = "new-key"},
-    {'o', .missing = "overwritten"},
-    {'c', .missing = "type-changed"},
+    {'n', NOTIFY_NEW},
+    {'o', NOTIFY_OVERWRITTEN},
+    {'c', NOTIFY_TYPE_CHANGED},
     {'K', NOTIFY_KEYSPACE},
     {'E', NOTIFY_KEYEVENT},
-    {'m', .missing = "key-miss"},
+    {'m', NOTIFY_KEY_MISS},
     {'S', NOTIFY_SUBKEY_CHANNEL},
     {'T', NOTIFY_SUBKEY_CHANNEL << 1},
     {'I', NOTIFY_SUBKEY_CHANNEL << 2},
@@ -59,10 +53,7 @@ static bool parse_events(const struct setting *setting, void *field, struct slic
     for (size_t i = 0; i < text.length; i++) {
         const struct letter *letter = find_letter(text.data[i]);
         if (!letter)
-            return config_refuse(problem, "Invalid event class character. Use 'Ag$lshzxeKEtdaSTIV'.");
-        if (letter->missing)
-            return config_refuse(problem, "Mayfly does not emit %s events. Remove the class '%c'.",
-                                 letter->missing, letter->name);
+            return config_refuse(problem, "Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.");
         flags |= letter->flags;
     }
     *(int64_t *)field = flags;
@@ -73,7 +64,7 @@ static void format_events(const struct setting *setting, const void *field, stru
     (void)setting;
     int64_t unshown = *(const int64_t *)field;
     for (const struct letter *letter = letters; letter < letters + COUNT_OF(letters); letter++) {
-        if (letter->missing || (unshown & letter->flags) != letter->flags) continue;
+        if ((unshown & letter->flags) != letter->flags) continue;
         buffer_append(text, (struct slice){&letter->name, 1});
         unshown &= ~letter->flags;
     }
