@@ -9,7 +9,7 @@
  * Edits, and their packs:
  *   SADD, SREM, ZREM, HDEL  names
  *   ZADD                    names and scores. One that has its score already does not count as updated
- *   HSET                    names and values. `number` becomes each one's deadline, or 0
+ *   HSET                    names and values. `number` is each one's deadline, 0 or DICTIONARY_KEEP_DEADLINE
  *   HPEXPIREAT              names, of which the missing are skipped. `number` is the deadline, or 0
  *
  * The readers hide the fields that are dead at `now`. */
@@ -18,6 +18,9 @@
 #include "keyspace/table.h"
 #include "keyspace/types/tree.h"
 #include "keyspace/types/value.h"
+
+#define DICTIONARY_KEEP_DEADLINE INT64_MAX
+#define DICTIONARY_STORED ((struct shard_time){0}) /* As `now`, this hides nothing. */
 
 struct dictionary {
     struct object object;
@@ -31,6 +34,10 @@ struct element {
     struct slice name, value;
     struct shard_time deadline;
 };
+
+static inline bool element_is_dead(const struct element *element, struct shard_time now) {
+    return element->deadline.ms != NO_DEADLINE.ms && element->deadline.ms < now.ms;
+}
 
 typedef void element_visitor(void *context, const struct element *element);
 

@@ -29,6 +29,8 @@ static bool is_score(struct slice word) {
 static bool accepts(const struct entry *entry, const struct change *edit, size_t words) {
     (void)entry;
     if (dictionary_edit_has_values(edit->kind) && words % 2 != 0) return false;
+    if (edit->kind == CHANGE_HPEXPIREAT)
+        return edit->number != DICTIONARY_KEEP_DEADLINE; /* Copies use HSET. */
     if (edit->kind != CHANGE_ZADD) return true;
     struct element element;
     for (struct element_reader reader = {edit->value, .has_values = true}; element_read(&reader, &element);)

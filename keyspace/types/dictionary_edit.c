@@ -39,7 +39,7 @@ static void edit_member(const struct table_editor *editor, enum deed deed, const
     struct place place;
     struct entry *member = table_find(table, element->name, hash, &place);
     if (!member) {
-        if (deed == DEED_PUT) add_member(editor, element, hash);
+        if (deed_adds(deed)) add_member(editor, element, hash);
         return;
     }
     if (deed == DEED_PUT && editor->type != VALUE_HASH && slice_equal(entry_value(member), element->value))
@@ -52,9 +52,10 @@ static void edit_member(const struct table_editor *editor, enum deed deed, const
         editor->tally->removed++;
         return;
     }
+    struct shard_time deadline = deed == DEED_PUT_VALUE ? entry_deadline(member) : element->deadline;
     member = deed == DEED_RETIME
-                 ? entry_move(editor->heap, member, element->name, element->deadline)
-                 : entry_set_string(editor->heap, member, element->name, element->value, element->deadline);
+                 ? entry_move(editor->heap, member, element->name, deadline)
+                 : entry_set_string(editor->heap, member, element->name, element->value, deadline);
     table_update(table, &place, member);
     enlist(editor, member);
     editor->tally->updated++;
@@ -118,11 +119,16 @@ static void unpack(struct editor *editor) {
 }
 
 static struct agenda agenda_of(const struct change *edit) {
-    struct agenda agenda = {DEED_REMOVE, {edit->value, dictionary_edit_has_values(edit->kind)}};
-    if (edit->kind == CHANGE_SADD || agenda.reader.has_values) agenda.deed = DEED_PUT;
-    if (edit->kind == CHANGE_HPEXPIREAT) agenda.deed = DEED_RETIME;
-    if (edit->kind == CHANGE_HPEXPIREAT || edit->kind == CHANGE_HSET) agenda.deadline.ms = edit->number;
-    return agenda;
+    struct element_reader reader = {edit->value, dictionary_edit_has_values(edit->kind)};
+    switch (edit->kind) {
+    case CHANGE_SADD:
+    case CHANGE_ZADD: return (struct agenda){DEED_PUT, reader};
+    case CHANGE_HSET:
+        if (edit->number == DICTIONARY_KEEP_DEADLINE) return (struct agenda){DEED_PUT_VALUE, reader};
+        return (struct agenda){DEED_PUT, reader, {edit->number}};
+    case CHANGE_HPEXPIREAT: return (struct agenda){DEED_RETIME, reader, {edit->number}};
+    default: return (struct agenda){DEED_REMOVE, reader};
+    }
 }
 
 void dictionary_edit(struct editor *editor, const struct change *edit) {

@@ -9,16 +9,9 @@ enum {
     DICTIONARY_PACK_BYTES = 64 * 1024, /* Beyond this, a table's first segment is a small overhead. */
 };
 
-/* The time at which nothing is dead yet. */
-#define DICTIONARY_STORED ((struct shard_time){0})
-
 /* NULL for a pack. */
 static inline struct dictionary *dictionary_of(const struct entry *entry) {
     return (struct dictionary *)entry_object(entry);
-}
-
-static inline bool element_is_dead(const struct element *element, struct shard_time now) {
-    return element->deadline.ms != NO_DEADLINE.ms && element->deadline.ms < now.ms;
 }
 
 /* In a large dictionary, each element is an entry of its own. */
@@ -78,9 +71,14 @@ static ALWAYS_INLINE struct spot element_seek(const struct entry *packed, struct
 /* One element's share of an edit. */
 enum deed {
     DEED_PUT,
-    DEED_REMOVE,
+    DEED_PUT_VALUE, /* The same, but a deadline stays. */
     DEED_RETIME,
+    DEED_REMOVE,
 };
+
+static inline bool deed_adds(enum deed deed) {
+    return deed <= DEED_PUT_VALUE;
+}
 
 /* Returns false, and changes nothing, if the pack has no room for the element. */
 MUST_USE bool dictionary_edit_pack(struct editor *editor, enum deed deed, const struct element *element);

@@ -122,13 +122,15 @@ bool dictionary_edit_pack(struct editor *editor, enum deed deed, const struct el
         make_room_for_deadlines(editor);
     struct element old;
     struct spot spot = element_seek(editor->entry, element->name, &old);
-    if (spot.size == 0) return deed != DEED_PUT || put(editor, spot, element);
+    if (spot.size == 0) return !deed_adds(deed) || put(editor, spot, element);
 
     if (deed == DEED_REMOVE) {
         reshape(editor, spot.offset, spot.size, 0);
         editor->tally.removed++;
     } else if (deed == DEED_RETIME) {
         retime(editor, spot, old.deadline, element->deadline);
+    } else if (deed == DEED_PUT_VALUE) {
+        return put(editor, spot, &(struct element){element->name, element->value, old.deadline});
     } else if (editor->entry->type == VALUE_HASH) {
         return put(editor, spot, element);
     } else if (!slice_equal(old.value, element->value)) {
