@@ -44,6 +44,13 @@ enum status deadline_from_options(const struct call *call, const struct options 
     return time > 0 ? deadline_from_time(call, time, unit, deadline) : STATUS_BAD_EXPIRE_TIME;
 }
 
+bool deadline_may_change(unsigned conditions, struct shard_time old, struct shard_time wanted) {
+    if (old.ms == NO_DEADLINE.ms) return !(conditions & (OPTION_XX | OPTION_GT));
+    if (conditions & OPTION_GT) return wanted.ms > old.ms;
+    if (conditions & OPTION_LT) return wanted.ms < old.ms;
+    return !(conditions & OPTION_NX);
+}
+
 void deadline_apply(const struct call *call, struct item *item, struct shard_time deadline) {
     if (deadline_has_passed(call, deadline)) {
         keyspace_delete(call->keyspace, item, CAUSE_COMMAND);

@@ -23,5 +23,8 @@ static inline struct shard_time deadline_of(const struct item *item) {
     return item->entry ? entry_deadline(item->entry) : NO_DEADLINE;
 }
 
+/* Under NX, XX, GT or LT. To have no deadline counts as having one later than any other. */
+bool deadline_may_change(unsigned conditions, struct shard_time old, struct shard_time wanted);
+
 /* Sets or clears an existing key's deadline, or deletes the key if that has passed. */
 void deadline_apply(const struct call *call, struct item *item, struct shard_time deadline);

@@ -21,14 +21,6 @@ static enum status read_conditions(struct call *call, unsigned *given) {
     return STATUS_OK;
 }
 
-/* To have no deadline counts as having one later than any other. */
-static bool conditions_allow(unsigned given, struct shard_time old, struct shard_time wanted) {
-    if (old.ms == NO_DEADLINE.ms) return !(given & (OPTION_XX | OPTION_GT));
-    if (given & OPTION_GT) return wanted.ms > old.ms;
-    if (given & OPTION_LT) return wanted.ms < old.ms;
-    return !(given & OPTION_NX);
-}
-
 static enum status set_deadline(struct call *call, enum option unit) {
     unsigned given = 0;
     int64_t time;
@@ -39,7 +31,7 @@ static enum status set_deadline(struct call *call, enum option unit) {
 
     struct item item;
     bool allowed =
-        call_find(call, 1, ACCESS_WRITE, &item) && conditions_allow(given, deadline_of(&item), deadline);
+        call_find(call, 1, ACCESS_WRITE, &item) && deadline_may_change(given, deadline_of(&item), deadline);
     if (allowed) deadline_apply(call, &item, deadline);
     reply_integer(call->reply, allowed);
     return STATUS_OK;
