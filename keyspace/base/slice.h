@@ -30,6 +30,13 @@ static inline bool slice_equal(struct slice a, struct slice b) {
     return memcmp(a.data + a.length - 8, b.data + a.length - 8, 8) == 0;
 }
 
+/* As memcmp orders them, with a prefix before what it begins. */
+static inline int slice_compare(struct slice a, struct slice b) {
+    size_t shared = a.length < b.length ? a.length : b.length;
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
 /* Ignores ASCII case, as Redis does for commands, options and settings. */
 static inline bool slice_is(struct slice slice, const char *word) {
     return slice.length == strlen(word) && strncasecmp(slice.data, word, slice.length) == 0;

@@ -60,9 +60,7 @@ static bool is_greater_integer(const struct element *a, const struct element *b)
 
 static bool ranks_higher(const struct element *a, const struct element *b) {
     uint64_t x = pack_number(a->value), y = pack_number(b->value);
-    if (x != y) return x > y;
-    int order = memcmp(a->name.data, b->name.data, MIN(a->name.length, b->name.length));
-    return order != 0 ? order > 0 : a->name.length > b->name.length;
+    return x != y ? x > y : slice_compare(a->name, b->name) > 0;
 }
 
 /* The offset of the first element that follows this one. */

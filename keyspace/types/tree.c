@@ -51,11 +51,6 @@ struct target {
     const struct entry *known; /* If set, it has this key, and must not be read. */
 };
 
-static inline int tree_compare_keys(struct slice a, struct slice b) {
-    int comparison = a.length && b.length ? memcmp(a.data, b.data, MIN(a.length, b.length)) : 0;
-    return comparison ? comparison : (a.length > b.length) - (a.length < b.length);
-}
-
 static inline union cell *column(struct tree_node *node, enum column which) {
     return node->cells + (size_t)which * node->capacity;
 }
@@ -146,7 +141,7 @@ static inline bool search(struct tree_node *node, const struct target *target, u
     while (low < high) {
         *slot = (low + high) / 2;
         const struct entry *entry = column(node, ENTRIES)[*slot].entry;
-        int comparison = entry == target->known ? 0 : tree_compare_keys(entry_key(entry), target->key);
+        int comparison = entry == target->known ? 0 : slice_compare(entry_key(entry), target->key);
         if (comparison == 0) return true;
         if (comparison < 0)
             low = *slot + 1;
