@@ -5,6 +5,7 @@
 /* SCAFFOLD */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 void stats_init(struct node *node) {
+    node->stats.started_at_unix = node->host->wall_ms(node->host) / 1000;
 }
 void stats_destroy(struct node *node) {
 }

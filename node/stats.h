@@ -8,7 +8,7 @@ struct command_stats {
 };
 
 struct stats {
-    int unused;
+    int64_t started_at_unix; /* Seconds. */
 };
 
 void stats_init(struct node *node);

@@ -1,4 +1,63 @@
-/* SCAFFOLD */
+/* OBJECT: how a key is stored and used. Asking does not count as a use. */
 #include "node/commands/families.h"
 
-const struct command object_commands[] = {{0}};
+/* Replies with nil itself if there is no such key. */
+static const struct entry *find_or_reply_null(struct call *call) {
+    const struct entry *entry = call_find(call, 2, ACCESS_PEEK, &(struct item){0});
+    if (!entry) reply_null(call->reply);
+    return entry;
+}
+
+static enum status encoding(struct call *call) {
+    const struct entry *entry = find_or_reply_null(call);
+    if (entry) reply_text(call->reply, value_class_of(entry)->encoding(entry));
+    return STATUS_OK;
+}
+
+static enum status reference_count(struct call *call) {
+    if (find_or_reply_null(call)) reply_integer(call->reply, 1); /* Keys never share a value. */
+    return STATUS_OK;
+}
+
+static enum status idle_time(struct call *call) {
+    const struct entry *entry = find_or_reply_null(call);
+    if (entry)
+        reply_integer(call->reply,
+                      ((int64_t)usage_idle_ticks(entry, call->keyspace->now) << USAGE_TICK_BITS) / 1000);
+    return STATUS_OK;
+}
+
+static enum status frequency(struct call *call) {
+    if (!find_or_reply_null(call)) return STATUS_OK;
+    return call_fail(call,
+                     "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please "
+                     "note that when switching between policies at runtime LRU and LFU data will take "
+                     "some time to adjust.");
+}
+
+static enum status help(struct call *call) {
+    static const char *const lines[] = {"ENCODING <key>",
+                                        "    Redis's name for the nearest way of storing this value.",
+                                        "FREQ <key>",
+                                        "    How often the key is used. It needs an LFU eviction policy.",
+                                        "IDLETIME <key>",
+                                        "    Seconds since the key was last used.",
+                                        "REFCOUNT <key>",
+                                        "    How many keys hold this value, which is always 1.",
+                                        NULL};
+    return call_help(call, lines);
+}
+
+static const struct command subcommands[] = {
+    {"object|encoding", encoding, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
+    {"object|freq", frequency, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
+    {"object|idletime", idle_time, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
+    {"object|refcount", reference_count, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
+    {"object|help", help, 2},
+    {0},
+};
+
+const struct command object_commands[] = {
+    {"object", NULL, -2, .subcommands = subcommands},
+    {0},
+};

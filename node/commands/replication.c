@@ -1,4 +1,4 @@
-/* What clients can ask about replication: ROLE, WAIT, and INFO's section. None needs a lease. */
+/* What clients can ask about replication: ROLE, WAIT, WAITAOF, and INFO's section. None needs a lease. */
 #include "node/commands/families.h"
 #include "node/commands/info.h"
 #include "node/node.h"
@@ -165,8 +165,45 @@ static enum status wait_for_replicas(struct call *call) {
     return STATUS_OK;
 }
 
+static void reply_nothing_synced(struct reply *reply) {
+    reply_array(reply, 2);
+    reply_integer(reply, 0);
+    reply_integer(reply, 0);
+}
+
+static bool reply_unless_syncs_are_wanted(struct client *client, bool timed_out) {
+    if (client->blocker.argument > 0 && !timed_out) return false;
+    reply_nothing_synced(&client->reply);
+    return true;
+}
+
+/* No node has an append-only file, so a wait for one can only time out. */
+static enum status wait_for_files(struct call *call) {
+    int64_t local, replicas;
+    struct mono_time until;
+    TRY(call_integer(call, 1, &local));
+    if (local != 0 && local != 1)
+        return call_fail(call, "ERR value is out of range, value must between 0 and 1");
+    if (!number_parse(call->args[2], &replicas) || replicas < 0) return STATUS_NOT_POSITIVE;
+    TRY(call_timeout_ms(call, 3, &until));
+    if (!role_is_primary(&call->node->role))
+        return call_fail(call,
+                         "ERR WAITAOF cannot be used with replica instances. Please also note that writes "
+                         "to replicas are just local and are not propagated.");
+    if (local)
+        return call_fail(call, "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
+    if (call_is_nested(call)) {
+        reply_nothing_synced(call->reply);
+    } else {
+        blocking_begin(call->client,
+                       (struct blocker){reply_unless_syncs_are_wanted, until, replicas, BLOCKED_ON_ACKS});
+    }
+    return STATUS_OK;
+}
+
 const struct command replication_commands[] = {
     {"role", role, 1, FAST | NOT_IN_SCRIPT, .categories = CATEGORY_DANGEROUS},
     {"wait", wait_for_replicas, 3, BLOCKS | LINEAR, .categories = CATEGORY_CONNECTION},
+    {"waitaof", wait_for_files, 4, BLOCKS | LINEAR, .categories = CATEGORY_CONNECTION},
     {0},
 };

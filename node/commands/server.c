@@ -1,9 +1,36 @@
-/* Watching and stopping the server. */
+/* The server as a whole: its time, watching it and stopping it. */
 #include "node/commands/families.h"
 #include "node/node.h"
 
+static enum status tell_time(struct call *call) {
+    int64_t now = shard_clock_microseconds(&call->node->copy.clock, call->node->now) +
+                  *call->wall_offset_ms * MILLISECOND;
+    reply_array(call->reply, 2);
+    reply_digits(call->reply, now / SECOND);
+    reply_digits(call->reply, now % SECOND);
+    return STATUS_OK;
+}
+
+/* A Redis that has never saved gives the time of its start too. */
+static enum status last_save(struct call *call) {
+    reply_integer(call->reply, call->node->stats.started_at_unix);
+    return STATUS_OK;
+}
+
+static enum status list_modules(struct call *call) {
+    reply_array(call->reply, 0);
+    return STATUS_OK;
+}
+
+static enum status module_help(struct call *call) {
+    static const char *const lines[] = {"LIST", "    The loaded modules: none, since Mayfly has no modules.",
+                                        NULL};
+    return call_help(call, lines);
+}
+
 static enum status monitor(struct call *call) {
     struct client *client = call->client;
+    if (call_is_nested(call)) return call_fail(call, "ERR MONITOR isn't allowed for DENY BLOCKING client");
     if (!list_is_empty(&client->monitor_link))
         return STATUS_OK; /* As in Redis, a second one gets no reply. */
     list_append(&call->node->monitors, &client->monitor_link);
@@ -42,8 +69,17 @@ static enum status shutdown_server(struct call *call) {
     return STATUS_OK;
 }
 
+static const struct command module_subcommands[] = {
+    {"module|list", list_modules, 2, ADMIN | NOT_IN_SCRIPT},
+    {"module|help", module_help, 2},
+    {0},
+};
+
 const struct command server_commands[] = {
-    {"monitor", monitor, 1, ADMIN},
-    {"shutdown", shutdown_server, -1, ADMIN},
+    {"time", tell_time, 1, FAST},
+    {"lastsave", last_save, 1, FAST, .categories = CATEGORY_DANGEROUS},
+    {"module", NULL, -2, .subcommands = module_subcommands},
+    {"monitor", monitor, 1, ADMIN | NOT_IN_SCRIPT},
+    {"shutdown", shutdown_server, -1, ADMIN | WHILE_BUSY | NOT_IN_TRANSACTION | NOT_IN_SCRIPT},
     {0},
 };
