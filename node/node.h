@@ -63,6 +63,7 @@ struct node {
     struct stats stats;
     struct memory memory; /* Neither keys, clients nor the backlog. */
 
+    struct disk *disk; /* Set by an owner that has files. */
     void (*describe_process)(struct process_facts *facts);
     uint64_t run_id[3];
     struct mono_time started_at;
