@@ -3,7 +3,8 @@
 #include "node/commands/execute.h"
 #include "node/node.h"
 
-/* A topic is marked while `changed_keys` names it. */
+/* A topic is marked while `changed_keys` names it. There, `number` says whether the key may have been deleted
+ * or replaced, as against edited. */
 
 static int compare_timeouts(const void *left, const void *right) {
     const struct client *a = left, *b = right;
@@ -46,6 +47,7 @@ void blocking_forget(struct client *client) {
 void blocking_end(struct client *client) {
     if (client->state != CLIENT_BLOCKED) return;
     client->state = CLIENT_READY;
+    client->active_at = client->node->now; /* Waiting is not idling. */
     blocking_forget(client);
     subscriptions_cancel_all(client, TOPIC_AWAITED_KEY);
     client_recycle(&client->blocked_request);
@@ -53,11 +55,17 @@ void blocking_end(struct client *client) {
 }
 
 void blocking_try(struct client *client, bool timed_out) {
-    if (client->blocker.try_reply(client, timed_out)) blocking_end(client);
+    if (client->blocker.kind == BLOCKED_ON_KEYS && client->input_ended) {
+        /* The rest of its pipeline must not run either: what that popped would be lost. */
+        blocking_end(client);
+        client_become(client, CLIENT_LEAVING);
+    } else if (client->blocker.try_reply(client, timed_out)) {
+        blocking_end(client);
+    }
 }
 
 static bool reply_if_timed_out(struct client *client, bool timed_out) {
-    if (!timed_out) return false;
+    if (!timed_out || client->reply_mode == REPLY_OFF) return timed_out;
     size_t position = client->reply.bytes.length;
     reply_null_array(&client->reply);
     client_pushed(client, position);
@@ -79,11 +87,12 @@ enum status call_wait(struct call *call, struct wait wait) {
     return STATUS_BLOCKED;
 }
 
-static void note_topic(struct node *node, struct topic *topic) {
-    if (!topic || topic->is_marked) return;
+static void note_topic(struct node *node, struct topic *topic, bool may_be_lost) {
+    if (!topic || (topic->is_marked && !may_be_lost)) return;
     topic->is_marked = true;
+    struct key key = {topic->id.name, .database = topic->id.database};
     change_encode(&node->blocking.changed_keys,
-                  &(struct change){CHANGE_TOUCH, .key = {topic->id.name, .database = topic->id.database}});
+                  &(struct change){CHANGE_TOUCH, .key = key, .number = may_be_lost});
 }
 
 static struct topic *find_topic(const struct node *node, struct key key) {
@@ -95,15 +104,15 @@ void blocking_observe(struct node *node, const struct change *change) {
     if (change_is_of_databases(change->kind)) {
         LIST_EACH(sibling, &node->subscriptions.topics_of[TOPIC_AWAITED_KEY])
             if (change_reaches_database(change, topic_at(sibling)->id.database))
-                note_topic(node, topic_at(sibling));
+                note_topic(node, topic_at(sibling), true);
     } else if (change_has_key(change->kind) && change->kind < CHANGE_XGROUP_CREATECONSUMER) {
-        note_topic(node, find_topic(node, change->key));
+        note_topic(node, find_topic(node, change->key), !change_is_edit(change->kind));
         if (change->kind == CHANGE_RENAME)
-            note_topic(node, find_topic(node, keyspace_rename_target(&node->copy.keyspace, change)));
+            note_topic(node, find_topic(node, keyspace_rename_target(&node->copy.keyspace, change)), true);
     }
 }
 
-static void serve_key(struct node *node, struct key key) {
+static void serve_key(struct node *node, struct key key, bool may_be_lost) {
     struct topic *topic = find_topic(node, key);
     if (!topic) return;
     topic->is_marked = false;
@@ -117,22 +126,24 @@ static void serve_key(struct node *node, struct key key) {
         /* What is popped for a client that has gone is lost. */
         if (client->state != CLIENT_BLOCKED || client->input_ended) continue;
         const struct entry *entry = keyspace_find_stored(&node->copy.keyspace, key, &(struct item){0});
-        if (!entry && !client->blocker.notices_loss) return;
-        if (!client->blocker.notices_loss && entry->type != client->blocker.type) continue;
-        if (execute_retry(client)) blocking_end(client);
+        if (!entry && !may_be_lost) return; /* So a push costs the same however many wait for it. */
+        bool may_proceed = client->blocker.notices_loss || (entry && entry->type == client->blocker.type);
+        if (may_proceed && execute_retry(client)) blocking_end(client);
     }
 }
 
 void blocking_serve(struct node *node) {
     struct blocking *blocking = &node->blocking;
-    if (blocking->is_serving || node->gate.reads != VERDICT_RUN) return;
+    /* A pop is a write, which a pause holds back like any other. */
+    bool is_paused = node->gate.paused && role_is_primary(&node->role);
+    if (blocking->is_serving || node->gate.reads != VERDICT_RUN || is_paused) return;
     blocking->is_serving = true;
     while (blocking->changed_keys.length > 0) { /* A command that is served may feed another. */
         struct buffer keys = blocking->changed_keys;
         blocking->changed_keys = (struct buffer){.memory = keys.memory};
         struct change change;
         for (struct slice rest = buffer_slice(&keys); change_decode(&rest, &change);)
-            serve_key(node, keyspace_key(&node->copy.keyspace, change.key.database, change.key.name));
+            serve_key(node, keyspace_key(&node->copy.keyspace, change.key.database, change.key.name), change.number);
         buffer_release(&keys);
     }
     blocking->is_serving = false;
