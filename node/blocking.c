@@ -134,16 +134,18 @@ static void serve_key(struct node *node, struct key key, bool may_be_lost) {
 
 void blocking_serve(struct node *node) {
     struct blocking *blocking = &node->blocking;
-    /* A pop is a write, which a pause holds back like any other. */
-    bool is_paused = node->gate.paused && role_is_primary(&node->role);
-    if (blocking->is_serving || node->gate.reads != VERDICT_RUN || is_paused) return;
+    if (blocking->is_serving || blocking->changed_keys.length == 0) return;
+    /* A pop is a write, which a pause holds back, even one that the last unit began. */
+    gate_update(node);
+    if (node->gate.reads != VERDICT_RUN || (node->gate.paused && role_is_primary(&node->role))) return;
     blocking->is_serving = true;
     while (blocking->changed_keys.length > 0) { /* A command that is served may feed another. */
         struct buffer keys = blocking->changed_keys;
         blocking->changed_keys = (struct buffer){.memory = keys.memory};
         struct change change;
         for (struct slice rest = buffer_slice(&keys); change_decode(&rest, &change);)
-            serve_key(node, keyspace_key(&node->copy.keyspace, change.key.database, change.key.name), change.number);
+            serve_key(node, keyspace_key(&node->copy.keyspace, change.key.database, change.key.name),
+                      change.number);
         buffer_release(&keys);
     }
     blocking->is_serving = false;
