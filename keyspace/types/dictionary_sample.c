@@ -15,20 +15,52 @@ struct draw {
     void *context;
 };
 
-static void list_element(void *context, const struct element *element) {
-    struct element **end = context;
-    *(*end)++ = *element;
+/* The addresses of the living elements: in a pack, or else of their entries. */
+struct roll {
+    struct shard_time now;
+    const void **addresses;
+    size_t count;
+};
+
+static struct element element_at(const struct entry *entry, const void *address) {
+    if (dictionary_of(entry)) return element_of(address);
+    struct element_reader reader = element_reader_of(entry);
+    reader.rest = slice_skip(reader.rest, (size_t)((const char *)address - reader.rest.data));
+    struct element element = {0};
+    element_read(&reader, &element);
+    return element;
 }
 
-/* `all` has room for the living elements. */
-static void draw_from_list(const struct entry *entry, const struct draw *draw, struct element *all) {
-    struct element *end = all;
-    dictionary_each(entry, draw->now, list_element, &end);
-    for (size_t i = 0; i < draw->count && end > all; i++) {
-        struct element *pick = &all[random_below(draw->random, (size_t)(end - all))];
-        draw->visit(draw->context, pick);
-        if (draw->is_distinct) *pick = *--end;
+static void draw_from_roll(const struct entry *entry, const struct draw *draw, struct roll roll) {
+    for (size_t i = 0; i < draw->count && roll.count > 0; i++) {
+        const void **pick = &roll.addresses[random_below(draw->random, roll.count)];
+        struct element element = element_at(entry, *pick);
+        draw->visit(draw->context, &element);
+        if (draw->is_distinct) *pick = roll.addresses[--roll.count];
     }
+}
+
+static void draw_from_pack(const struct entry *entry, const struct draw *draw) {
+    const void *addresses[DICTIONARY_PACK_ELEMENTS];
+    size_t count = 0;
+    struct element_reader reader = element_reader_of(entry);
+    struct element element;
+    for (const char *start = reader.rest.data; element_read(&reader, &element); start = reader.rest.data)
+        if (!element_is_dead(&element, draw->now)) addresses[count++] = start;
+    draw_from_roll(entry, draw, (struct roll){draw->now, addresses, count});
+}
+
+static void enroll(void *context, struct entry *member) {
+    struct roll *roll = context;
+    if (!entry_is_dead(member, roll->now)) roll->addresses[roll->count++] = member;
+}
+
+static void draw_from_all(const struct entry *entry, const struct draw *draw, size_t living) {
+    struct roll roll = {draw->now, memory_allocate(draw->scratch, living * sizeof(void *))};
+    const struct table *table = &dictionary_of(entry)->table;
+    for (uint64_t cursor = 0; (cursor = table_scan(table, cursor, SEGMENT_BUCKETS, enroll, &roll));) continue;
+    draw_from_roll(entry, draw, roll);
+    memory_free(draw->scratch, (void *)roll.addresses, living * sizeof(void *));
 }
 
 /* Every slot of every segment has the same odds, since only a segment's first route counts. May miss. */
@@ -50,7 +82,7 @@ static bool remember(uintptr_t *seen, size_t room, uintptr_t address) {
     return true;
 }
 
-static void draw_from_table(const struct table *table, const struct draw *draw) {
+static void draw_by_probing(const struct table *table, const struct draw *draw) {
     size_t room = draw->is_distinct && draw->count > 1 ? 2 * draw->count : 0;
     uintptr_t *seen = room ? memory_allocate(draw->scratch, room * sizeof *seen) : NULL;
     for (size_t drawn = 0; drawn < draw->count;) {
@@ -68,16 +100,14 @@ void dictionary_sample(const struct entry *entry, struct shard_time now, size_t 
                        struct random *random, struct memory *scratch, element_visitor *visit, void *context) {
     if (!entry) return;
     struct draw draw = {now, count, distinct, random, scratch, visit, context};
-    const struct dictionary *dictionary = dictionary_of(entry);
-    size_t living = dictionary ? dictionary_count(entry, now) : 0;
-    if (count < living / 4) { /* Beyond that, misses and repeats cost more than a list of them all. */
-        draw_from_table(&dictionary->table, &draw);
-    } else if (living <= DICTIONARY_PACK_ELEMENTS) {
-        struct element all[DICTIONARY_PACK_ELEMENTS];
-        draw_from_list(entry, &draw, all);
-    } else {
-        struct element *all = memory_allocate(scratch, living * sizeof *all);
-        draw_from_list(entry, &draw, all);
-        memory_free(scratch, all, living * sizeof *all);
+    if (!dictionary_of(entry)) {
+        draw_from_pack(entry, &draw);
+        return;
+    }
+    size_t living = dictionary_count(entry, now);
+    if (count < living / 4) { /* Beyond that, misses and repeats cost more than a roll of them all. */
+        draw_by_probing(&dictionary_of(entry)->table, &draw);
+    } else if (living > 0) {
+        draw_from_all(entry, &draw, living);
     }
 }
