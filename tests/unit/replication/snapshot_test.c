@@ -1,9 +1,13 @@
 #include "replication/snapshot.h"
 
+#include "keyspace/base/pack.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
-    KEYS = 12000
+    KEYS = 12000,
+    LARGE_KEYS = 4,
+    LARGE_MEMBERS = 1500,
+    MEMBER_BYTES = 200,
 };
 
 static struct store primary, replica;
@@ -99,6 +103,8 @@ static void change_many_keys(void) {
     case 0: keyspace_flush_all(&primary.keyspace, CAUSE_COMMAND); break;
     case 1: keyspace_flush(&primary.keyspace, database); break;
     case 2:
+        keyspace_swap(&primary.keyspace, database, (uint16_t)random_below(&generator, STORE_DATABASES));
+        break;
     case 3:
     case 4:
     case 5: thin_out(database); break;
@@ -140,6 +146,65 @@ TEST(among_large_values_a_step_stays_small) {
     }
 }
 
+static void edit_set(struct item *item, enum change_kind kind, size_t first, size_t count) {
+    struct buffer names = {.memory = &primary.memory};
+    for (size_t i = first; i < first + count; i++) {
+        char name[MEMBER_BYTES] = "";
+        snprintf(name, sizeof name, "%zu", i);
+        pack_append(&names, (struct slice){name, sizeof name});
+    }
+    keyspace_edit(&primary.keyspace, item, (struct change){kind, CAUSE_NONE, .value = buffer_slice(&names)});
+    buffer_release(&names);
+}
+
+static struct key some_large_key(void) {
+    return store_key(&primary, (uint16_t)random_below(&generator, 2), random_below(&generator, LARGE_KEYS));
+}
+
+static void change_large_key(void) {
+    struct keyspace *keyspace = &primary.keyspace;
+    char name[16];
+    struct item item, target;
+    keyspace_find(keyspace, some_large_key(), ACCESS_WRITE, &target);
+    target.key.name.data = memcpy(name, primary.name, sizeof name);
+    if (!keyspace_find(keyspace, some_large_key(), ACCESS_WRITE, &item)) {
+        edit_set(&item, CHANGE_SADD, 0, LARGE_MEMBERS);
+        return;
+    }
+    size_t choice = item.entry->type == VALUE_SET ? random_below(&generator, 40) : 0;
+    if (choice == 0) keyspace_delete(keyspace, &item, CAUSE_COMMAND);
+    if (choice == 1) keyspace_set(keyspace, &item, SLICE("a string"), NO_DEADLINE, CAUSE_COMMAND);
+    if (choice == 2) edit_set(&item, CHANGE_SREM, 0, 2 * (size_t)LARGE_MEMBERS);
+    if (choice == 3 || choice == 4) keyspace_set_deadline(keyspace, &item, some_deadline(), CAUSE_COMMAND);
+    if ((choice == 5 || choice == 6) && !key_equal(item.key, target.key))
+        keyspace_rename(keyspace, &item, target.key);
+    if (choice == 7 && !target.entry) replay_duplicate(keyspace, item.entry, target.key);
+    if (choice == 8 && one_in(&generator, 4)) keyspace_swap(keyspace, 0, 1);
+    if (choice == 9 && one_in(&generator, 4)) keyspace_flush(keyspace, item.key.database);
+    if (choice >= 10)
+        edit_set(&item, one_in(&generator, 2) ? CHANGE_SADD : CHANGE_SREM,
+                 random_below(&generator, LARGE_MEMBERS), 50);
+}
+
+TEST(a_large_collection_goes_in_small_steps_whatever_happens_to_it) {
+    generator = seeded_random();
+    size_t changes_while_half_sent = 0;
+    for (size_t trial = 0; trial < 25; trial++) {
+        begin();
+        for (size_t i = 0; i < 15; i++) change_large_key();
+        snapshot_init(&snapshot, &primary.keyspace);
+        while (snapshot_is_walking(&snapshot)) {
+            snapshot_walk(&snapshot);
+            assert_in_range(snapshot.queue.end - sent, 0, BACKLOG_BLOCK_BYTES + 256 * KIB);
+            changes_while_half_sent += !list_is_empty(&snapshot.partials);
+            for (size_t i = 0; i < 3 && snapshot_is_walking(&snapshot); i++) change_large_key();
+            send_queue();
+        }
+        check_copy_and_finish();
+    }
+    assert_true(changes_while_half_sent > 50);
+}
+
 TEST(an_empty_keyspace_takes_one_step_and_no_bytes) {
     begin();
     snapshot_init(&snapshot, &primary.keyspace);
@@ -153,6 +218,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(changes_during_the_walk_rebuild_the_same_data),
         cmocka_unit_test(among_large_values_a_step_stays_small),
+        cmocka_unit_test(a_large_collection_goes_in_small_steps_whatever_happens_to_it),
         cmocka_unit_test(an_empty_keyspace_takes_one_step_and_no_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
