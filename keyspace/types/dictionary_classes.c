@@ -58,8 +58,9 @@ struct copier {
 };
 
 static void end_record(struct copier *copier) {
-    copier->record.value = buffer_slice(&copier->words);
-    if (copier->words.length > 0) change_encode(copier->records, &copier->record);
+    if (copier->words.length == 0) return;
+    copier->record.value = (struct slice){copier->words.data, copier->words.length};
+    change_encode(copier->records, &copier->record);
     copier->words.length = 0;
 }
 
