@@ -145,6 +145,7 @@ struct change {
     struct slice value;
     int64_t number;
     unsigned outcome;
+    unsigned deleted_type; /* For a DEL: the enum value_type that the key had. It does not travel either. */
 };
 
 static inline bool change_is_edit(enum change_kind kind) {

@@ -207,7 +207,7 @@ void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_c
     struct entry *entry = take_out(keyspace, item);
     keyspace->counters.expired += cause == CAUSE_EXPIRED;
     keyspace->counters.evicted += cause == CAUSE_EVICTED;
-    emit(keyspace, &(struct change){CHANGE_DEL, cause, item->key});
+    emit(keyspace, &(struct change){CHANGE_DEL, cause, item->key, .deleted_type = entry->type});
     entry_free(&keyspace->heap, entry); /* Last, since the key's name may lie inside it. */
 }
 

@@ -35,6 +35,7 @@ struct keyspace {
     bool may_delete;       /* True on a primary. Otherwise dead keys are hidden, and kept. */
     bool is_unobtrusive;   /* While set, a look-up does not count as a use. */
     struct buffer *served; /* If set, some of the keys that are read are noted here, as CHANGE_TOUCH. */
+    void (*observe_miss)(void *observer, struct key key); /* If set, it hears of each miss that is counted. */
     struct keyspace_counters {
         uint64_t hits, misses, expired, expired_fields, evicted;
     } counters;
@@ -141,6 +142,8 @@ static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace
         item->entry = NULL;
     }
     if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
+    if (access != ACCESS_WRITE && !item->entry && UNLIKELY(keyspace->observe_miss))
+        keyspace->observe_miss(keyspace->options.observer, key);
     if (access != ACCESS_PEEK && item->entry && !keyspace->is_unobtrusive &&
         usage_touch(item->entry, keyspace->now) && keyspace->served)
         keyspace_note_served(keyspace, item);

@@ -9,7 +9,6 @@ enum {
     SEND_BYTES = 256 * 1024,   /* At a time, since the host copies what the network does not take. */
     KEPT_BUFFER_MAX = 256 * 1024,
     KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
-    PUSHED_OUTPUT_MAX = 32 * 1024 * 1024,
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
@@ -135,7 +134,7 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
 void client_free(struct client *client) {
     struct clients *pool = client->pool;
     client_close(client);
-    tracking_stop(client);
+    tracking_forget(client);
     for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) subscriptions_cancel_all(client, kind);
     list_remove(&client->sibling);
     list_remove(&client->busy_link);
@@ -194,13 +193,17 @@ struct mono_time client_resume(struct client *client) {
     return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;
 }
 
+static uint64_t confirmed_by(const struct role *role) {
+    return role->primary ? role->primary->ledger.confirmed : role->replica->outbox.settled;
+}
+
 void client_hold(struct client *client, size_t position, uint64_t offset) {
-    const struct primary *primary = client->node->role.primary;
-    if (offset <= primary->ledger.confirmed) return;
+    const struct role *role = &client->node->role;
+    if (offset <= confirmed_by(role)) return;
+    uint64_t sent = role->primary ? role->primary->timeline.end : role->replica->outbox.sent;
     /* What one loop turn writes travels in one batch, so it needs only one hold. */
     struct hold *last = client->hold_count > 0 ? &client->holds[client->hold_count - 1] : NULL;
-    if (last && (last->offset >= offset || last->offset > primary->timeline.end ||
-                 client->hold_count == CLIENT_HOLDS_MAX)) {
+    if (last && (last->offset >= offset || last->offset > sent || client->hold_count == CLIENT_HOLDS_MAX)) {
         last->offset = MAX(last->offset, offset);
     } else {
         client->holds[client->hold_count++] = (struct hold){position, offset};
@@ -211,17 +214,23 @@ void client_pushed(struct client *client, size_t position) {
     struct node *node = client->node;
     if (node->role.primary && client->pool->service == SERVICE_DATA)
         client_hold(client, position, node->copy.backlog.end);
-    if (client_unsent(client) > PUSHED_OUTPUT_MAX || client->reply.overflowed)
+    if (client_unsent(client) > CLIENT_PUSHED_MAX || client->reply.overflowed)
         client_close_over_limit(client, "the 32 MB limit on unread messages");
     clients_enforce_budget(client->pool);
     client_needs_attention(client);
+}
+
+void client_push_copy(struct client *client, size_t position, const struct reply *shared) {
+    client->reply.overflowed |= shared->overflowed || shared->bytes.length > CLIENT_PUSHED_MAX;
+    if (!client->reply.overflowed) reply_raw(&client->reply, buffer_slice(&shared->bytes));
+    client_pushed(client, position);
 }
 
 /* Returns where the output that may be sent ends. */
 static size_t release_holds(struct client *client) {
     size_t released = 0;
     while (released < client->hold_count &&
-           client->holds[released].offset <= client->node->role.primary->ledger.confirmed)
+           client->holds[released].offset <= confirmed_by(&client->node->role))
         released++;
     client->hold_count -= released;
     for (size_t i = 0; i < client->hold_count; i++) client->holds[i] = client->holds[i + released];

@@ -12,7 +12,8 @@
 
 enum {
     CLIENT_HOLDS_MAX = 8,
-    CLIENT_ADDRESS_MAX = 56,
+    CLIENT_ADDRESS_MAX = SOCKET_ADDRESS_MAX,
+    CLIENT_PUSHED_MAX = 32 * 1024 * 1024,
     CLIENT_OUTPUT_PAUSE = 1024 * 1024, /* With this much unsent, its commands wait for it to read. */
 };
 
@@ -36,7 +37,8 @@ enum reply_mode {
     REPLY_SKIP_NEXT, /* And this one, which asked for it. */
 };
 
-/* The output from `position` on waits until the stream is confirmed up to `offset`. */
+/* The output from `position` on waits until the stream is confirmed up to `offset`; on a replica, until that
+ * many of its forwarded messages have come back. */
 struct hold {
     size_t position;
     uint64_t offset;
@@ -107,6 +109,8 @@ size_t client_footprint(const struct client *client); /* What counts against max
 /* Call it after writing something that the client did not ask for, at `position`. That waits for the latest
  * write to be confirmed. A client that lets such output pile up is closed. */
 void client_pushed(struct client *client, size_t position);
+/* The same, but first appends something that was written once for many clients. */
+void client_push_copy(struct client *client, size_t position, const struct reply *shared);
 
 /* Any command may close any client, its own included, and that is final. */
 static inline void client_become(struct client *client, enum client_state state) {

@@ -48,6 +48,7 @@ enum verdict gate_check(const struct node *node, unsigned flags) {
     if (flags & (WRITES | MAY_WRITE)) {
         enum verdict verdict = check_write(node, flags & (GROWS | MAY_WRITE));
         if (flags & WRITES || verdict_is_wait(verdict)) return verdict;
+        if (node->role.replica && replica_is_backed_up(node->role.replica)) return VERDICT_AWAIT_REPLICAS;
     }
     return flags & READS ? node->gate.reads : VERDICT_RUN;
 }

@@ -6,7 +6,7 @@
 enum verdict {
     VERDICT_RUN,
     VERDICT_AWAIT_LEASE,
-    VERDICT_AWAIT_REPLICAS, /* Writers are slowed for one that is catching up. */
+    VERDICT_AWAIT_REPLICAS, /* One is catching up, or this one has many messages to forward. */
     VERDICT_AWAIT_UNPAUSE,
     VERDICT_AWAIT_ROOM, /* Memory is being freed, in slices. */
     VERDICT_READ_ONLY,

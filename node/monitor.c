@@ -1,6 +1,7 @@
 #include "node/monitor.h"
 
 #include "node/node.h"
+#include "node/transcript.h"
 
 #include <inttypes.h>
 
@@ -24,54 +25,59 @@ static void append_quoted(struct buffer *line, struct slice word) {
     buffer_append(line, line->length < SHOWN_MAX ? SLICE("\"") : SLICE("...\""));
 }
 
-static void show(struct node *node, uint16_t database, const char *source, const struct slice *words,
-                 size_t count) {
+/* `words` is a pack. */
+static void show(struct node *node, uint16_t database, const char *source, struct slice words) {
+    if (node->monitor_lines.bytes.length > CLIENT_PUSHED_MAX) return; /* These will close every monitor. */
     const struct shard_clock *clock = &node->copy.clock;
     int64_t time =
         shard_clock_microseconds(clock, node->host->now(node->host)) + clock->wall_offset_ms * MILLISECOND;
     struct buffer line = {.memory = &node->memory};
     buffer_printf(&line, "%" PRId64 ".%06" PRId64 " [%u %s]", time / SECOND, time % SECOND, database, source);
-    for (size_t i = 0; i < count && line.length < SHOWN_MAX; i++) append_quoted(&line, words[i]);
-    LIST_EACH(link, &node->monitors) {
-        struct client *monitor = CONTAINER_OF(link, struct client, monitor_link);
-        if (!client_is_staying(monitor)) continue;
-        size_t position = monitor->reply.bytes.length;
-        reply_status(&monitor->reply, buffer_slice(&line));
-        client_pushed(monitor, position);
-    }
+    while (words.length > 0 && line.length < SHOWN_MAX) append_quoted(&line, pack_take(&words));
+    reply_status(&node->monitor_lines, buffer_slice(&line));
     buffer_release(&line);
+    node->has_follow_ups = true;
+}
+
+/* Of a command that may carry a password, only the words that are known to be none. */
+static bool is_harmless(const struct call *call, size_t position) {
+    const struct slice *word = &call->args[position];
+    if (position == 0 || !(call->command->flags & SECRET)) return true;
+    if (!slice_is(call->args[0], "hello")) return false;
+    if (position == 1) return word->length == 1; /* The protocol's version. */
+    if (slice_is(word[-1], "auth") || slice_is(word[-2], "auth")) return false;
+    return slice_is(*word, "auth") || slice_is(*word, "setname") || slice_is(word[-1], "setname");
 }
 
 void monitor_command(const struct call *call) {
-    if (!(call->command->flags & (ADMIN | SECRET)) && call->client->pool->service == SERVICE_DATA)
-        show(call->node, call->client->database,
-             call->origin == CALL_IN_SCRIPT ? "lua" : call->client->address, call->args, call->count);
+    if (call->command->flags & ADMIN || call->client->pool->service != SERVICE_DATA) return;
+    struct buffer words = {.memory = call->scratch};
+    for (size_t i = 0; i < call->count && words.length < SHOWN_MAX; i++) {
+        struct slice word = is_harmless(call, i) ? call->args[i] : SLICE("(redacted)");
+        pack_append(&words, (struct slice){word.data, MIN(word.length, SHOWN_MAX)});
+    }
+    show(call->node, call->client->database, call->origin == CALL_IN_SCRIPT ? "lua" : call->client->address,
+         buffer_slice(&words));
+    buffer_release(&words);
 }
 
 void monitor_change(struct node *node, const struct change *change) {
     if (change->cause == CAUSE_SYNC || !node->role.replica) return;
-    int64_t number = change->number;
-    if (change->kind != CHANGE_SETRANGE &&
-        __builtin_add_overflow(number, node->copy.clock.wall_offset_ms, &number))
-        number = INT64_MAX;
-    char digits[NUMBER_TEXT_MAX];
-    struct slice key = change->key.name, text = {digits, number_format(digits, number)};
-    bool has_deadline = change->number != NO_DEADLINE.ms;
-    const struct {
-        size_t count;
-        struct slice words[5];
-    } commands[CHANGE_KINDS] = {
-        [CHANGE_SET] = {has_deadline ? 5 : 3, {SLICE("SET"), key, change->value, SLICE("PXAT"), text}},
-        [CHANGE_SETRANGE] = {4, {SLICE("SETRANGE"), key, text, change->value}},
-        [CHANGE_PEXPIREAT] = {has_deadline ? 3 : 2,
-                              {has_deadline ? SLICE("PEXPIREAT") : SLICE("PERSIST"), key, text}},
-        [CHANGE_DEL] = {2, {SLICE("DEL"), key}},
-        [CHANGE_RENAME] = {3, {SLICE("RENAME"), key, change->value}},
-        [CHANGE_FLUSHDB] = {1, {SLICE("FLUSHDB")}},
-        [CHANGE_FLUSHALL] = {1, {SLICE("FLUSHALL")}},
-    };
     struct address source = node->role.replica->address;
     source.cluster_port = 0;
-    show(node, change->key.database, address_format(&source).text, commands[change->kind].words,
-         commands[change->kind].count);
+    struct buffer words = {.memory = &node->memory};
+    transcribe(change, node->copy.clock.wall_offset_ms, SHOWN_MAX, &words);
+    if (words.length > 0)
+        show(node, change->key.database, address_format(&source).text, buffer_slice(&words));
+    buffer_release(&words);
+}
+
+void monitor_flush(struct node *node) {
+    if (node->monitor_lines.bytes.length == 0) return;
+    LIST_EACH(link, &node->monitors) {
+        struct client *monitor = CONTAINER_OF(link, struct client, monitor_link);
+        if (client_is_staying(monitor))
+            client_push_copy(monitor, monitor->reply.bytes.length, &node->monitor_lines);
+    }
+    buffer_release(&node->monitor_lines.bytes);
 }

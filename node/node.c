@@ -14,7 +14,8 @@ enum {
 
 static void tell_subscribers(struct node *node, const struct change *change) {
     node->has_follow_ups = true;
-    notifications_queue(node, change);
+    pubsub_observe(node, change);
+    notifications_observe(node, change);
     tracking_observe(node, change);
     transaction_observe(node, change);
     blocking_observe(node, change);
@@ -28,7 +29,7 @@ static void observe(void *context, const struct change *change) {
     } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
         monitor_change(node, change);
     }
-    if (UNLIKELY(node->subscriptions.topics.root)) tell_subscribers(node, change);
+    if (UNLIKELY(node->subscriptions.topics.count > 0)) tell_subscribers(node, change);
     if (UNLIKELY(change->cause == CAUSE_EXPIRED || change->cause == CAUSE_EVICTED) &&
         node->config.expiry_stream.max_length > 0 && role_is_primary(&node->role)) {
         node->has_follow_ups = true;
@@ -39,7 +40,8 @@ static void observe(void *context, const struct change *change) {
 void node_follow_up(struct node *node) {
     if (node->departed.length > 0) expiry_stream_append(node);
     node->has_follow_ups = false;
-    notifications_publish(node);
+    monitor_flush(node);
+    pubsub_flush(node);
     tracking_publish(node);
     blocking_serve(node);
 }
@@ -65,7 +67,8 @@ struct node *node_create(const struct node_options *options, const struct config
     node->host = options->host;
     node->describe_process = options->describe_process;
     node->config = *config;
-    node->unpublished.memory = node->departed.memory = &node->memory;
+    node->departed.memory = node->monitor_lines.bytes.memory = &node->memory;
+    node->pubsub.undelivered.memory = node->notifications.channel.memory = &node->memory;
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
     role_init(node);
@@ -73,7 +76,7 @@ struct node *node_create(const struct node_options *options, const struct config
     relays_init(&node->relays);
     sentinel_init(node);
     list_init(&node->monitors);
-    subscriptions_init(&node->subscriptions, &node->clients.memory);
+    subscriptions_init(&node->subscriptions, &node->clients.memory, node->copy.keyspace.options.secret);
     dispatcher_init(&node->dispatcher, &node->memory);
     blocking_init(&node->blocking, &node->memory);
     tracking_init(node);
@@ -96,7 +99,9 @@ void node_destroy(struct node *node) {
     blocking_destroy(&node->blocking);
     dispatcher_release(&node->dispatcher);
     buffer_release(&node->departed);
-    buffer_release(&node->unpublished);
+    buffer_release(&node->monitor_lines.bytes);
+    buffer_release(&node->pubsub.undelivered);
+    buffer_release(&node->notifications.channel);
     buffer_release(&node->copy.settings);
     backlog_destroy(&node->copy.backlog);
     keyspace_destroy(&node->copy.keyspace);
@@ -122,6 +127,8 @@ struct cluster_options node_cluster_options(const struct node *node) {
 void node_read_clocks(struct node *node) {
     node->now = node->host->now(node->host);
     node->copy.keyspace.now = shard_clock_read(&node->copy.clock, node->now, node->host->wall_ms(node->host));
+    node->copy.keyspace.observe_miss =
+        node->config.notify_keyspace_events & NOTIFY_KEY_MISS ? notifications_observe_miss : NULL;
     gate_update(node);
 }
 
@@ -151,6 +158,7 @@ struct mono_time node_step(struct node *node) {
     wake_at = mono_earlier(wake_at, tidy(node));
     node->changes_since_tidy = 0;
     node_end_unit(node);
+    pubsub_step(node);
     wake_at = mono_earlier(wake_at, blocking_step(node));
     wake_at = mono_earlier(wake_at, tracking_step(node));
     wake_at = mono_earlier(wake_at, stats_step(node));

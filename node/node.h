@@ -12,6 +12,7 @@
 #include "node/gate.h"
 #include "node/notifications.h"
 #include "node/orders.h"
+#include "node/pubsub.h"
 #include "node/relay.h"
 #include "node/role.h"
 #include "node/scripting/scripting.h"
@@ -53,9 +54,11 @@ struct node {
     struct clients clients;
     struct relays relays;
     struct list monitors;
+    struct reply monitor_lines; /* Of this unit. */
     struct subscriptions subscriptions;
-    struct buffer unpublished; /* Changes whose notifications are still to be sent. */
-    struct buffer departed;    /* Keys that are still to be appended to the expiry stream. */
+    struct pubsub pubsub;
+    struct notifications notifications;
+    struct buffer departed; /* Keys that are still to be appended to the expiry stream. */
     struct blocking blocking;
     struct tracking tracking;
     struct scripting *scripting;

@@ -1,7 +1,6 @@
 #include "node/notifications.h"
 
 #include "node/node.h"
-#include "node/pubsub.h"
 
 struct event {
     enum notify_flags class;
@@ -72,29 +71,24 @@ static const struct event events_of_causes[CHANGE_CAUSES][2] = {
 };
 /* clang-format on */
 
-void notifications_queue(struct node *node, const struct change *change) {
-    if (change->cause == CAUSE_SYNC || !node->config.notify_keyspace_events || !change_has_key(change->kind))
-        return;
-    struct change without_value = *change;
-    if (change->kind != CHANGE_RENAME) without_value.value = SLICE("");
-    change_encode(&node->unpublished, &without_value);
-    pack_append_number(&node->unpublished, change->outcome);
-}
-
-static void publish_on(struct node *node, const char *space, uint16_t database, struct slice subject,
+static void publish_on(struct node *node, struct slice space, uint16_t database, struct slice subject,
                        struct slice message) {
-    struct buffer channel = {.memory = &node->memory};
-    buffer_printf(&channel, "__%s@%u__:", space, database);
-    buffer_append(&channel, subject);
-    pubsub_deliver(&node->subscriptions, buffer_slice(&channel), message);
-    buffer_release(&channel);
+    struct buffer *channel = &node->notifications.channel;
+    buffer_append(channel, space);
+    channel->length += number_format(buffer_reserve(channel, NUMBER_TEXT_MAX), database);
+    buffer_append(channel, SLICE("__:"));
+    buffer_append(channel, subject);
+    pubsub_queue(node, (struct topic_id){TOPIC_CHANNEL, buffer_slice(channel)}, message);
+    client_recycle(channel);
 }
 
 static void announce(struct node *node, enum notify_flags class, const char *event, struct key key) {
     int64_t wanted = node->config.notify_keyspace_events;
     if (!(wanted & class)) return;
-    if (wanted & NOTIFY_KEYSPACE) publish_on(node, "keyspace", key.database, key.name, slice_of(event));
-    if (wanted & NOTIFY_KEYEVENT) publish_on(node, "keyevent", key.database, slice_of(event), key.name);
+    if (wanted & NOTIFY_KEYSPACE)
+        publish_on(node, SLICE("__keyspace@"), key.database, key.name, slice_of(event));
+    if (wanted & NOTIFY_KEYEVENT)
+        publish_on(node, SLICE("__keyevent@"), key.database, slice_of(event), key.name);
 }
 
 static void announce_creation(struct node *node, struct key key) {
@@ -148,19 +142,24 @@ static void announce_change(struct node *node, const struct change *change, unsi
     if (ends_in_del(change)) announce(node, NOTIFY_GENERIC, "del", change->key);
 }
 
-void notifications_publish(struct node *node) {
-    struct change change;
-    for (struct slice records = buffer_slice(&node->unpublished); change_decode(&records, &change);) {
-        change.outcome = (unsigned)pack_number(pack_take(&records));
-        if (change.kind == CHANGE_RENAME)
-            announce_rename(node, &change);
-        else
-            announce_change(node, &change, change.outcome);
-    }
-    buffer_release(&node->unpublished);
+static unsigned outcome_of(const struct notifications *notifications, const struct change *change) {
+    if (!notifications->is_replacing || !(change->outcome & OUTCOME_CREATED)) return change->outcome;
+    unsigned type = change_is_edit(change->kind) ? value_type_edited_by(change->kind) : VALUE_STRING;
+    return OUTCOME_OVERWRITTEN | (type != notifications->replaced_type ? OUTCOME_RETYPED : 0);
 }
 
-/* SCAFFOLD */
-void notifications_note_misses(const struct call *call) {
-    (void)call;
+void notifications_observe(struct node *node, const struct change *change) {
+    if (!node->config.notify_keyspace_events || change->cause == CAUSE_SYNC) return;
+    struct notifications *notifications = &node->notifications;
+    if (change->kind == CHANGE_RENAME) {
+        announce_rename(node, change);
+    } else if (change_has_key(change->kind)) {
+        announce_change(node, change, outcome_of(notifications, change));
+    }
+    notifications->is_replacing = change->kind == CHANGE_DEL && change->cause == CAUSE_NONE;
+    notifications->replaced_type = change->deleted_type;
+}
+
+void notifications_observe_miss(void *context, struct key key) {
+    announce(context, NOTIFY_KEY_MISS, "keymiss", key);
 }

@@ -1,14 +1,17 @@
 /* node/notifications.h: Redis's keyspace events, made from change records, on primaries and replicas alike.
- *
- * They are queued and then published, since a change may happen in the middle of a subscriber's own reply. */
+ * Each node queues them for its own subscribers. */
 #pragma once
 
 #include "keyspace/change.h"
 
-struct call;
 struct node;
 
-void notifications_queue(struct node *node, const struct change *change);
-void notifications_note_misses(
-    const struct call *call); /* After a call that missed a key, with the class m. */
-void notifications_publish(struct node *node);
+struct notifications {
+    struct buffer channel; /* Working space. */
+    /* A command that stores a result deletes the old value without an event, and then creates the key. */
+    bool is_replacing;
+    unsigned replaced_type;
+};
+
+void notifications_observe(struct node *node, const struct change *change);
+void notifications_observe_miss(void *context, struct key key); /* `context` is the node. */

@@ -1,28 +1,111 @@
 #include "node/pubsub.h"
 
-#include "keyspace/base/glob.h"
-#include "node/client.h"
+#include "node/node.h"
 
+/* It is encoded once, since the two protocols differ only in its first byte. */
 static void deliver(const struct topic *topic, struct slice channel, struct slice message) {
+    static const char *const names[] = {
+        [TOPIC_CHANNEL] = "message", [TOPIC_PATTERN] = "pmessage", [TOPIC_SHARD_CHANNEL] = "smessage"};
+    if (!topic) return;
     bool is_pattern = topic->id.kind == TOPIC_PATTERN;
+    struct reply frame = {.bytes.memory = &(struct memory){0}};
+    reply_push(&frame, is_pattern ? 4 : 3);
+    reply_text(&frame, names[topic->id.kind]);
+    if (is_pattern) reply_bulk(&frame, topic->id.name);
+    reply_bulk(&frame, channel);
+    reply_bulk(&frame, message);
     LIST_EACH(link, &topic->subscriptions) {
         struct client *client = subscription_of_topic(link)->client;
         if (!client_is_staying(client)) continue;
-        size_t position = client->reply.bytes.length;
-        reply_push(&client->reply, is_pattern ? 4 : 3);
-        reply_text(&client->reply, is_pattern ? "pmessage" : "message");
-        if (is_pattern) reply_bulk(&client->reply, topic->id.name);
-        reply_bulk(&client->reply, channel);
-        reply_bulk(&client->reply, message);
-        client_pushed(client, position);
+        if (!frame.overflowed) frame.bytes.data[0] = client->reply.resp3 ? '>' : '*';
+        client_push_copy(client, client->reply.bytes.length, &frame);
     }
+    buffer_release(&frame.bytes);
 }
 
-void pubsub_deliver(const struct subscriptions *subscriptions, struct slice channel, struct slice message) {
-    const struct topic *exact =
-        subscriptions_find_topic(subscriptions, (struct topic_id){TOPIC_CHANNEL, channel});
-    if (exact) deliver(exact, channel, message);
-    LIST_EACH(sibling, &subscriptions->topics_of[TOPIC_PATTERN])
-        if (glob_match(topic_at(sibling)->id.name, channel, false))
-            deliver(topic_at(sibling), channel, message);
+static struct matches patterns_for(struct subscriptions *subscriptions, struct topic_id channel) {
+    return channel.kind == TOPIC_CHANNEL ? subscriptions_match(subscriptions, channel.name)
+                                         : (struct matches){0};
+}
+
+static void deliver_to_all(struct subscriptions *subscriptions, struct topic_id channel,
+                           struct slice message) {
+    deliver(subscriptions_find_topic(subscriptions, channel), channel.name, message);
+    struct matches matches = patterns_for(subscriptions, channel);
+    for (size_t i = 0; i < matches.count; i++) deliver(matches.patterns[i], channel.name, message);
+}
+
+void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message) {
+    deliver_to_all(subscriptions, (struct topic_id){TOPIC_CHANNEL, channel}, message);
+}
+
+static int64_t count_subscribers(struct subscriptions *subscriptions, struct topic_id channel) {
+    const struct topic *exact = subscriptions_find_topic(subscriptions, channel);
+    int64_t count = exact ? exact->subscription_count : 0;
+    struct matches matches = patterns_for(subscriptions, channel);
+    for (size_t i = 0; i < matches.count; i++) count += matches.patterns[i]->subscription_count;
+    return count;
+}
+
+static enum status forward(struct call *call, const struct change *record) {
+    struct node *node = call->node;
+    if (!node->role.replica || node->gate.reads == VERDICT_LOADING)
+        return call_fail(call, "%s", verdict_error(node->role.replica ? VERDICT_LOADING : VERDICT_NO_DATA));
+    if (!replica_forward(node->role.replica, record))
+        return call_fail(call, "ERR over 1 GB of messages are waiting for the primary");
+    node->pubsub.has_forwarded = true;
+    return STATUS_OK;
+}
+
+enum status pubsub_publish(struct call *call, struct topic_id channel, struct slice message) {
+    struct change record = {channel.kind == TOPIC_CHANNEL ? CHANGE_PUBLISH : CHANGE_SPUBLISH,
+                            .key.name = channel.name, .value = message};
+    if (role_is_primary(&call->node->role)) {
+        keyspace_announce(call->keyspace, &record);
+    } else {
+        TRY(forward(call, &record));
+    }
+    reply_integer(call->reply, count_subscribers(&call->node->subscriptions, channel));
+    return STATUS_OK;
+}
+
+void pubsub_hold_reply(struct client *client, size_t position) {
+    struct node *node = client->node;
+    if (node->pubsub.has_forwarded) client_hold(client, position, node->role.replica->outbox.queued);
+    node->pubsub.has_forwarded = false;
+}
+
+void pubsub_queue(struct node *node, struct topic_id channel, struct slice message) {
+    const size_t *counts = node->subscriptions.topic_counts;
+    if (counts[channel.kind] == 0 && counts[TOPIC_PATTERN] == 0) return;
+    struct buffer *undelivered = &node->pubsub.undelivered;
+    pack_append_number(undelivered, channel.kind);
+    pack_append(undelivered, channel.name);
+    pack_append(undelivered, message);
+    node->has_follow_ups = true;
+}
+
+void pubsub_observe(struct node *node, const struct change *change) {
+    if (change->kind != CHANGE_PUBLISH && change->kind != CHANGE_SPUBLISH) return;
+    enum topic_kind kind = change->kind == CHANGE_PUBLISH ? TOPIC_CHANNEL : TOPIC_SHARD_CHANNEL;
+    pubsub_queue(node, (struct topic_id){kind, change->key.name}, change->value);
+}
+
+void pubsub_flush(struct node *node) {
+    for (struct slice rest = buffer_slice(&node->pubsub.undelivered); rest.length > 0;) {
+        struct topic_id channel = {(enum topic_kind)pack_number(pack_take(&rest))};
+        channel.name = pack_take(&rest);
+        deliver_to_all(&node->subscriptions, channel, pack_take(&rest));
+    }
+    client_recycle(&node->pubsub.undelivered);
+}
+
+void pubsub_step(struct node *node) {
+    if (!node->role.primary) return;
+    LIST_EACH(sibling, &node->role.primary->feeds) {
+        struct feed *feed = CONTAINER_OF(sibling, struct feed, sibling);
+        if (feed->forwarded.length == 0 || verdict_is_wait(gate_check(node, MAY_WRITE))) continue;
+        feed_publish_forwarded(feed);
+        node_end_unit(node);
+    }
 }

@@ -81,8 +81,8 @@ static void become_primary(struct node *node) {
 static void begin_epoch(struct node *node) {
     struct role *role = &node->role;
     const struct shard *shard = &role->mandate.topology.shard;
-    if (role->primary && identity_equal(shard->primary, role->mandate.self)) {
-        clients_close_all(&node->clients, true); /* A recovery. What was held belongs to the old epoch. */
+    if (role->replica || (role->primary && identity_equal(shard->primary, role->mandate.self))) {
+        clients_close_all(&node->clients, true); /* What was held belongs to the old epoch. */
     } else if (role->primary) {
         /* Closing is the one signal that every client obeys, and the only honest answer to a held write. */
         host_log(node->host, LOG_WARNING, "No longer the primary: closing %zu client connections",
@@ -179,6 +179,8 @@ struct mono_time role_step(struct node *node) {
     } else if (role->replica) {
         role->replica->keeps_copy = order_is_recovery(&node->orders.standing);
         wake_at = replica_step(role->replica, node->now);
+        if (role->replica->outbox.has_lost_some) clients_close_all(&node->clients, true);
+        role->replica->outbox.has_lost_some = false;
         adopt_settings(node);
     }
     report(node);

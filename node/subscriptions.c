@@ -1,29 +1,35 @@
 #include "node/subscriptions.h"
 
+#include "keyspace/base/glob.h"
 #include "node/clients.h"
 
 #include <stdlib.h>
 
-static int compare_topics(const void *left, const void *right) {
-    const struct topic_id *a = left, *b = right;
-    if (a->kind != b->kind) return a->kind < b->kind ? -1 : 1;
-    if (a->database != b->database) return a->database < b->database ? -1 : 1;
-    if (a->name.length != b->name.length) return a->name.length < b->name.length ? -1 : 1;
-    return memcmp(a->name.data, b->name.data, a->name.length);
+enum {
+    MATCHED_CHANNEL_MAX = 4096 /* A longer name is not worth keeping. */
+};
+
+static uint64_t hash_topic(const struct subscriptions *subscriptions, struct topic_id id) {
+    struct siphash_key secret = subscriptions->secret;
+    return siphash((struct siphash_key){secret.low ^ id.kind, secret.high ^ id.database}, id.name);
 }
 
-static int compare_subscriptions(const void *left, const void *right) {
-    const struct subscription *a = left, *b = right;
-    if (a->client != b->client) return a->client->id < b->client->id ? -1 : 1;
-    return a->topic == b->topic ? 0 : (uintptr_t)a->topic < (uintptr_t)b->topic ? -1 : 1;
+static uint64_t hash_subscription(const struct client *client, const struct topic *topic) {
+    return topic->index_link.hash + client->id;
 }
 
 static size_t charge_for(struct slice name) {
     return sizeof(struct topic) + name.length + sizeof(struct subscription);
 }
 
-void subscriptions_init(struct subscriptions *subscriptions, struct memory *memory) {
-    *subscriptions = (struct subscriptions){{compare_subscriptions}, {compare_topics}, .memory = memory};
+void subscriptions_init(struct subscriptions *subscriptions, struct memory *memory,
+                        struct siphash_key secret) {
+    *subscriptions = (struct subscriptions){.index.chains.memory = memory,
+                                            .topics.chains.memory = memory,
+                                            .secret = secret,
+                                            .memory = memory,
+                                            .matched_channel.memory = memory,
+                                            .matched_patterns.memory = memory};
     for (size_t kind = 0; kind < TOPIC_KINDS; kind++) list_init(&subscriptions->topics_of[kind]);
 }
 
@@ -32,41 +38,85 @@ void subscriber_init(struct subscriber *subscriber) {
     for (size_t kind = 0; kind < TOPIC_KINDS; kind++) list_init(&subscriber->subscriptions_of[kind]);
 }
 
-struct topic *subscriptions_find_topic(const struct subscriptions *subscriptions, struct topic_id id) {
-    if (subscriptions->topic_counts[id.kind] == 0) return NULL;
-    return ordered_find(&subscriptions->topics, &id);
+static struct topic *find_hashed(const struct subscriptions *subscriptions, struct topic_id id,
+                                 uint64_t hash) {
+    for (struct hash_link *link = hash_index_chain(&subscriptions->topics, hash); link; link = link->next) {
+        struct topic *topic = CONTAINER_OF(link, struct topic, index_link);
+        if (link->hash == hash && topic->id.kind == id.kind && topic->id.database == id.database &&
+            slice_equal(topic->id.name, id.name))
+            return topic;
+    }
+    return NULL;
 }
 
-static struct subscription *find_in(struct client *client, struct topic *topic) {
-    return ordered_find(&client->pool->subscriptions->index, &(struct subscription){topic, client});
+struct topic *subscriptions_find_topic(const struct subscriptions *subscriptions, struct topic_id id) {
+    if (subscriptions->topic_counts[id.kind] == 0) return NULL;
+    return find_hashed(subscriptions, id, hash_topic(subscriptions, id));
+}
+
+static struct subscription *find_in(const struct client *client, const struct topic *topic) {
+    if (!topic) return NULL;
+    struct hash_link *link =
+        hash_index_chain(&client->pool->subscriptions->index, hash_subscription(client, topic));
+    for (; link; link = link->next) {
+        struct subscription *subscription = CONTAINER_OF(link, struct subscription, index_link);
+        if (subscription->topic == topic && subscription->client == client) return subscription;
+    }
+    return NULL;
 }
 
 struct subscription *subscriptions_find(struct client *client, struct topic_id id) {
     return find_in(client, subscriptions_find_topic(client->pool->subscriptions, id));
 }
 
-static struct topic *create_topic(struct subscriptions *subscriptions, struct topic_id id) {
+static void match_afresh(struct subscriptions *subscriptions, struct slice channel) {
+    subscriptions->matched_channel.length = subscriptions->matched_patterns.length = 0;
+    if (channel.length <= MATCHED_CHANNEL_MAX) buffer_append(&subscriptions->matched_channel, channel);
+    LIST_EACH(sibling, &subscriptions->topics_of[TOPIC_PATTERN]) {
+        const struct topic *pattern = topic_at(sibling);
+        if (glob_match(pattern->id.name, channel, false))
+            buffer_append(&subscriptions->matched_patterns,
+                          (struct slice){(const char *)&pattern, sizeof(struct topic *)});
+    }
+}
+
+struct matches subscriptions_match(struct subscriptions *subscriptions, struct slice channel) {
+    if (subscriptions->topic_counts[TOPIC_PATTERN] == 0) return (struct matches){0};
+    if (channel.length == 0 || !slice_equal(channel, buffer_slice(&subscriptions->matched_channel)))
+        match_afresh(subscriptions, channel);
+    const struct buffer *patterns = &subscriptions->matched_patterns;
+    return (struct matches){(const void *)patterns->data, patterns->length / sizeof(struct topic *)};
+}
+
+static void forget_matches(struct subscriptions *subscriptions) {
+    buffer_release(&subscriptions->matched_channel);
+    buffer_release(&subscriptions->matched_patterns);
+}
+
+static struct topic *create_topic(struct subscriptions *subscriptions, struct topic_id id, uint64_t hash) {
     struct topic *topic = memory_or_abort(malloc(sizeof *topic + id.name.length));
-    *topic = (struct topic){{id.kind, {topic->bytes, id.name.length}, id.database}};
+    *topic = (struct topic){.id = {id.kind, {topic->bytes, id.name.length}, id.database}};
     slice_copy(topic->bytes, id.name);
     list_init(&topic->subscriptions);
     list_append(&subscriptions->topics_of[id.kind], &topic->sibling);
-    ordered_add(&subscriptions->topics, topic);
+    hash_index_add(&subscriptions->topics, &topic->index_link, hash);
+    if (id.kind == TOPIC_PATTERN) forget_matches(subscriptions);
     subscriptions->topic_counts[id.kind]++;
     return topic;
 }
 
 struct subscription *subscriptions_add(struct client *client, struct topic_id id) {
     struct subscriptions *subscriptions = client->pool->subscriptions;
-    struct topic *topic = subscriptions_find_topic(subscriptions, id);
-    struct subscription *subscription = topic ? find_in(client, topic) : NULL;
+    uint64_t hash = hash_topic(subscriptions, id);
+    struct topic *topic = find_hashed(subscriptions, id, hash);
+    struct subscription *subscription = find_in(client, topic);
     if (subscription) return subscription;
-    if (!topic) topic = create_topic(subscriptions, id);
+    if (!topic) topic = create_topic(subscriptions, id, hash);
     subscription = memory_or_abort(malloc(sizeof *subscription));
     *subscription = (struct subscription){topic, client};
     list_append(&topic->subscriptions, &subscription->topic_link);
     list_append(&client->subscriber.subscriptions_of[id.kind], &subscription->client_link);
-    ordered_add(&subscriptions->index, subscription);
+    hash_index_add(&subscriptions->index, &subscription->index_link, hash_subscription(client, topic));
     topic->subscription_count++;
     client->subscriber.counts[id.kind]++;
     client->subscriber.bytes += charge_for(id.name);
@@ -79,7 +129,7 @@ void subscriptions_cancel(struct subscription *subscription) {
     struct topic *topic = subscription->topic;
     struct client *client = subscription->client;
     struct subscriptions *subscriptions = client->pool->subscriptions;
-    ordered_remove(&subscriptions->index, subscription);
+    hash_index_remove(&subscriptions->index, &subscription->index_link);
     list_remove(&subscription->topic_link);
     list_remove(&subscription->client_link);
     free(subscription);
@@ -89,7 +139,8 @@ void subscriptions_cancel(struct subscription *subscription) {
     subscriptions->memory->used -= charge_for(topic->id.name);
 
     if (--topic->subscription_count > 0) return;
-    ordered_remove(&subscriptions->topics, topic);
+    hash_index_remove(&subscriptions->topics, &topic->index_link);
+    if (topic->id.kind == TOPIC_PATTERN) forget_matches(subscriptions);
     list_remove(&topic->sibling);
     subscriptions->topic_counts[topic->id.kind]--;
     free(topic);

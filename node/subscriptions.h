@@ -2,11 +2,8 @@
 #pragma once
 
 #include "keyspace/base/list.h"
-#include "keyspace/base/memory.h"
-#include "keyspace/base/ordered.h"
-#include "keyspace/base/slice.h"
-
-#include <stdint.h>
+#include "keyspace/base/siphash.h"
+#include "node/hash_index.h"
 
 enum topic_kind {
     TOPIC_CHANNEL,
@@ -16,6 +13,7 @@ enum topic_kind {
     TOPIC_AWAITED_KEY,
     TOPIC_TRACKED_KEY,
     TOPIC_TRACKED_PREFIX,
+    TOPIC_FLUSHES, /* There is only one, with no name, and every tracking client has it. */
     TOPIC_KINDS,
 };
 
@@ -27,6 +25,7 @@ struct topic_id {
 
 /* It lives exactly as long as it has subscriptions. */
 struct topic {
+    struct hash_link index_link;
     struct topic_id id;
     struct list subscriptions; /* Oldest first. */
     struct list sibling;
@@ -38,16 +37,26 @@ struct topic {
 struct subscription {
     struct topic *topic;
     struct client *client;
+    struct hash_link index_link;
     struct list topic_link, client_link;
     bool is_marked; /* Likewise. */
 };
 
 struct subscriptions {
-    struct ordered index; /* The subscriptions, by client and then topic. */
-    struct ordered topics;
+    struct hash_index index; /* The subscriptions, by client and topic. */
+    struct hash_index topics;
     struct list topics_of[TOPIC_KINDS]; /* Oldest first. */
     size_t topic_counts[TOPIC_KINDS];
+    struct siphash_key secret;
     struct memory *memory;
+    /* The last answer of subscriptions_match, which a message needs twice. Changing the patterns empties
+     * both. */
+    struct buffer matched_channel, matched_patterns;
+};
+
+struct matches {
+    const struct topic *const *patterns;
+    size_t count;
 };
 
 /* One client's part. Each of its subscriptions is charged for the whole of its topic. */
@@ -56,12 +65,17 @@ struct subscriber {
     struct list subscriptions_of[TOPIC_KINDS];
 };
 
-void subscriptions_init(struct subscriptions *subscriptions, struct memory *memory);
+void subscriptions_init(struct subscriptions *subscriptions, struct memory *memory,
+                        struct siphash_key secret);
 void subscriber_init(struct subscriber *subscriber);
 
 /* Each returns NULL if there is none. */
 struct topic *subscriptions_find_topic(const struct subscriptions *subscriptions, struct topic_id id);
 struct subscription *subscriptions_find(struct client *client, struct topic_id id);
+
+/* The patterns that admit a channel, oldest first. They last until the next call, or change of the patterns.
+ */
+struct matches subscriptions_match(struct subscriptions *subscriptions, struct slice channel);
 
 struct subscription *subscriptions_add(struct client *client, struct topic_id id); /* Or finds it. */
 void subscriptions_cancel(struct subscription *subscription);

@@ -77,7 +77,8 @@ static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mo
 static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touches) {
     if (ack->loading && feed->state == FEED_STREAMING) return; /* Sent before our Loaded arrived. */
     if (ack->loading != (feed->state == FEED_SYNCING) || ack->offset < feed->acked ||
-        ack->offset > feed->sent || !replay_touches(&copy_of(feed)->keyspace, touches)) {
+        ack->offset > feed->sent || touches.length > TOUCHES_MAX ||
+        !replay_touches(&copy_of(feed)->keyspace, touches)) {
         link_close(&feed->link, "its acknowledgement made no sense");
         return;
     }
@@ -86,6 +87,31 @@ static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touch
     feed->acked = ack->offset;
     feed->primary->has_news |= !feed->has_acked && !ack->loading;
     feed->has_acked = !ack->loading;
+}
+
+static bool are_all_messages(struct slice records) {
+    for (struct change change; records.length > 0;)
+        if (!change_decode(&records, &change) ||
+            (change.kind != CHANGE_PUBLISH && change.kind != CHANGE_SPUBLISH))
+            return false;
+    return true;
+}
+
+static void take_forward(struct feed *feed, struct slice records) {
+    if (feed->forwarded.length > 0 || feed->echo_at || !are_all_messages(records)) {
+        link_close(&feed->link, "what it forwarded made no sense");
+    } else {
+        buffer_append(&feed->forwarded, records);
+    }
+}
+
+void feed_publish_forwarded(struct feed *feed) {
+    struct change change;
+    for (struct slice records = buffer_slice(&feed->forwarded); change_decode(&records, &change);)
+        keyspace_announce(&copy_of(feed)->keyspace,
+                          &(struct change){change.kind, .key.name = change.key.name, .value = change.value});
+    buffer_release(&feed->forwarded);
+    feed->echo_at = copy_of(feed)->backlog.end;
 }
 
 static void on_message(struct link *link, const void *untyped, struct slice payload) {
@@ -100,17 +126,20 @@ static void on_message(struct link *link, const void *untyped, struct slice payl
         take_follow(feed, message->follow, now);
     } else if (message->body_case == WIRE__UPSTREAM__BODY_ACK && feed->state >= FEED_SYNCING) {
         take_ack(feed, message->ack, payload);
+    } else if (message->body_case == WIRE__UPSTREAM__BODY_FORWARD && feed->state == FEED_STREAMING) {
+        take_forward(feed, payload);
     } else {
         link_close(link, "it sent a message out of turn");
     }
 }
 
-static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__upstream__descriptor, TOUCHES_MAX,
-                                              .received = on_message};
+static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__upstream__descriptor,
+                                              CHANGE_VALUE_MAX, .received = on_message};
 
 struct feed *feed_accept(struct primary *primary, struct socket *socket) {
     struct feed *feed = memory_allocate(primary->endpoint->memory, sizeof *feed);
     feed->primary = primary;
+    feed->forwarded.memory = primary->endpoint->memory;
     feed->throttle.write_limit = UINT64_MAX;
     link_accept(&feed->link, primary->endpoint, &protocol, socket);
     return feed;
@@ -119,6 +148,7 @@ struct feed *feed_accept(struct primary *primary, struct socket *socket) {
 void feed_free(struct feed *feed) {
     link_close(&feed->link, "we are no longer its primary");
     if (feed->state == FEED_SYNCING) snapshot_destroy(&feed->snapshot);
+    buffer_release(&feed->forwarded);
     memory_free(feed->primary->endpoint->memory, feed, sizeof *feed);
 }
 
@@ -136,6 +166,13 @@ static void send_batch(struct feed *feed, const struct backlog *source, struct m
     message.batch = &body;
     send_message(feed, message, records, now);
     feed->sent += records.length;
+}
+
+static void send_echo(struct feed *feed, struct mono_time now) {
+    Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
+    message.has_echoed = message.echoed = true;
+    send_message(feed, message, SLICE(""), now);
+    feed->echo_at = 0;
 }
 
 static void finish_sync(struct feed *feed, struct mono_time now) {
@@ -219,6 +256,7 @@ void feed_step(struct feed *feed, struct mono_time now) {
     const struct backlog *backlog = &primary->copy->backlog;
     while (feed->state == FEED_STREAMING && feed->sent < backlog->end && has_window(feed))
         send_batch(feed, backlog, now);
+    if (feed->echo_at && feed->sent >= feed->echo_at) send_echo(feed, now);
     if (mono_since(now, feed->sent_at) >= heartbeat_interval(endpoint) ||
         feed->settings_version != primary->copy->settings_version)
         send_message(feed, (Wire__Downstream)WIRE__DOWNSTREAM__INIT, SLICE(""), now);

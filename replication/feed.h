@@ -28,6 +28,9 @@ struct feed {
     uint64_t last_walk_start, last_walk_end; /* In the queue. */
     struct mono_time sync_began_at;
 
+    struct buffer forwarded; /* Messages from the replica's clients, for feed_publish_forwarded. */
+    uint64_t echo_at;        /* Where in the stream they then end, until the replica is told. Otherwise 0. */
+
     bool owes_reading; /* The next message carries this clock reading. */
     int64_t asked_at, shard_us;
     uint64_t settings_version;
@@ -39,6 +42,9 @@ void feed_free(struct feed *feed);
 
 /* Sends what is due. Afterwards the link may be closed. */
 void feed_step(struct feed *feed, struct mono_time now);
+
+/* Adds `forwarded` to the stream. The owner does this when it may write, and then ends the unit. */
+void feed_publish_forwarded(struct feed *feed);
 
 /* The backlog must keep everything from this offset on. */
 uint64_t feed_needed_offset(const struct feed *feed);

@@ -26,6 +26,15 @@ struct socket {
     bool failed;   /* Nothing more can be sent. A peer that merely finished sending may still read. */
 };
 
+enum {
+    SOCKET_ADDRESS_MAX = 56
+};
+
+struct socket_facts {
+    char own_address[SOCKET_ADDRESS_MAX];
+    int descriptor;
+};
+
 struct host {
     struct mono_time (*now)(struct host *host); /* Keeps counting while the machine sleeps. */
     int64_t (*wall_ms)(struct host *host);
@@ -46,6 +55,8 @@ struct host {
     void (*limit_reads)(struct socket *socket, size_t most);
     /* Tells the peer that nothing more is coming. The socket must be connected, with nothing queued. */
     void (*finish)(struct socket *socket);
+
+    struct socket_facts (*describe)(struct socket *socket); /* For CLIENT LIST. May be NULL. */
 };
 
 /* One line, cut to a sane length. Control characters become '?', since names come from outside. */

@@ -106,6 +106,7 @@ static bool take_message(struct replica *replica, const Wire__Downstream *messag
                       (struct slice){(const char *)message->settings.data, message->settings.len});
         copy->settings_version++;
     }
+    if (message->echoed) replica->outbox.settled = replica->outbox.sent;
     replica->owes_ack |= message->body_case != WIRE__DOWNSTREAM__BODY__NOT_SET;
     switch (message->body_case) {
     case WIRE__DOWNSTREAM__BODY_START: return take_start(replica, message->start);
@@ -131,13 +132,15 @@ struct replica *replica_create(struct endpoint *endpoint, struct copy *copy, uin
                                 .epoch = epoch,
                                 .primary = primary,
                                 .down_since = endpoint->host->now(endpoint->host),
-                                .served.memory = endpoint->memory};
+                                .served.memory = endpoint->memory,
+                                .outbox.records.memory = endpoint->memory};
     return replica;
 }
 
 void replica_destroy(struct replica *replica) {
     link_close(&replica->link, "it is no longer our primary");
     buffer_release(&replica->served);
+    buffer_release(&replica->outbox.records);
     memory_free(replica->endpoint->memory, replica, sizeof *replica);
 }
 
@@ -152,6 +155,38 @@ static void acknowledge(struct replica *replica, struct slice touches, struct mo
     message.ack = &ack;
     link_send(&replica->link, &message.base, touches);
     replica->owes_ack = false;
+}
+
+bool replica_forward(struct replica *replica, const struct change *message) {
+    struct outbox *outbox = &replica->outbox;
+    if (outbox->records.length + message->key.name.length + message->value.length > GIB) return false;
+    change_encode(&outbox->records, message);
+    outbox->queued++;
+    return true;
+}
+
+static void send_outbox(struct replica *replica, struct mono_time now) {
+    struct outbox *outbox = &replica->outbox;
+    if (outbox->sent == outbox->queued || outbox->settled < outbox->sent) return;
+    Wire__Forward forward = WIRE__FORWARD__INIT;
+    Wire__Upstream message = WIRE__UPSTREAM__INIT;
+    message.asked_at = now.us;
+    message.body_case = WIRE__UPSTREAM__BODY_FORWARD;
+    message.forward = &forward;
+    link_send(&replica->link, &message.base, buffer_slice(&outbox->records));
+    buffer_release(&outbox->records);
+    outbox->sent = outbox->queued;
+}
+
+/* With no stream. What was under way may have been published, so it cannot be sent again; and what has not
+ * left waits only a while for the link, or it would turn up long after its time. */
+static void give_up_outbox(struct replica *replica, struct mono_time now) {
+    struct outbox *outbox = &replica->outbox;
+    bool is_late = mono_since(now, replica->down_since) >= replica->endpoint->failure_timeout;
+    if (outbox->settled == (is_late ? outbox->queued : outbox->sent)) return;
+    buffer_release(&outbox->records);
+    outbox->sent = outbox->settled = outbox->queued;
+    outbox->has_lost_some = true;
 }
 
 static struct mono_time reconnect(struct replica *replica, struct mono_time now) {
@@ -175,9 +210,9 @@ struct mono_time replica_step(struct replica *replica, struct mono_time now) {
     /* As of the last step, since we may have been too busy to read. */
     link_close_if_silent(&replica->link, replica->stepped_at, stream_patience(replica->endpoint));
     replica->stepped_at = now;
-    if (replica->link.state == LINK_CLOSED)
-        return mono_earlier(reconnect(replica, now), mono_add(now, interval));
-    if (replica->state == REPLICA_CONNECTING) return mono_add(now, interval);
+    struct mono_time redial_at = replica->link.state == LINK_CLOSED ? reconnect(replica, now) : MONO_NEVER;
+    if (replica->state != REPLICA_STREAMING) give_up_outbox(replica, now);
+    if (replica->state == REPLICA_CONNECTING) return mono_earlier(redial_at, mono_add(now, interval));
 
     if (mono_since(now, replica->reported_at) >= interval) {
         acknowledge(replica, buffer_slice(&replica->served), now);
@@ -186,5 +221,6 @@ struct mono_time replica_step(struct replica *replica, struct mono_time now) {
     } else if (replica->owes_ack) {
         acknowledge(replica, SLICE(""), now);
     }
+    if (replica->state == REPLICA_STREAMING) send_outbox(replica, now);
     return mono_add(replica->reported_at, interval);
 }

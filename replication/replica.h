@@ -11,6 +11,14 @@ enum replica_state {
     REPLICA_STREAMING,
 };
 
+/* Messages for the primary to publish. The counts run from the start of the epoch. */
+struct outbox {
+    struct buffer records; /* Not sent yet. */
+    uint64_t queued, sent;
+    uint64_t settled;   /* These came back on the stream, or were given up. */
+    bool has_lost_some; /* Some were given up, and may or may not be published. The owner clears this. */
+};
+
 struct replica {
     struct endpoint *endpoint;
     struct copy *copy;
@@ -27,11 +35,20 @@ struct replica {
     uint64_t loaded_bytes;
     struct mono_time reported_at, stepped_at, down_since;
     struct buffer served; /* For keyspace.served, so that keys read here do not look cold to the primary. */
+    struct outbox outbox;
 };
 
 struct replica *replica_create(struct endpoint *endpoint, struct copy *copy, uint64_t epoch,
                                struct identity primary);
 void replica_destroy(struct replica *replica);
+
+/* Queues a CHANGE_PUBLISH or CHANGE_SPUBLISH. Returns false if too much is waiting already. */
+MUST_USE bool replica_forward(struct replica *replica, const struct change *message);
+
+/* Publishers should wait. */
+static inline bool replica_is_backed_up(const struct replica *replica) {
+    return replica->outbox.records.length >= MIB;
+}
 
 /* Call it once a loop turn. Returns when it wants to be called again. */
 struct mono_time replica_step(struct replica *replica, struct mono_time now);

@@ -197,6 +197,10 @@ static const struct command client_subcommands[] = {
     {"client|pause", client_pause, -3, NOT_IN_SCRIPT | ADMIN},
     {"client|unpause", client_unpause, 2, NOT_IN_SCRIPT | ADMIN},
     {"client|unblock", client_unblock, -3, NOT_IN_SCRIPT | ADMIN},
+    {"client|tracking", client_tracking, -3, NOT_IN_SCRIPT},
+    {"client|trackinginfo", client_trackinginfo, 2, NOT_IN_SCRIPT},
+    {"client|caching", client_caching, 3, NOT_IN_SCRIPT},
+    {"client|getredir", client_getredir, 2, NOT_IN_SCRIPT},
     {"client|help", client_help, 2},
     {0},
 };

@@ -15,5 +15,11 @@ enum status client_info(struct call *call);
 enum status client_list(struct call *call);
 enum status client_kill(struct call *call);
 
+/* Those of client_tracking.c. */
+enum status client_caching(struct call *call);
+enum status client_getredir(struct call *call);
+enum status client_tracking(struct call *call);
+enum status client_trackinginfo(struct call *call);
+
 /* An open connection to the same port as the caller's, or NULL. */
 struct client *client_with_id(const struct call *call, int64_t id);

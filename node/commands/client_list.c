@@ -35,6 +35,12 @@ static int64_t seconds_since(const struct client *client, struct mono_time then)
     return MAX(mono_since(client->node->now, then), 0) / SECOND;
 }
 
+static struct socket_facts facts_of(const struct client *client) {
+    const struct host *host = client->node->host;
+    bool can_ask = host->describe && client->state != CLIENT_CLOSED;
+    return can_ask ? host->describe(client->socket) : (struct socket_facts){"?", -1};
+}
+
 static void append_flags(const struct client *client, struct buffer *text) {
     const struct {
         char letter;
@@ -45,6 +51,8 @@ static void append_flags(const struct client *client, struct buffer *text) {
         {'x', client->transaction.is_open},
         {'b', client->state == CLIENT_BLOCKED || client->state == CLIENT_POSTPONED},
         {'t', client->tracker.is_on},
+        {'R', client->tracker.lost_message},
+        {'B', client->tracker.wishes.mode == TRACK_PREFIXES},
         {'d', client->transaction.is_spoiled},
         {'c', client->state == CLIENT_LEAVING},
         {'e', client->is_unevictable},
@@ -64,7 +72,10 @@ static void append_field(struct buffer *text, const char *name, struct slice val
 void client_describe(const struct client *client, struct buffer *text) {
     const size_t *counts = client->subscriber.counts;
     const struct transaction *transaction = &client->transaction;
-    buffer_printf(text, "id=%" PRIu64 " addr=%s laddr=? fd=-1", client->id, client->address);
+    size_t queued = client->state == CLIENT_CLOSED ? 0 : client->socket->queued;
+    struct socket_facts socket = facts_of(client);
+    buffer_printf(text, "id=%" PRIu64 " addr=%s laddr=%s fd=%d", client->id, client->address,
+                  socket.own_address, socket.descriptor);
     append_field(text, "name", buffer_slice(&client->name));
     buffer_printf(text, " age=%" PRId64 " idle=%" PRId64 " flags=", seconds_since(client, client->created_at),
                   seconds_since(client, client->active_at));
@@ -77,11 +88,11 @@ void client_describe(const struct client *client, struct buffer *text) {
                   client->blocked_request.length, transaction->queue.length);
     buffer_printf(text, " rbs=%zu rbp=%zu obl=%zu oll=0 omem=%zu tot-mem=%zu events=%s cmd=%s",
                   client->reply.bytes.capacity, client->reply.bytes.length, client_unsent(client),
-                  client_unsent(client) + client->socket->queued, sizeof *client + client_footprint(client),
-                  client->socket->queued > 0 ? "rw" : "r",
-                  client->last_command ? client->last_command->name : "NULL");
+                  client_unsent(client) + queued, sizeof *client + client_footprint(client),
+                  queued > 0 ? "rw" : "r", client->last_command ? client->last_command->name : "NULL");
     append_field(text, "user", acl_user_name(client));
-    buffer_printf(text, " redir=-1 resp=%d", client->reply.resp3 ? 3 : 2);
+    buffer_printf(text, " redir=%" PRId64 " resp=%d", tracking_redirect_of(&client->tracker),
+                  client->reply.resp3 ? 3 : 2);
     append_field(text, "lib-name", buffer_slice(&client->library_name));
     append_field(text, "lib-ver", buffer_slice(&client->library_version));
 }
@@ -92,6 +103,8 @@ static bool fits(const struct client *client, const struct filter *filter) {
            (!filter->type || filter->type == type) && (!filter->id || (uint64_t)filter->id == client->id) &&
            (!filter->age_over || seconds_since(client, client->created_at) >= filter->age_over) &&
            (!filter->address || slice_equal(*filter->address, slice_of(client->address))) &&
+           (!filter->own_address ||
+            slice_equal(*filter->own_address, slice_of(facts_of(client).own_address))) &&
            (!filter->user || slice_equal(*filter->user, acl_user_name(client)));
 }
 
@@ -156,6 +169,8 @@ static enum status parse_condition(struct call *call, size_t position, struct fi
         if (filter->age_over <= 0) return call_fail(call, "ERR maxage should be greater than 0");
     } else if (slice_is(name, "addr")) {
         filter->address = value;
+    } else if (slice_is(name, "laddr")) {
+        filter->own_address = value;
     } else if (slice_is(name, "user")) {
         filter->user = value;
     } else if (slice_is(name, "skipme") && (slice_is(*value, "yes") || slice_is(*value, "no"))) {

@@ -28,7 +28,7 @@ enum status {
 enum command_flags {
     READS = 1 << 0,     /* Shows data, so it needs a lease. */
     WRITES = 1 << 1,    /* Changes data, so it needs the primary. */
-    MAY_WRITE = 1 << 2, /* With READS: waits whenever a write would, but is not refused as one. */
+    MAY_WRITE = 1 << 2, /* Waits whenever a write would, but is not refused as one. */
     GROWS = 1 << 3,     /* Refused at the memory limit. */
     ALL_KEYS = 1 << 4,  /* Its reply may depend on any key. */
     BLOCKS = 1 << 5,
@@ -49,6 +49,7 @@ enum command_flags {
     SECRET = 1 << 16,      /* May carry a password: neither MONITOR nor SLOWLOG shows its arguments. */
     RUNS_SCRIPT = 1 << 17, /* MONITOR shows it before the commands that it runs. */
     RUNS_QUEUE = 1 << 18,  /* Takes on the flags of the queued commands. */
+    PUSHES = 1 << 19,      /* It answers with pushes, which CLIENT REPLY does not silence. */
 };
 
 /* Redis's ACL categories, less those that follow from the flags. */

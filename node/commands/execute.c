@@ -42,9 +42,7 @@ bool execute_is_brief(const struct call *call) {
 /* What every call goes through, wherever it comes from. */
 static ALWAYS_INLINE enum status invoke(struct call *call) {
     struct node *node = call->node;
-    struct keyspace *keyspace = call->keyspace;
     size_t reply_start = call->reply->bytes.length;
-    uint64_t misses = keyspace->counters.misses;
     bool is_monitored = UNLIKELY(!list_is_empty(&node->monitors)) && call->origin != CALL_RETRY;
     if (is_monitored && call->command->flags & RUNS_SCRIPT) monitor_command(call);
 
@@ -58,9 +56,6 @@ static ALWAYS_INLINE enum status invoke(struct call *call) {
     node->counters.commands += call->origin != CALL_RETRY;
 
     if (UNLIKELY(call->words->capacity > KEPT_WORDS_MAX)) buffer_release(call->words);
-    if (UNLIKELY(node->config.notify_keyspace_events & NOTIFY_KEY_MISS) &&
-        keyspace->counters.misses != misses)
-        notifications_note_misses(call);
     if (UNLIKELY(call->client->tracker.is_on)) tracking_note_call(call);
     if (is_monitored && !(call->command->flags & RUNS_SCRIPT)) monitor_command(call);
     return status;
@@ -92,6 +87,8 @@ static ALWAYS_INLINE enum status invoke_and_hold(struct call *call, unsigned fla
         if (primary->ledger.confirmed != node->copy.backlog.end && !primary->async &&
             status != STATUS_BLOCKED)
             client_hold(client, reply_start, dependency_of(call, flags, primary));
+    } else if (UNLIKELY(flags & MAY_WRITE)) {
+        pubsub_hold_reply(client, reply_start);
     }
     return status;
 }
@@ -115,6 +112,7 @@ enum execution execute_request(struct call *call) {
         reply_start = call->reply->bytes.length; /* Making room may have sent it events. */
         if (LIKELY(verdict == VERDICT_RUN && !is_queued)) {
             invoke_and_hold(call, flags);
+            if (UNLIKELY(flags & PUSHES)) reply_start = call->reply->bytes.length;
             outcome = EXECUTION_RAN;
         } else if (verdict_is_wait(verdict)) {
             client_postpone(client, flags);

@@ -4,7 +4,7 @@
 #include "node/commands/call.h"
 
 /* The Redis release whose protocol clients should assume. */
-#define REDIS_VERSION "7.2.0"
+#define REDIS_VERSION "7.4.0" /* redis-py allows client-side caching only from this one on. */
 
 void info_number(struct buffer *text, const char *name, int64_t value);
 PRINTF_LIKE(3) void info_field(struct buffer *text, const char *name, const char *format, ...);

@@ -70,6 +70,14 @@ static enum status sunsubscribe(struct call *call) {
     return leave(call, TOPIC_SHARD_CHANNEL);
 }
 
+static enum status publish(struct call *call) {
+    return pubsub_publish(call, (struct topic_id){TOPIC_CHANNEL, call->args[1]}, call->args[2]);
+}
+
+static enum status spublish(struct call *call) {
+    return pubsub_publish(call, (struct topic_id){TOPIC_SHARD_CHANNEL, call->args[1]}, call->args[2]);
+}
+
 static enum status list_channels(struct call *call, enum topic_kind kind) {
     if (call->count > 3)
         return call_fail(call,
@@ -145,7 +153,7 @@ static const struct command pubsub_subcommands[] = {
 };
 
 enum {
-    SUBSCRIBES = WHILE_SUBSCRIBED | NOT_IN_SCRIPT
+    SUBSCRIBES = PUSHES | WHILE_SUBSCRIBED | NOT_IN_SCRIPT
 };
 
 const struct command subscription_commands[] = {
@@ -155,6 +163,8 @@ const struct command subscription_commands[] = {
     {"unsubscribe", unsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
     {"punsubscribe", punsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
     {"sunsubscribe", sunsubscribe, -1, SUBSCRIBES},
+    {"publish", publish, 3, MAY_WRITE | FAST},
+    {"spublish", spublish, 3, MAY_WRITE | FAST},
     {"pubsub", NULL, -2, .subcommands = pubsub_subcommands},
     {0},
 };

@@ -117,16 +117,29 @@ int connection_detach(struct connection *connection) {
     return descriptor;
 }
 
-void connection_peer_name(const struct connection *connection, char *text, size_t size) {
+static void name_end(const struct connection *connection,
+                     int (*ask)(const uv_tcp_t *, struct sockaddr *, int *), char *text, size_t size) {
     union {
         struct sockaddr any;
         struct sockaddr_in6 widest; /* Both kinds keep the port in the same place. */
-    } peer = {0};
+    } end = {0};
     struct address address = {"?"};
-    if (uv_tcp_getpeername(&connection->tcp, &peer.any, &(int){sizeof peer}) == 0)
-        uv_ip_name(&peer.any, address.host, sizeof address.host);
-    address.port = ntohs(peer.widest.sin6_port);
+    if (ask(&connection->tcp, &end.any, &(int){sizeof end}) == 0)
+        uv_ip_name(&end.any, address.host, sizeof address.host);
+    address.port = ntohs(end.widest.sin6_port);
     snprintf(text, size, "%.*s", (int)size - 1, address_format(&address).text);
+}
+
+void connection_peer_name(const struct connection *connection, char *text, size_t size) {
+    name_end(connection, uv_tcp_getpeername, text, size);
+}
+
+struct socket_facts connection_describe(struct socket *socket) {
+    const struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    struct socket_facts facts = {.descriptor = -1};
+    uv_fileno((const uv_handle_t *)&connection->tcp, &facts.descriptor);
+    name_end(connection, uv_tcp_getsockname, facts.own_address, sizeof facts.own_address);
+    return facts;
 }
 
 static void on_connected(uv_connect_t *request, int status) {

@@ -30,3 +30,4 @@ void connection_send(struct socket *socket, const struct slice *parts, size_t co
 void connection_close(struct socket *socket);
 void connection_limit_reads(struct socket *socket, size_t most);
 void connection_finish(struct socket *socket);
+struct socket_facts connection_describe(struct socket *socket);

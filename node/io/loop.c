@@ -46,7 +46,8 @@ void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop)) {
                                connection_send,
                                connection_close,
                                connection_limit_reads,
-                               connection_finish};
+                               connection_finish,
+                               connection_describe};
     loop->step = step;
     list_init(&loop->stillborn);
     system_require(uv_loop_init(&loop->uv), "creating an event loop");

@@ -6,7 +6,8 @@
 void sentinel_init(struct node *node) {
     struct sentinel *sentinel = &node->sentinel;
     clients_init(&sentinel->clients, node, SERVICE_SENTINEL, &sentinel->subscriptions);
-    subscriptions_init(&sentinel->subscriptions, &sentinel->clients.memory);
+    subscriptions_init(&sentinel->subscriptions, &sentinel->clients.memory,
+                       node->copy.keyspace.options.secret);
 }
 
 void sentinel_destroy(struct node *node) {

@@ -126,10 +126,7 @@ TEST(event_classes_are_shown_as_redis_shows_them) {
     expect_shown_as(name, "Ex", "xE");
     assert_int_equal(config.notify_keyspace_events, NOTIFY_KEYEVENT | NOTIFY_EXPIRED);
     expect_refused(name, "KQ", "Invalid event class character");
-    expect_refused(name, "Km", "does not emit key-miss events");
-    expect_refused(name, "An", "Remove the class 'n'");
-    expect_refused(name, "o", "does not emit");
-    expect_refused(name, "c", "does not emit");
+    expect_shown_as(name, "mcKonA", "AnocKm");
     expect_shown_as(name, "", "");
 }
 
