@@ -65,28 +65,34 @@ struct victim {
     uint32_t idle_ticks;
 };
 
+static const struct entry *find_spared(const struct keyspace *keyspace, const char *name) {
+    return name ? keyspace_find_stored(keyspace, keyspace_key(keyspace, 0, slice_of(name)), &(struct item){0})
+                : NULL;
+}
+
 /* Replaces `victim` if a sample of the database holds an idler key. Returns how many keys it looked at. */
 static size_t seek_victim(struct keyspace *keyspace, uint16_t database, size_t wanted,
-                          struct victim *victim) {
+                          const struct entry *spared, struct victim *victim) {
     struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
     size_t count = table_sample(&keyspace->databases[database].table, &keyspace->random, sample, wanted);
     for (size_t i = 0; i < count; i++) {
         uint32_t idle_ticks = usage_idle_ticks(sample[i], keyspace->now);
-        if (!victim->entry || idle_ticks > victim->idle_ticks)
+        if (sample[i] != spared && (!victim->entry || idle_ticks > victim->idle_ticks))
             *victim = (struct victim){sample[i], database, idle_ticks};
     }
     return count;
 }
 
 /* Returns false if there is no key to evict. */
-static bool evict_least_recent(struct keyspace *keyspace, size_t *effort) {
+static bool evict_least_recent(struct keyspace *keyspace, const struct entry *spared, size_t *effort) {
     size_t stored = keyspace_count(keyspace);
-    if (stored == 0) return false;
+    if (stored == (spared ? 1 : 0)) return false;
     /* Every database has a share of the sample, or one that holds only busy keys would still lose some. */
     struct victim victim = {0};
     for (uint16_t i = 0; i < keyspace->options.database_count; i++) {
         size_t count = keyspace->databases[i].table.count;
-        if (count > 0) *effort += seek_victim(keyspace, i, MAX(EVICTION_SAMPLE * count / stored, 1), &victim);
+        if (count > 0)
+            *effort += seek_victim(keyspace, i, MAX(EVICTION_SAMPLE * count / stored, 1), spared, &victim);
     }
     if (victim.entry) {
         struct item item = keyspace_item_of(keyspace, victim.database, victim.entry);
@@ -103,7 +109,9 @@ enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, siz
         if (heap_collect(&keyspace->heap)) {
             effort += GARBAGE_EFFORT;
         } else if (!sweep_one_group(keyspace, &effort)) {
-            if (limit.policy == EVICT_NOTHING || !evict_least_recent(keyspace, &effort)) return ROOM_NONE;
+            if (limit.policy == EVICT_NOTHING ||
+                !evict_least_recent(keyspace, find_spared(keyspace, limit.spared), &effort))
+                return ROOM_NONE;
         }
     }
     return ROOM_ENOUGH;

@@ -13,6 +13,7 @@ enum eviction_policy {
 struct memory_limit {
     size_t bytes; /* 0 for none. */
     enum eviction_policy policy;
+    const char *spared; /* If set, a key of database 0 that is never evicted. */
 };
 
 enum room {

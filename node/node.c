@@ -1,7 +1,6 @@
 #include "node/node.h"
 
 #include "node/config/load.h"
-#include "node/expiry_stream.h"
 #include "node/monitor.h"
 
 #include <stdlib.h>
@@ -30,15 +29,11 @@ static void observe(void *context, const struct change *change) {
         monitor_change(node, change);
     }
     if (UNLIKELY(node->subscriptions.topics.count > 0)) tell_subscribers(node, change);
-    if (UNLIKELY(change->cause == CAUSE_EXPIRED || change->cause == CAUSE_EVICTED) &&
-        node->config.expiry_stream.max_length > 0 && role_is_primary(&node->role)) {
-        node->has_follow_ups = true;
-        expiry_stream_observe(node, change);
-    }
+    if (UNLIKELY(node->config.expiry_stream.max_length > 0)) expiry_stream_observe(node, change);
 }
 
 void node_follow_up(struct node *node) {
-    if (node->departed.length > 0) expiry_stream_append(node);
+    if (node->expiry_stream.noted.length > 0) expiry_stream_append(node);
     node->has_follow_ups = false;
     monitor_flush(node);
     pubsub_flush(node);
@@ -67,7 +62,7 @@ struct node *node_create(const struct node_options *options, const struct config
     node->host = options->host;
     node->describe_process = options->describe_process;
     node->config = *config;
-    node->departed.memory = node->monitor_lines.bytes.memory = &node->memory;
+    node->expiry_stream.noted.memory = node->monitor_lines.bytes.memory = &node->memory;
     node->pubsub.undelivered.memory = node->notifications.channel.memory = &node->memory;
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
@@ -98,7 +93,7 @@ void node_destroy(struct node *node) {
     tracking_destroy(node);
     blocking_destroy(&node->blocking);
     dispatcher_release(&node->dispatcher);
-    buffer_release(&node->departed);
+    buffer_release(&node->expiry_stream.noted);
     buffer_release(&node->monitor_lines.bytes);
     buffer_release(&node->pubsub.undelivered);
     buffer_release(&node->notifications.channel);

@@ -9,6 +9,7 @@
 #include "node/clients.h"
 #include "node/commands/dispatch.h"
 #include "node/config/config.h"
+#include "node/expiry_stream.h"
 #include "node/gate.h"
 #include "node/notifications.h"
 #include "node/orders.h"
@@ -58,7 +59,7 @@ struct node {
     struct subscriptions subscriptions;
     struct pubsub pubsub;
     struct notifications notifications;
-    struct buffer departed; /* Keys that are still to be appended to the expiry stream. */
+    struct expiry_stream expiry_stream;
     struct blocking blocking;
     struct tracking tracking;
     struct scripting *scripting;
@@ -97,6 +98,8 @@ static inline void node_end_unit(struct node *node) {
 }
 
 static inline struct memory_limit node_memory_limit(const struct node *node) {
+    const struct expiry_stream_setting *stream = &node->config.expiry_stream;
     return (struct memory_limit){(size_t)node->config.maxmemory,
-                                 (enum eviction_policy)node->config.maxmemory_policy};
+                                 (enum eviction_policy)node->config.maxmemory_policy,
+                                 stream->max_length > 0 ? stream->key : NULL};
 }
