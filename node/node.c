@@ -28,6 +28,7 @@ static void observe(void *context, const struct change *change) {
     } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
         monitor_change(node, change);
     }
+    if (UNLIKELY(node->estimates)) estimates_observe(node->estimates, &node->copy.keyspace, change);
     if (UNLIKELY(node->subscriptions.topics.count > 0)) tell_subscribers(node, change);
     if (UNLIKELY(node->config.expiry_stream.max_length > 0)) expiry_stream_observe(node, change);
 }
@@ -92,6 +93,7 @@ void node_destroy(struct node *node) {
     acl_destroy(node);
     tracking_destroy(node);
     blocking_destroy(&node->blocking);
+    estimates_release(&node->estimates, &node->memory);
     dispatcher_release(&node->dispatcher);
     buffer_release(&node->expiry_stream.noted);
     buffer_release(&node->monitor_lines.bytes);

@@ -9,6 +9,7 @@
 #include "node/clients.h"
 #include "node/commands/dispatch.h"
 #include "node/config/config.h"
+#include "node/estimates.h"
 #include "node/expiry_stream.h"
 #include "node/gate.h"
 #include "node/notifications.h"
@@ -62,6 +63,7 @@ struct node {
     struct expiry_stream expiry_stream;
     struct blocking blocking;
     struct tracking tracking;
+    struct estimates *estimates;
     struct scripting *scripting;
     struct acl acl;
     struct stats stats;
