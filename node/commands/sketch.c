@@ -1,0 +1,271 @@
+#include "node/commands/sketch.h"
+
+#include "node/commands/bits.h"
+
+#include <endian.h>
+#include <math.h>
+
+enum {
+    INDEX_BITS = 14,
+    RANK_MAX = 64 - INDEX_BITS + 1,
+    REGISTER_BITS = 6,
+    REGISTER_MASK = (1 << REGISTER_BITS) - 1,
+    ENCODING_OFFSET = 4,
+    DENSE_BYTES = SKETCH_HEADER_BYTES + SKETCH_REGISTERS * REGISTER_BITS / 8,
+    SPARSE_BYTES_MAX = 3000, /* As Redis's default. */
+
+    RUN_OF_VALUE = 0x80,
+    RUN_IS_LONG = 0x40,
+    SHORT_ZEROS_MAX = 64,
+    SPARSE_RANK_MAX = 32,
+    SPLIT_BYTES_MAX = 5, /* Long zeros on both sides of a value. */
+};
+
+enum encoding {
+    ENCODING_DENSE,
+    ENCODING_SPARSE,
+};
+
+struct run {
+    unsigned rank, length;
+};
+
+bool sketch_has_sound_header(struct slice value) {
+    if (value.length < SKETCH_HEADER_BYTES || memcmp(value.data, "HYLL", 4) != 0) return false;
+    return sketch_is_dense(value) ? value.length == DENSE_BYTES
+                                  : value.data[ENCODING_OFFSET] == ENCODING_SPARSE;
+}
+
+bool sketch_is_dense(struct slice sketch) {
+    return sketch.data[ENCODING_OFFSET] == ENCODING_DENSE;
+}
+
+static uint64_t little_endian(const char *bytes, size_t length) {
+    uint64_t word = 0;
+    memcpy(&word, bytes, length);
+    return le64toh(word);
+}
+
+int64_t sketch_cached_count(struct slice sketch) {
+    return (int64_t)little_endian(sketch.data + SKETCH_COUNT_OFFSET, sizeof(uint64_t));
+}
+
+/* Austin Appleby's MurmurHash64A, with the seed that the format prescribes. */
+static uint64_t murmur_hash(struct slice bytes) {
+    const uint64_t factor = 0xc6a4a7935bd1e995;
+    uint64_t hash = 0xadc83b19 ^ bytes.length * factor;
+    for (; bytes.length >= sizeof hash; bytes = slice_skip(bytes, sizeof hash)) {
+        uint64_t word = little_endian(bytes.data, sizeof word) * factor;
+        hash = (hash ^ (word ^ word >> 47) * factor) * factor;
+    }
+    for (size_t i = 0; i < bytes.length; i++) hash ^= (uint64_t)(uint8_t)bytes.data[i] << 8 * i;
+    if (bytes.length > 0) hash *= factor;
+    hash = (hash ^ hash >> 47) * factor;
+    return hash ^ hash >> 47;
+}
+
+struct sketch_mark sketch_mark_of(struct slice element) {
+    uint64_t hash = murmur_hash(element), rest = hash >> INDEX_BITS;
+    return (struct sketch_mark){hash % SKETCH_REGISTERS,
+                                rest ? (unsigned)__builtin_ctzll(rest) + 1 : RANK_MAX};
+}
+
+struct sketch_patch sketch_dense_patch(struct slice sketch, struct sketch_mark mark) {
+    /* The last register ends with the last byte, so its two bytes start one earlier. */
+    size_t bit = 8 * SKETCH_HEADER_BYTES + mark.index * REGISTER_BITS, offset = MIN(bit / 8, DENSE_BYTES - 2);
+    size_t shift = bit - 8 * offset;
+    uint64_t window = little_endian(sketch.data + offset, 2), rank = window >> shift & REGISTER_MASK;
+    if (rank >= mark.rank) return (struct sketch_patch){0};
+    window += (mark.rank - rank) << shift;
+    return (struct sketch_patch){offset, 2, {(char)window, (char)(window >> 8)}};
+}
+
+/* Returns false if no whole one is left. */
+static ALWAYS_INLINE bool take_run(struct slice *runs, struct run *run) {
+    if (runs->length == 0) return false;
+    unsigned byte = (uint8_t)runs->data[0];
+    if (byte / RUN_IS_LONG == 1) {
+        if (runs->length == 1) return false;
+        *run = (struct run){0, ((byte - RUN_IS_LONG) << 8 | (uint8_t)runs->data[1]) + 1};
+        *runs = slice_skip(*runs, 2);
+    } else {
+        unsigned if_value = -(byte / RUN_OF_VALUE); /* A mask, since a branch here is often mispredicted. */
+        *run = (struct run){(byte / 4 % SPARSE_RANK_MAX + 1) & if_value, (byte & (3 | ~if_value)) + 1};
+        *runs = slice_skip(*runs, 1);
+    }
+    return true;
+}
+
+/* A run of a value is at most four long. An empty run takes no bytes. */
+static char *put_run(char *at, struct run run) {
+    if (run.length == 0) return at;
+    unsigned length = run.length - 1;
+    if (run.rank == 0 && run.length > SHORT_ZEROS_MAX) *at++ = (char)(RUN_IS_LONG | length >> 8);
+    *at++ = (char)(run.rank == 0 ? length : RUN_OF_VALUE | (run.rank - 1) << 2 | length);
+    return at;
+}
+
+/* Three bytes hold four registers. These loops are written so that compilers vectorize them. */
+FOR_EACH_PROCESSOR static void merge_dense(uint8_t *restrict ranks, const uint8_t *restrict bytes) {
+    for (size_t i = 0; i < SKETCH_REGISTERS / 4; i++) {
+        uint8_t a = bytes[3 * i], b = bytes[3 * i + 1], c = bytes[3 * i + 2], *to = ranks + 4 * i;
+        uint8_t first = a & REGISTER_MASK, second = (a >> 6 | b << 2) & REGISTER_MASK;
+        uint8_t third = (b >> 4 | c << 4) & REGISTER_MASK, fourth = c >> 2;
+        to[0] = MAX(to[0], first);
+        to[1] = MAX(to[1], second);
+        to[2] = MAX(to[2], third);
+        to[3] = MAX(to[3], fourth);
+    }
+}
+
+FOR_EACH_PROCESSOR static void pack_dense(uint8_t *restrict bytes, const uint8_t *restrict ranks) {
+    for (size_t i = 0; i < SKETCH_REGISTERS / 4; i++) {
+        const uint8_t *from = ranks + 4 * i;
+        bytes[3 * i] = (uint8_t)(from[0] | from[1] << 6);
+        bytes[3 * i + 1] = (uint8_t)(from[1] >> 2 | from[2] << 4);
+        bytes[3 * i + 2] = (uint8_t)(from[2] >> 4 | from[3] << 2);
+    }
+}
+
+bool sketch_merge(struct sketch_registers *registers, struct slice sketch) {
+    struct slice rest = slice_skip(sketch, SKETCH_HEADER_BYTES);
+    if (sketch_is_dense(sketch)) {
+        merge_dense(registers->ranks, (const uint8_t *)rest.data);
+        return true;
+    }
+    unsigned index = 0;
+    for (struct run run; take_run(&rest, &run); index += run.length) {
+        if (index + run.length > SKETCH_REGISTERS) return false;
+        for (unsigned i = index; run.rank > 0 && i < index + run.length; i++)
+            registers->ranks[i] = (uint8_t)MAX(registers->ranks[i], run.rank);
+    }
+    return index == SKETCH_REGISTERS && rest.length == 0;
+}
+
+/* Needs room for a dense sketch. Returns NULL if the registers are too many or too high. */
+static char *put_sparse(char *at, const uint8_t *ranks) {
+    const char *limit = at + SPARSE_BYTES_MAX - SKETCH_HEADER_BYTES;
+    for (unsigned index = 0, start = 0; at <= limit; start = ++index) {
+        while (index + 8 <= SKETCH_REGISTERS && little_endian((const char *)ranks + index, 8) == 0)
+            index += 8;
+        while (index < SKETCH_REGISTERS && ranks[index] == 0) index++;
+        at = put_run(at, (struct run){0, index - start});
+        if (index == SKETCH_REGISTERS) return at;
+        if (ranks[index] > SPARSE_RANK_MAX) break;
+        at = put_run(at, (struct run){ranks[index], 1});
+    }
+    return NULL;
+}
+
+void sketch_assign(struct buffer *sketch, const struct sketch_registers *registers, bool as_dense) {
+    sketch->length = SKETCH_HEADER_BYTES;
+    char *start = buffer_reserve(sketch, DENSE_BYTES);
+    char *end = as_dense ? NULL : put_sparse(start, registers->ranks);
+    if (!end) pack_dense((uint8_t *)start, registers->ranks);
+    sketch->data[ENCODING_OFFSET] = end ? ENCODING_SPARSE : ENCODING_DENSE;
+    sketch->length = end ? (size_t)(end - sketch->data) : DENSE_BYTES;
+}
+
+static bool add_by_turning_dense(struct buffer *sketch, struct sketch_mark mark) {
+    struct sketch_registers registers = {0};
+    registers.ranks[mark.index] = (uint8_t)mark.rank;
+    if (!sketch_merge(&registers, buffer_slice(sketch))) return false;
+    sketch_assign(sketch, &registers, true);
+    return true;
+}
+
+/* Cuts the run that holds the register in three. Equal neighbours are not joined: that would save a byte in
+ * fifty, and a sketch that shrinks must be recorded whole. */
+static bool add_to_sparse(struct buffer *sketch, struct sketch_mark mark, bool *has_changed) {
+    buffer_reserve(sketch, SPLIT_BYTES_MAX);
+    struct slice rest = slice_skip(buffer_slice(sketch), SKETCH_HEADER_BYTES);
+    struct run run = {0};
+    unsigned before = mark.index;
+    size_t start;
+    do {
+        before -= run.length;
+        start = sketch->length - rest.length;
+        if (!take_run(&rest, &run)) return false;
+    } while (before >= run.length);
+    if (run.rank >= mark.rank) return true;
+
+    *has_changed = true;
+    char split[SPLIT_BYTES_MAX], *end = put_run(split, (struct run){run.rank, before});
+    end = put_run(end, (struct run){mark.rank, 1});
+    end = put_run(end, (struct run){run.rank, run.length - before - 1});
+    size_t size = (size_t)(end - split), length = start + size + rest.length;
+    if (mark.rank > SPARSE_RANK_MAX || length > SPARSE_BYTES_MAX) return add_by_turning_dense(sketch, mark);
+    memmove(sketch->data + start + size, rest.data, rest.length);
+    memcpy(sketch->data + start, split, size);
+    sketch->length = length;
+    return true;
+}
+
+bool sketch_add(struct buffer *sketch, struct sketch_mark mark, bool *has_changed) {
+    if (!sketch_is_dense(buffer_slice(sketch))) return add_to_sparse(sketch, mark, has_changed);
+    struct sketch_patch patch = sketch_dense_patch(buffer_slice(sketch), mark);
+    memcpy(sketch->data + patch.offset, patch.bytes, patch.length);
+    *has_changed |= patch.length > 0;
+    return true;
+}
+
+/* The estimator, with its two series, is from Otmar Ertl, "New cardinality estimation algorithms for
+ * HyperLogLog sketches" (2017). Each series is summed until a term adds nothing. */
+static double sigma(double x) {
+    if (x == 1) return INFINITY;
+    double sum = x, weight = 1;
+    for (double previous = -1; sum != previous; weight *= 2) {
+        previous = sum;
+        x *= x;
+        sum += x * weight;
+    }
+    return sum;
+}
+
+static double tau(double x) {
+    if (x == 0 || x == 1) return 0;
+    double sum = 1 - x, weight = 0.5;
+    for (double previous = -1; sum != previous; weight /= 2) {
+        previous = sum;
+        x = sqrt(x);
+        sum -= (1 - x) * (1 - x) * weight;
+    }
+    return sum / 3;
+}
+
+static int64_t estimate(const unsigned *registers_by_rank) {
+    const double all = SKETCH_REGISTERS;
+    double sum = all * tau(1 - registers_by_rank[RANK_MAX] / all);
+    for (size_t rank = RANK_MAX - 1; rank > 0; rank--) sum = (sum + registers_by_rank[rank]) / 2;
+    sum += all * sigma(registers_by_rank[0] / all);
+    double count = sum > 0 ? 1 / (2 * M_LN2) * all * all / sum : INFINITY;
+    return count < 0x1p63 ? llround(count) : INT64_MAX;
+}
+
+int64_t sketch_count_registers(const struct sketch_registers *registers) {
+    /* Neighbours tend to be equal, and would wait for each other on a single counter. */
+    unsigned tallies[8][REGISTER_MASK + 1] = {0};
+    for (size_t index = 0; index < SKETCH_REGISTERS; index += COUNT_OF(tallies)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNT_OF(tallies); i++) tallies[i][registers->ranks[index + i]]++;
+    }
+    for (size_t i = 1; i < COUNT_OF(tallies); i++)
+        for (size_t rank = 0; rank <= RANK_MAX; rank++) tallies[0][rank] += tallies[i][rank];
+    return estimate(tallies[0]);
+}
+
+bool sketch_count(struct slice sketch, int64_t *count) {
+    struct slice rest = slice_skip(sketch, SKETCH_HEADER_BYTES);
+    if (sketch_is_dense(sketch)) {
+        struct sketch_registers registers = {0};
+        merge_dense(registers.ranks, (const uint8_t *)rest.data);
+        *count = sketch_count_registers(&registers);
+        return true;
+    }
+    unsigned registers_by_rank[RANK_MAX + 1] = {0}, total = 0;
+    for (struct run run; total <= SKETCH_REGISTERS && take_run(&rest, &run); total += run.length)
+        registers_by_rank[run.rank] += run.length;
+    if (total != SKETCH_REGISTERS || rest.length > 0) return false;
+    *count = estimate(registers_by_rank);
+    return true;
+}

@@ -1,0 +1,45 @@
+/* Any bytes are safe to count, merge and add to, and each of those agrees with the registers. */
+#include "node/commands/sketch.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_sketch(struct slice sketch, const struct sketch_registers *expected) {
+    struct sketch_registers registers = {0};
+    int64_t count;
+    assert(sketch_has_sound_header(sketch));
+    bool is_sound = sketch_merge(&registers, sketch) && sketch_count(sketch, &count);
+    assert(is_sound && memcmp(&registers, expected, sizeof registers) == 0);
+    assert(count >= 0 && count == sketch_count_registers(expected));
+}
+
+static void exercise(struct buffer *sketch, struct sketch_mark mark) {
+    struct sketch_registers registers = {0};
+    bool is_sound = sketch_merge(&registers, buffer_slice(sketch)), has_changed = false;
+    bool is_countable = sketch_count(buffer_slice(sketch), &(int64_t){0});
+    bool was_added = sketch_add(sketch, mark, &has_changed);
+    assert(is_countable == is_sound);
+    if (!is_sound) return;
+    assert(was_added && has_changed == (mark.rank > registers.ranks[mark.index]));
+    if (has_changed) registers.ranks[mark.index] = (uint8_t)mark.rank;
+    check_sketch(buffer_slice(sketch), &registers);
+    sketch_assign(sketch, &registers, false);
+    check_sketch(buffer_slice(sketch), &registers);
+}
+
+/* The input is a mark in three bytes, and a value. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < 3) return 0;
+    struct sketch_mark mark = {(unsigned)(data[0] << 8 | data[1]) % SKETCH_REGISTERS, data[2] % 51U + 1};
+    struct slice value = {(const char *)data + 3, size - 3};
+    if (!sketch_has_sound_header(value)) return 0;
+    struct buffer sketch = {.memory = &(struct memory){0}};
+    buffer_append(&sketch, value);
+    exercise(&sketch, mark);
+
+    /* Chance rarely finds the one length of a dense sketch, so the bytes also fill one of those. */
+    sketch_assign(&sketch, &(struct sketch_registers){0}, true);
+    for (size_t at = SKETCH_HEADER_BYTES; at < sketch.length; at += size)
+        memcpy(sketch.data + at, data, MIN(size, sketch.length - at));
+    exercise(&sketch, mark);
+    buffer_release(&sketch);
+    return 0;
+}
