@@ -121,3 +121,11 @@ struct catalog_entry *catalog_find_subcommand(struct catalog_entry *parent, stru
         if (slice_is(name, child->command->name + prefix)) return child;
     return NULL;
 }
+
+struct catalog_entry *catalog_find_by_full_name(const struct catalog *catalog, struct slice name) {
+    const char *bar = memchr(name.data, '|', name.length);
+    if (!bar) return catalog_find(catalog, name);
+    struct slice first = {name.data, (size_t)(bar - name.data)};
+    struct catalog_entry *parent = catalog_find(catalog, first);
+    return parent ? catalog_find_subcommand(parent, slice_skip(name, first.length + 1)) : NULL;
+}

@@ -44,6 +44,8 @@ void catalog_init(struct catalog *catalog, enum service service);
 /* Each returns NULL if there is none. */
 struct catalog_entry *catalog_find(const struct catalog *catalog, struct slice name);
 struct catalog_entry *catalog_find_subcommand(struct catalog_entry *parent, struct slice name);
+struct catalog_entry *catalog_find_by_full_name(const struct catalog *catalog,
+                                                struct slice name); /* a or a|b */
 
 /* What a request asks for: a subcommand if it names one, and otherwise the command. */
 static inline struct catalog_entry *catalog_resolve(const struct catalog *catalog, const struct slice *args,

@@ -105,6 +105,10 @@ struct command {
 struct key_range keys_counted_at_1(const struct slice *args, size_t count);
 struct key_range keys_counted_at_2(const struct slice *args, size_t count);
 
+/* The letters of `access` for this request, with the default and the options taken into account: never s.
+ * With no arguments, the most that any request could need. */
+const char *command_access(const struct command *command, const struct slice *args, size_t count);
+
 static inline bool command_fits_arity(const struct command *command, size_t count) {
     return command->arity > 0 ? count == (size_t)command->arity : count >= (size_t)-command->arity;
 }
