@@ -6,59 +6,96 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    ADRIFT_TIMEOUTS = 3
+};
+
 static const struct topology *topology_of(const struct cluster *cluster) {
     return &cluster->consensus.state.topology;
 }
 
 struct view cluster_view(const struct cluster *cluster) {
     struct host *host = cluster->endpoint.host;
-    return (struct view){host->now(host),     &cluster->endpoint, topology_of(cluster),
-                         cluster->learned_at, &cluster->peers,    &cluster->report};
+    const struct topology *topology = topology_of(cluster);
+    return (struct view){host->now(host),
+                         &cluster->endpoint,
+                         topology,
+                         cluster->shard_index,
+                         &topology->shards[cluster->shard_index],
+                         cluster->learned_at,
+                         &cluster->peers,
+                         &cluster->report};
 }
 
-static void begin_epoch(struct cluster *cluster, struct mono_time now) {
-    const struct topology *topology = topology_of(cluster);
-    const struct shard *shard = &topology->shard;
-    host_log(cluster->endpoint.host, LOG_NOTICE, "Epoch %" PRIu64 ": the primary is %s%s", shard->epoch,
-             topology_name(topology, shard->primary.node).text,
-             identity_equal(shard->primary, cluster->endpoint.self) ? ", this node" : "");
+static void find_own_shard(struct cluster *cluster) {
+    const struct member *member = topology_member(topology_of(cluster), cluster->endpoint.self.node);
+    if (member) cluster->shard_index = member->shard;
+    if (cluster->shard_index >= topology_of(cluster)->shard_count) cluster->shard_index = 0;
+}
+
+static void begin_epoch(struct cluster *cluster, const struct view *view, struct mono_time promised_until) {
+    host_log(cluster->endpoint.host, LOG_NOTICE, "Epoch %" PRIu64 ": the primary is %s%s", view->shard->epoch,
+             topology_name(view->topology, view->shard->primary.node).text,
+             view_is_primary(view) ? ", this node" : "");
     /* The last primary's lease, and so all that it lent, ends with our promise to it. */
-    cluster->roster = (struct roster){.inherited_until = cluster->promised_until};
+    cluster->roster = (struct roster){.inherited_until = promised_until};
     cluster->handover = (struct handover){0};
     for (size_t i = 0; i < cluster->peers.count; i++)
         cluster->peers.dialled[i]->grant_until = (struct mono_time){0};
-    /* The new primary gets as long to be heard from as if it had just asked. */
-    cluster->promised_until = mono_add(now, cluster->endpoint.failure_timeout);
 }
 
-/* The primary counts as one of its own voters, for as long as its lease runs. */
-static struct mono_time bound_until(const struct cluster *cluster) {
-    struct view view = cluster_view(cluster);
-    return view_is_primary(&view) ? mono_add(view.now, cluster->endpoint.failure_timeout)
-                                  : cluster->promised_until;
+static bool has_vote(const struct cluster *cluster, const struct topology *topology) {
+    const struct member *member = topology_member(topology, cluster->endpoint.self.node);
+    return member && member->voter;
 }
 
-void cluster_learn(struct cluster *cluster, const struct topology *topology) {
-    struct mono_time now = cluster_view(cluster).now;
-    bool is_new_epoch = topology->shard.epoch != topology_of(cluster)->shard.epoch ||
-                        topology->cluster != topology_of(cluster)->cluster;
-    /* An in-sync successor has seen the last primary's lease end. Any other relies on the voters. */
-    const struct shard *old = &topology_of(cluster)->shard;
-    if (is_new_epoch && old->epoch > 0 && !shard_has_replica(old, topology->shard.primary))
-        cluster->grant_after = bound_until(cluster);
+/* Turns our promises to the primaries that `next` replaces into promises to their successors. */
+static void transfer_promises(struct cluster *cluster, const struct topology *next, struct mono_time now) {
+    const struct topology *current = topology_of(cluster);
+    struct mono_time one_timeout_on = mono_add(now, cluster->endpoint.failure_timeout);
+    bool gains_vote =
+        current->member_count > SHARD_MEMBERS_MAX && !has_vote(cluster, current) && has_vote(cluster, next);
+    for (size_t i = 0; i < next->shard_count; i++) {
+        const struct shard *old = topology_has_shard(current, i) ? &current->shards[i] : NULL;
+        struct promise *promise = &cluster->promises[i];
+        if (gains_vote)
+            promise->until = one_timeout_on; /* Distant primaries have had no cause to ask us yet. */
+        if (old && old->epoch == next->shards[i].epoch) continue;
+        /* An in-sync successor has seen the last primary's lease end. Any other relies on the voters, among
+         * whom a primary counts itself for as long as its lease runs. */
+        if (old && !shard_has_replica(old, next->shards[i].primary))
+            promise->grant_after =
+                identity_equal(old->primary, cluster->endpoint.self) ? one_timeout_on : promise->until;
+        promise->until =
+            one_timeout_on; /* The new primary gets as long to be heard from as if it had just asked. */
+    }
+}
+
+void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice) {
+    struct view before = cluster_view(cluster);
+    struct shard old = *before.shard;
+    struct mono_time promised_until = cluster->promises[cluster->shard_index].until;
+    bool is_new_cluster = topology->cluster != before.topology->cluster;
+    transfer_promises(cluster, topology, before.now);
     consensus_learn(&cluster->consensus, topology);
+    find_own_shard(cluster);
     cluster->endpoint.cluster = topology_of(cluster)->cluster;
     cluster->endpoint.predecessor = topology_of(cluster)->predecessor;
-    cluster->learned_at = cluster->heartbeat_at = now;
-    if (is_new_epoch) begin_epoch(cluster, now);
 
-    exchange_send_topology(cluster);
+    struct view view = cluster_view(cluster);
+    /* Otherwise each change in a large cluster would set off a flurry of heartbeats everywhere. */
+    if (is_new_cluster || view.topology->member_count <= SHARD_MEMBERS_MAX || !shard_equal(&old, view.shard))
+        cluster->learned_at = cluster->heartbeat_at = before.now;
+    if (view.shard->epoch != old.epoch) begin_epoch(cluster, &view, promised_until);
+    if (is_new_cluster) exchange_announce_cluster(cluster);
+    exchange_spread_topology(cluster, &view, is_own_choice);
 }
 
 struct cluster *cluster_create(struct host *host, struct storage *storage,
                                const struct cluster_options *options, const struct state *state) {
     struct cluster *cluster = memory_or_abort(calloc(1, sizeof *cluster));
-    struct state fresh = {.node = host_secret_number(host)};
+    struct state fresh;
+    state_clear(&fresh, host_secret_number(host));
     if (!state) state = &fresh;
     struct identity self = {state->node, host_secret_number(host)};
     struct mono_time now = host->now(host);
@@ -74,9 +111,11 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     peers_init(&cluster->peers, &cluster->endpoint, &exchange_protocol);
     consensus_init(&cluster->consensus, &cluster->peers, storage, state);
     cluster->proposed_cluster = host_secret_number(host);
-    cluster->learned_at = cluster->report.made_at = now;
+    find_own_shard(cluster);
+    cluster->learned_at = cluster->report.made_at = cluster->had_majority_at = now;
     /* Our last incarnation may have made a promise just before it died. */
-    cluster->promised_until = mono_add(now, options->failure_timeout);
+    for (size_t i = 0; i < SHARDS_MAX; i++)
+        cluster->promises[i].until = mono_add(now, options->failure_timeout);
     cluster->complain_at = mono_add(now, 3 * SECOND);
     host_log(host, LOG_NOTICE, "This is node %016" PRIx64, self.node);
     return cluster;
@@ -114,60 +153,95 @@ static void recover_majority(struct cluster *cluster, const struct view *view) {
     }
 }
 
+/* A node that has lost the voters turns to everyone, since anyone may know where they have gone, and a
+ * recovery must know who is left. */
+static bool is_adrift(const struct cluster *cluster, const struct view *view) {
+    return mono_since(view->now, cluster->had_majority_at) >
+           ADRIFT_TIMEOUTS * cluster->endpoint.failure_timeout;
+}
+
+static bool is_worth_asking(const struct cluster *cluster, const struct view *view,
+                            const struct member *member) {
+    return member->voter || view_is_near(view, member) || is_adrift(cluster, view);
+}
+
+static struct mono_time keep_links(struct cluster *cluster, const struct view *view) {
+    const struct topology *topology = view->topology;
+    const struct founders *founders = &cluster->options.founders;
+    const struct address *wanted[PEERS_MAX];
+    size_t count = 0;
+    if (view_reaches_majority(view)) cluster->had_majority_at = view->now;
+    for (const struct member *member = topology->members; member < topology->members + topology->member_count;
+         member++)
+        if (member->id != view->endpoint->self.node && is_worth_asking(cluster, view, member))
+            wanted[count++] = &member->address;
+    bool is_settled = topology->member_count > SHARD_MEMBERS_MAX && cluster->peers.knows_own_address &&
+                      topology_member(topology, view->endpoint->self.node) && !is_adrift(cluster, view);
+    for (size_t i = 0; !is_settled && i < founders->count; i++) wanted[count++] = &founders->addresses[i];
+    return peers_step(&cluster->peers, wanted, count, view->now);
+}
+
 static struct mono_time lease_of(const struct cluster *cluster, const struct view *view) {
     if (view_is_primary(view))
         return cluster->handover.pausing ? (struct mono_time){0} : roster_lease(&cluster->roster, view);
-    const struct peer *primary = peers_find(&cluster->peers, view->topology->shard.primary);
+    const struct peer *primary = peers_find(&cluster->peers, view->shard->primary);
     return primary ? primary->grant_until : (struct mono_time){0};
 }
 
+/* All but its topology. */
 static void draft_mandate(const struct cluster *cluster, const struct view *view, struct mandate *mandate) {
     const struct topology *topology = view->topology;
     struct identity self = cluster->endpoint.self;
-    *mandate = (struct mandate){.serial = cluster->mandate.serial + 1,
-                                .self = self,
-                                .topology = *topology,
-                                .lease_until = lease_of(cluster, view),
-                                .awaited_count = cluster->roster.count,
-                                .removed = state_was_removed(&cluster->consensus.state)};
+    mandate->serial = cluster->mandate.serial + 1;
+    mandate->self = self;
+    mandate->shard_index = view->shard_index;
+    mandate->lease_until = lease_of(cluster, view);
+    mandate->awaited_count = cluster->roster.count;
+    mandate->removed = state_was_removed(&cluster->consensus.state);
+    mandate->primary_serves_until = (struct mono_time){0};
     for (size_t i = 0; i < cluster->roster.count; i++) mandate->awaited[i] = cluster->roster.seats[i].replica;
     for (size_t i = 0; i < topology->member_count; i++) {
-        const struct peer *peer = view_present_peer(view, topology->members[i].id);
+        mandate->is_asked[i] = is_worth_asking(cluster, view, &topology->members[i]);
+        const struct peer *peer =
+            mandate->is_asked[i] ? view_present_peer(view, topology->members[i].id) : NULL;
         mandate->present[i] = topology->members[i].id == self.node ? self.incarnation
                               : peer                               ? peer->identity.incarnation
                                                                    : 0;
     }
-    const struct peer *primary = view_present_peer(view, topology->shard.primary.node);
-    if (!topology_member(topology, topology->shard.primary.node)) return;
+    const struct peer *primary = view_present_peer(view, view->shard->primary.node);
+    if (!topology_member(topology, view->shard->primary.node)) return;
     if (view_is_primary(view)) {
         mandate->primary_serves_until = mandate->lease_until;
-    } else if (primary && primary->has_lease && identity_equal(primary->identity, topology->shard.primary)) {
+    } else if (primary && primary->has_lease && identity_equal(primary->identity, view->shard->primary)) {
         mandate->primary_serves_until = mono_add(primary->answered_at, view->endpoint->failure_timeout);
     }
 }
 
 static void issue_mandate(struct cluster *cluster, const struct view *view) {
+    const struct topology *topology = view->topology;
     const struct mandate *last = &cluster->mandate;
     struct mandate next;
     draft_mandate(cluster, view, &next);
-    bool changed = last->serial == 0 || next.topology.version != last->topology.version ||
-                   next.topology.cluster != last->topology.cluster ||
-                   next.lease_until.us != last->lease_until.us || next.awaited_count != last->awaited_count ||
-                   next.primary_serves_until.us != last->primary_serves_until.us ||
-                   memcmp(next.present, last->present, sizeof next.present) != 0;
+    bool changed =
+        last->serial == 0 || topology->version != last->topology.version ||
+        topology->cluster != last->topology.cluster || next.lease_until.us != last->lease_until.us ||
+        next.awaited_count != last->awaited_count ||
+        next.primary_serves_until.us != last->primary_serves_until.us ||
+        memcmp(next.present, last->present, topology->member_count * sizeof next.present[0]) != 0 ||
+        memcmp(next.is_asked, last->is_asked, topology->member_count * sizeof next.is_asked[0]) != 0;
     /* These wait for a report from the next mandate, so there has to be one. */
     changed |= cluster->handover.first_mandate == next.serial;
     for (size_t i = 0; i < cluster->roster.count; i++)
         changed |= cluster->roster.seats[i].first_mandate == next.serial;
-    if (changed) cluster->mandate = next;
+    if (!changed) return;
+    topology_copy(&next.topology, topology);
+    mandate_copy(&cluster->mandate, &next);
 }
 
 struct mono_time cluster_step(struct cluster *cluster) {
-    const struct founders *founders = &cluster->options.founders;
     for (;;) {
         struct view view = cluster_view(cluster);
-        struct mono_time wake_at =
-            peers_step(&cluster->peers, view.topology, founders->addresses, founders->count, view.now);
+        struct mono_time wake_at = keep_links(cluster, &view);
         if (!mono_before(view.now, cluster->heartbeat_at)) exchange_send_heartbeats(cluster, &view);
         if (view_is_primary(&view)) {
             uint64_t next_mandate = cluster->mandate.serial + 1;
@@ -182,13 +256,13 @@ struct mono_time cluster_step(struct cluster *cluster) {
         const struct topology *chosen =
             consensus_step(&cluster->consensus, has_wish ? &wish : NULL, view.now, &wake_at);
         if (chosen) {
-            cluster_learn(cluster, chosen);
+            cluster_learn(cluster, chosen, true);
             continue;
         }
 
         issue_mandate(cluster, &view);
-        if (mono_before(view.now, cluster->promised_until))
-            wake_at = mono_earlier(wake_at, cluster->promised_until);
+        struct mono_time promised_until = cluster->promises[view.shard_index].until;
+        if (mono_before(view.now, promised_until)) wake_at = mono_earlier(wake_at, promised_until);
         wake_at = mono_earlier(wake_at, roster_next_deadline(&cluster->roster, &view));
         return mono_earlier(wake_at, cluster->heartbeat_at);
     }

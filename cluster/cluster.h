@@ -32,9 +32,15 @@ struct cluster {
     struct handover handover;
     struct mono_time
         refound_at; /* While a lost majority is being recovered: when our leases will have ended. */
-    uint64_t proposed_cluster;    /* Its id, should we be the one to found  it. */
-    struct mono_time grant_after; /* Until then, a promise to a replaced primary still binds us. */
-    struct mono_time learned_at, heartbeat_at, promised_until, complain_at;
+    uint64_t proposed_cluster; /* Its id, should we be the one to found  it. */
+    uint16_t shard_index;      /* Ours, or the one that was. */
+    struct promise {
+        struct mono_time until;       /* We will not help to replace that shard's primary before then. */
+        struct mono_time grant_after; /* Until then, a promise to a replaced primary still binds us. */
+    } promises[SHARDS_MAX];
+    size_t heartbeat_rounds;
+    struct mono_time learned_at, heartbeat_at, complain_at;
+    struct mono_time had_majority_at;
 };
 
 /* `state` is what the state file held, or NULL if there was none. */
@@ -50,4 +56,4 @@ struct mono_time cluster_step(struct cluster *cluster);
 
 /* For cluster/exchange.c. */
 struct view cluster_view(const struct cluster *cluster);
-void cluster_learn(struct cluster *cluster, const struct topology *topology);
+void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice);

@@ -10,8 +10,12 @@ static const struct endpoint *endpoint_of(const struct consensus *consensus) {
 
 void consensus_init(struct consensus *consensus, struct peers *peers, struct storage *storage,
                     const struct state *state) {
-    *consensus = (struct consensus){peers,  storage,       {host_secret_number(peers->endpoint->host)},
-                                    *state, .dirty = true, .file.memory = peers->endpoint->memory};
+    consensus->peers = peers;
+    consensus->storage = storage;
+    consensus->random.state = host_secret_number(peers->endpoint->host);
+    consensus->dirty = true;
+    consensus->file.memory = peers->endpoint->memory;
+    state_copy(&consensus->state, state);
 }
 
 void consensus_destroy(struct consensus *consensus) {
@@ -20,16 +24,17 @@ void consensus_destroy(struct consensus *consensus) {
 
 void consensus_learn(struct consensus *consensus, const struct topology *topology) {
     consensus->state.was_member |= topology_member(topology, consensus->state.node) != NULL;
-    consensus->state.topology = *topology;
-    consensus->state.vote = (struct vote){.base = consensus->state.topology.version};
+    topology_copy(&consensus->state.topology, topology);
+    vote_clear(&consensus->state.vote, topology->version);
     consensus->dirty = true;
-    consensus->proposing = consensus->unsettled = consensus->unsettled_replacement = false;
+    consensus->proposing = consensus->unsettled = false;
+    memset(consensus->unsettled_replacement, 0, sizeof consensus->unsettled_replacement);
     consensus->retry_delay = 0;
     if (topology->cluster == consensus->decree.cluster) consensus->decree.version = 0;
 }
 
 void consensus_decree(struct consensus *consensus, const struct topology *topology) {
-    consensus->decree = *topology;
+    topology_copy(&consensus->decree, topology);
     consensus->dirty = true;
 }
 
@@ -64,7 +69,7 @@ void consensus_saved(struct consensus *consensus, bool succeeded, struct mono_ti
         consensus->save_after = mono_add(now, endpoint_of(consensus)->failure_timeout);
         return;
     }
-    consensus->saved_vote = consensus->saving_vote;
+    vote_copy(&consensus->saved_vote, &consensus->saving_vote);
     send_votes(consensus);
 }
 
@@ -72,12 +77,13 @@ static void save_if_dirty(struct consensus *consensus, struct mono_time now) {
     if (!consensus->dirty || consensus->saving || mono_before(now, consensus->save_after)) return;
     consensus->dirty = false;
     consensus->saving = true;
-    struct state state = consensus->state;
+    struct state state;
+    state_copy(&state, &consensus->state);
     if (consensus->decree.version) {
-        state.topology = consensus->decree;
-        state.vote = (struct vote){.base = consensus->decree.version};
+        topology_copy(&state.topology, &consensus->decree);
+        vote_clear(&state.vote, consensus->decree.version);
     }
-    consensus->saving_vote = state.vote;
+    vote_copy(&consensus->saving_vote, &state.vote);
     consensus->file.length = 0;
     state_encode(&state, &consensus->file);
     consensus->storage->save(consensus->storage, buffer_slice(&consensus->file));
@@ -136,7 +142,9 @@ static void send_proposal(struct consensus *consensus, struct mono_time now) {
     message.proposal = proposal_encode(&round->proposal, &encoded);
     for (size_t i = 0; i < consensus->peers->count; i++) {
         struct link *link = &consensus->peers->dialled[i]->link;
-        if (round_awaits(round, link->peer.node)) peers_send(link, &message);
+        if (!round_awaits(round, link->peer.node)) continue;
+        peers_share_topology(link, &consensus->state.topology);
+        peers_send(link, &message);
     }
     consensus->dirty |= vote_consider(&consensus->state.vote, &round->proposal);
     consensus->resend_at = mono_add(now, consensus->resend_delay);
@@ -144,18 +152,30 @@ static void send_proposal(struct consensus *consensus, struct mono_time now) {
         MIN(consensus->resend_delay * 5 / 4, heartbeat_interval(endpoint_of(consensus)));
 }
 
+static bool replaces_primary(const struct topology *current, const struct topology *next, size_t shard) {
+    return topology_has_shard(current, shard) && topology_has_shard(next, shard) &&
+           next->shards[shard].epoch != current->shards[shard].epoch;
+}
+
 static void propose(struct consensus *consensus, const struct topology *wish, struct mono_time now) {
     struct round *round = &consensus->round;
-    uint64_t epoch = consensus->state.topology.shard.epoch;
+    const struct topology *current = &consensus->state.topology;
     if (!consensus->proposing || should_retry(consensus, now)) begin_round(consensus, wish, now);
     round_count(round, endpoint_of(consensus)->self.node, &consensus->saved_vote);
 
-    bool is_primary = identity_equal(consensus->state.topology.shard.primary, endpoint_of(consensus)->self);
-    round->proposal.replaces_primary = epoch > 0 && wish->shard.epoch != epoch && !is_primary;
+    round->proposal.deposes = false;
+    for (size_t i = 0; i < current->shard_count; i++) {
+        if (!replaces_primary(current, wish, i) ||
+            identity_equal(current->shards[i].primary, endpoint_of(consensus)->self))
+            continue;
+        round->proposal.deposes = true;
+        round->proposal.shard = (uint16_t)i;
+    }
     if (!round->proposal.has_value && round_has_quorum(round)) {
         round_offer(round, wish);
         consensus->unsettled = true;
-        consensus->unsettled_replacement |= round->proposal.value.shard.epoch != epoch;
+        for (size_t i = 0; i < current->shard_count; i++)
+            consensus->unsettled_replacement[i] |= replaces_primary(current, &round->proposal.value, i);
         send_soon(consensus, now);
     }
     if (!mono_before(now, consensus->resend_at)) send_proposal(consensus, now);
@@ -171,7 +191,7 @@ static bool holds_orphan(struct consensus *consensus, struct mono_time now) {
 /* Only a faulty peer can bring a counter to its end. One step more would be saved, and never open again. */
 static bool has_run_out(const struct consensus *consensus) {
     const struct state *state = &consensus->state;
-    return state->topology.version >= COUNTER_MAX || state->topology.shard.epoch >= COUNTER_MAX ||
+    return state->topology.version >= COUNTER_MAX || topology_next_epoch(&state->topology) > COUNTER_MAX ||
            state->vote.promised.round >= COUNTER_MAX || consensus->round.rival_round >= COUNTER_MAX ||
            consensus->highest_round >= COUNTER_MAX;
 }

@@ -24,8 +24,8 @@ struct consensus {
     struct topology decree; /* While its version is not 0, it is saved in place of the state's. */
 
     bool proposing;
-    bool unsettled;             /* We offered a value, and it may yet be chosen. */
-    bool unsettled_replacement; /* It names a new primary. */
+    bool unsettled;                         /* We offered a value, and it may yet be chosen. */
+    bool unsettled_replacement[SHARDS_MAX]; /* It names a new primary for that shard. */
     struct mono_time settle_at; /* When we take up a value that we accepted and heard no more of. */
     struct round round;
     uint64_t highest_round;
@@ -33,6 +33,7 @@ struct consensus {
     int64_t resend_delay, retry_delay;
 };
 
+/* `consensus` starts zeroed. */
 void consensus_init(struct consensus *consensus, struct peers *peers, struct storage *storage,
                     const struct state *state);
 void consensus_destroy(struct consensus *consensus);

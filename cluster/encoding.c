@@ -1,14 +1,19 @@
 #include "cluster/encoding.h"
 
+enum {
+    RUN_SHIFT = 16
+};
+
 Control__Traits *traits_encode(struct traits traits, Control__Traits *message) {
     control__traits__init(message);
     message->vote_only = traits.vote_only;
     message->sentinel_port = traits.sentinel_port;
+    message->has_has_slots = message->has_slots = traits.has_slots;
     return message;
 }
 
 struct traits traits_decode(const Control__Traits *message) {
-    return (struct traits){message->vote_only, (uint16_t)message->sentinel_port};
+    return (struct traits){message->vote_only, (uint16_t)message->sentinel_port, message->has_slots};
 }
 
 static Control__Identity *identity_encode(struct identity identity, Control__Identity *message) {
@@ -18,16 +23,28 @@ static Control__Identity *identity_encode(struct identity identity, Control__Ide
     return message;
 }
 
-static Control__Shard *shard_encode(const struct shard *shard, struct encoded_topology *encoded) {
-    control__shard__init(&encoded->shard);
-    encoded->shard.epoch = shard->epoch;
-    encoded->shard.starts_empty = shard->starts_empty;
-    encoded->shard.primary = identity_encode(shard->primary, &encoded->primary);
-    encoded->shard.n_replicas = shard->replica_count;
-    encoded->shard.replicas = encoded->replica_list;
+static Control__Move *move_encode(const struct move *move, Control__Move *message) {
+    control__move__init(message);
+    message->id = move->id;
+    message->first_slot = move->slots.first;
+    message->last_slot = move->slots.last;
+    message->target = move->target;
+    message->source_epoch = move->source_epoch;
+    message->target_epoch = move->target_epoch;
+    return message;
+}
+
+static Control__Shard *shard_encode(const struct shard *shard, struct encoded_shard *encoded) {
+    control__shard__init(&encoded->message);
+    encoded->message.epoch = shard->epoch;
+    encoded->message.starts_empty = shard->starts_empty;
+    encoded->message.primary = identity_encode(shard->primary, &encoded->primary);
+    encoded->message.n_replicas = shard->replica_count;
+    encoded->message.replicas = encoded->replica_list;
     for (size_t i = 0; i < shard->replica_count; i++)
         encoded->replica_list[i] = identity_encode(shard->replicas[i], &encoded->replicas[i]);
-    return &encoded->shard;
+    if (shard->move.id) encoded->message.move = move_encode(&shard->move, &encoded->move);
+    return &encoded->message;
 }
 
 Control__Topology *topology_encode(const struct topology *topology, struct encoded_topology *encoded) {
@@ -38,9 +55,14 @@ Control__Topology *topology_encode(const struct topology *topology, struct encod
         member->id = topology->members[i].id;
         member->address = encoded->addresses[i].text;
         member->voter = topology->members[i].voter;
+        member->shard = topology->members[i].shard;
+        member->has_shard = member->shard != 0;
         member->traits = traits_encode(topology->members[i].traits, &encoded->traits[i]);
     }
-    encoded->shard_list[0] = shard_encode(&topology->shard, encoded);
+    for (size_t i = 0; i < topology->shard_count; i++)
+        encoded->shard_list[i] = shard_encode(&topology->shards[i], &encoded->shards[i]);
+    for (size_t i = 0; i < topology->run_count; i++)
+        encoded->runs[i] = (uint32_t)topology->runs[i].first << RUN_SHIFT | topology->runs[i].shard;
 
     Control__Topology *message = &encoded->message;
     control__topology__init(message);
@@ -49,7 +71,9 @@ Control__Topology *topology_encode(const struct topology *topology, struct encod
     message->version = topology->version;
     message->n_members = topology->member_count;
     message->members = encoded->member_list;
-    message->n_shards = COUNT_OF(encoded->shard_list);
+    message->n_runs = topology->shard_count > 1 ? topology->run_count : 0;
+    message->runs = encoded->runs;
+    message->n_shards = topology->shard_count;
     message->shards = encoded->shard_list;
     return message;
 }
@@ -64,22 +88,66 @@ static bool shard_decode(const Control__Shard *message, struct shard *shard) {
         if (shard_has_replica(shard, replica) || identity_equal(replica, shard->primary)) return false;
         shard_add_replica(shard, replica);
     }
+    const Control__Move *move = message->move;
+    if (!move) return true;
+    shard->move = (struct move){move->id,
+                                {(uint16_t)move->first_slot, (uint16_t)move->last_slot},
+                                (uint16_t)move->target,
+                                move->source_epoch,
+                                move->target_epoch};
+    return move->id != 0 && move->first_slot <= move->last_slot && move->last_slot < SLOT_COUNT;
+}
+
+static bool members_decode(const Control__Topology *message, struct topology *topology) {
+    for (size_t i = 0; i < message->n_members; i++) {
+        const Control__Member *encoded = message->members[i];
+        struct member member = {encoded->id, .voter = encoded->voter,
+                                .traits = traits_decode(encoded->traits), .shard = (uint16_t)encoded->shard};
+        if (topology_member(topology, member.id) || !topology_has_shard(topology, encoded->shard) ||
+            !address_parse(slice_of(encoded->address), &member.address))
+            return false;
+        topology->members[topology->member_count++] = member;
+    }
+    return topology_voter_count(topology) > 0 && topology_voter_count(topology) <= VOTERS_MAX;
+}
+
+static bool runs_decode(const Control__Topology *message, struct topology *topology) {
+    topology->run_count = MAX(message->n_runs, 1U);
+    for (size_t i = 0; i < message->n_runs; i++) {
+        struct slot_run run = {(uint16_t)(message->runs[i] >> RUN_SHIFT), (uint16_t)message->runs[i]};
+        bool follows =
+            i == 0 ? run.first == 0
+                   : run.first > topology->runs[i - 1].first && run.shard != topology->runs[i - 1].shard;
+        if (!follows || run.first >= SLOT_COUNT || !topology_has_shard(topology, run.shard)) return false;
+        topology->runs[i] = run;
+    }
+    return topology_has_shard(topology, topology->runs[0].shard);
+}
+
+static bool moves_are_sound(const struct topology *topology) {
+    size_t runs_to_come = topology->run_count;
+    for (size_t i = 0; i < topology->shard_count; i++) {
+        const struct move *move = &topology->shards[i].move;
+        if (!move->id) continue;
+        runs_to_come += 2;
+        if (!topology_has_shard(topology, move->target) || move->target == i || runs_to_come > SLOT_RUNS_MAX)
+            return false;
+    }
     return true;
 }
 
 bool topology_decode(const Control__Topology *message, struct topology *topology) {
     if (message->cluster == 0 || message->version == 0 || message->version > COUNTER_MAX) return false;
-    if (message->n_members > MEMBERS_MAX || message->n_shards != 1) return false;
-    *topology = (struct topology){message->cluster, message->version, .predecessor = message->predecessor};
-    for (size_t i = 0; i < message->n_members; i++) {
-        struct member member = {message->members[i]->id, .voter = message->members[i]->voter,
-                                .traits = traits_decode(message->members[i]->traits)};
-        if (topology_member(topology, member.id) ||
-            !address_parse(slice_of(message->members[i]->address), &member.address))
-            return false;
-        topology->members[topology->member_count++] = member;
-    }
-    return topology_voter_count(topology) > 0 && shard_decode(message->shards[0], &topology->shard);
+    if (message->n_members > MEMBERS_MAX || message->n_shards > SHARDS_MAX || message->n_runs > SLOT_RUNS_MAX)
+        return false;
+    topology_clear(topology);
+    topology->cluster = message->cluster;
+    topology->version = message->version;
+    topology->predecessor = message->predecessor;
+    topology->shard_count = message->n_shards;
+    for (size_t i = 0; i < message->n_shards; i++)
+        if (!shard_decode(message->shards[i], &topology->shards[i])) return false;
+    return members_decode(message, topology) && runs_decode(message, topology) && moves_are_sound(topology);
 }
 
 static Control__Ballot *ballot_encode(struct ballot ballot, Control__Ballot *message) {
@@ -109,7 +177,7 @@ Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded
 }
 
 bool vote_decode(const Control__Vote *message, struct vote *vote) {
-    *vote = (struct vote){message->follows};
+    vote_clear(vote, message->follows);
     if (!ballot_decode(message->promised, &vote->promised) ||
         !ballot_decode(message->accepted, &vote->accepted))
         return false;
@@ -122,14 +190,18 @@ Control__Proposal *proposal_encode(const struct proposal *proposal, struct encod
     control__proposal__init(message);
     message->follows = proposal->base;
     message->ballot = ballot_encode(proposal->ballot, &encoded->ballot);
-    message->replaces_primary = proposal->replaces_primary;
+    message->has_deposes = proposal->deposes;
+    message->deposes = proposal->shard;
     if (proposal->has_value) message->value = topology_encode(&proposal->value, &encoded->value);
     return message;
 }
 
 bool proposal_decode(const Control__Proposal *message, struct proposal *proposal) {
-    *proposal = (struct proposal){message->follows, .replaces_primary = message->replaces_primary,
-                                  .has_value = message->value};
+    proposal_clear(proposal, message->follows, (struct ballot){0});
+    proposal->deposes = message->has_deposes;
+    proposal->shard = (uint16_t)message->deposes;
+    proposal->has_value = message->value;
+    if (message->deposes >= SHARDS_MAX) return false;
     if (!ballot_decode(message->ballot, &proposal->ballot) || proposal->ballot.round == 0) return false;
     return !proposal->has_value || value_decode(message->value, proposal->base, &proposal->value);
 }

@@ -10,13 +10,20 @@
 /* The last version, epoch or round that decodes. Counting by one never gets there, so none wraps. */
 #define COUNTER_MAX ((uint64_t)1 << 60)
 
+struct encoded_shard {
+    Control__Shard message;
+    Control__Identity primary, replicas[REPLICAS_MAX], *replica_list[REPLICAS_MAX];
+    Control__Move move;
+};
+
 struct encoded_topology {
     Control__Topology message;
     Control__Member members[MEMBERS_MAX], *member_list[MEMBERS_MAX];
     struct address_text addresses[MEMBERS_MAX];
     Control__Traits traits[MEMBERS_MAX];
-    Control__Shard shard, *shard_list[1];
-    Control__Identity primary, replicas[REPLICAS_MAX], *replica_list[REPLICAS_MAX];
+    struct encoded_shard shards[SHARDS_MAX];
+    Control__Shard *shard_list[SHARDS_MAX];
+    uint32_t runs[SLOT_RUNS_MAX];
 };
 
 struct encoded_vote {

@@ -11,30 +11,65 @@ static struct cluster *cluster_of(struct link *link) {
     return CONTAINER_OF(peers_of(link), struct cluster, peers);
 }
 
-static Control__Message topology_message(const struct cluster *cluster, struct encoded_topology *encoded) {
-    Control__Message message = CONTROL__MESSAGE__INIT;
-    message.body_case = CONTROL__MESSAGE__BODY_TOPOLOGY;
-    message.topology = topology_encode(&cluster->consensus.state.topology, encoded);
-    return message;
+static bool is_near(const struct view *view, const struct link *link) {
+    const struct member *member = topology_member(view->topology, link->peer.node);
+    return !member || view_is_near(view, member);
 }
 
-void exchange_send_topology(struct cluster *cluster) {
-    struct encoded_topology encoded;
-    Control__Message message = topology_message(cluster, &encoded);
-    peers_send_to_all(&cluster->peers, &message);
+static void announce_on(struct link *link, const struct topology *topology) {
+    link->peer_version = 0;
+    peers_share_topology(link, topology);
+}
+
+void exchange_announce_cluster(struct cluster *cluster) {
+    const struct topology *topology = &cluster->consensus.state.topology;
+    for (size_t i = 0; i < cluster->peers.count; i++) announce_on(&cluster->peers.dialled[i]->link, topology);
+    LIST_EACH(sibling, &cluster->peers.callers)
+        announce_on(&CONTAINER_OF(sibling, struct caller, sibling)->link, topology);
+}
+
+void exchange_spread_topology(struct cluster *cluster, const struct view *view, bool to_all_dialled) {
+    for (size_t i = 0; i < cluster->peers.count; i++) {
+        struct link *link = &cluster->peers.dialled[i]->link;
+        if (to_all_dialled || is_near(view, link)) peers_share_topology(link, view->topology);
+    }
+    LIST_EACH(sibling, &cluster->peers.callers) {
+        struct link *link = &CONTAINER_OF(sibling, struct caller, sibling)->link;
+        if (is_near(view, link)) peers_share_topology(link, view->topology);
+    }
+}
+
+/* By turns: a peer that has said that it knows a newer topology, or else any that would not tell us unasked.
+ */
+static const struct peer *pick_informant(struct cluster *cluster, const struct view *view) {
+    size_t first = cluster->heartbeat_rounds++;
+    const struct peer *fallback = NULL;
+    for (size_t i = 0; i < cluster->peers.count; i++) {
+        const struct peer *peer = cluster->peers.dialled[(first + i) % cluster->peers.count];
+        if (peer->link.state != LINK_OPEN) continue;
+        if (peer->link.peer_version > view->topology->version) return peer;
+        if (!fallback && !is_near(view, &peer->link)) fallback = peer;
+    }
+    return fallback;
 }
 
 void exchange_send_heartbeats(struct cluster *cluster, const struct view *view) {
     Control__Heartbeat heartbeat = CONTROL__HEARTBEAT__INIT;
     heartbeat.asked_at = view->now.us;
-    heartbeat.epoch = view->topology->shard.epoch;
+    heartbeat.shard = view->shard_index;
+    heartbeat.epoch = view->shard->epoch;
+    heartbeat.version = view->topology->version;
     heartbeat.working = view_is_working(view);
     heartbeat.has_switch_to = view_has_order(view, ORDER_SWITCHOVER);
     heartbeat.switch_to = view->report->order.node;
     Control__Message message = CONTROL__MESSAGE__INIT;
     message.body_case = CONTROL__MESSAGE__BODY_HEARTBEAT;
     message.heartbeat = &heartbeat;
-    peers_send_to_dialled(&cluster->peers, &message);
+    const struct peer *informant = pick_informant(cluster, view);
+    for (size_t i = 0; i < cluster->peers.count; i++) {
+        heartbeat.wants_topology = cluster->peers.dialled[i] == informant;
+        peers_send(&cluster->peers.dialled[i]->link, &message);
+    }
 
     /* Just after a change, leases are wanted as soon as they can be had. */
     int64_t interval = heartbeat_interval(&cluster->endpoint);
@@ -46,37 +81,47 @@ static bool take_topology(struct cluster *cluster, struct link *link, const Cont
     struct topology topology;
     if (!topology_decode(message, &topology)) return false;
     link->peer_cluster = topology.cluster;
+    link->peer_version = MAX(link->peer_version, topology.version);
     const struct topology *own = &cluster->consensus.state.topology;
     /* A new node joins the cluster of the peers that it was given, not that of whoever calls. */
     bool supersedes = own->cluster == 0                  ? link->dialled
                       : own->cluster == topology.cluster ? topology.version > own->version
                                                          : own->cluster == topology.predecessor;
-    if (supersedes) cluster_learn(cluster, &topology);
+    if (supersedes) cluster_learn(cluster, &topology, false);
     return own->cluster == 0 || own->cluster == topology.cluster || own->predecessor == topology.cluster;
 }
 
 static int64_t grant(struct cluster *cluster, const struct view *view, struct identity asker,
                      const Control__Heartbeat *heartbeat) {
-    const struct shard *shard = &view->topology->shard;
+    if (!topology_has_shard(view->topology, heartbeat->shard)) return 0;
+    const struct shard *shard = &view->topology->shards[heartbeat->shard];
+    struct promise *promise = &cluster->promises[heartbeat->shard];
     if (heartbeat->epoch != shard->epoch || !heartbeat->working || cluster->refound_at.us) return 0;
-    if (view_is_primary(view))
+    if (shard == view->shard && view_is_primary(view))
         return cluster->handover.pausing ? 0 : roster_lend(&cluster->roster, view, asker);
-    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement ||
-        mono_before(view->now, cluster->grant_after))
+    if (!identity_equal(asker, shard->primary) ||
+        cluster->consensus.unsettled_replacement[heartbeat->shard] ||
+        mono_before(view->now, promise->grant_after))
         return 0;
-    cluster->promised_until = mono_add(view->now, cluster->endpoint.failure_timeout);
+    promise->until = mono_add(view->now, cluster->endpoint.failure_timeout);
     return cluster->endpoint.failure_timeout;
 }
 
 static bool take_heartbeat(struct cluster *cluster, struct link *link, const Control__Heartbeat *heartbeat) {
     struct view view = cluster_view(cluster);
-    if (heartbeat->has_switch_to && heartbeat->epoch == view.topology->shard.epoch && view_is_primary(&view))
+    if (heartbeat->has_switch_to && heartbeat->epoch == view.shard->epoch && view_is_primary(&view))
         handover_request(&cluster->handover, &view, heartbeat->switch_to);
+    link->peer_version = MAX(link->peer_version, heartbeat->version);
+    /* A deposed primary should hear of it at once. */
+    uint64_t epoch =
+        heartbeat->shard < view.topology->shard_count ? view.topology->shards[heartbeat->shard].epoch : 0;
+    if (heartbeat->wants_topology || heartbeat->epoch != epoch) peers_share_topology(link, view.topology);
 
     Control__Traits traits;
     Control__Answer answer = CONTROL__ANSWER__INIT;
     answer.asked_at = heartbeat->asked_at;
-    answer.epoch = view.topology->shard.epoch;
+    answer.epoch = epoch;
+    answer.version = view.topology->version;
     answer.granted_us = grant(cluster, &view, link->peer, heartbeat);
     answer.working = view_is_working(&view);
     answer.stopping = cluster->report.stopping;
@@ -93,20 +138,22 @@ static bool take_heartbeat(struct cluster *cluster, struct link *link, const Con
 }
 
 static bool take_answer(struct cluster *cluster, struct peer *peer, const Control__Answer *answer) {
+    struct view view = cluster_view(cluster);
     struct mono_time asked_at = {answer->asked_at};
-    if (asked_at.us < 0 || mono_before(cluster_view(cluster).now, asked_at) || answer->granted_us > GRANT_MAX)
-        return false;
+    if (asked_at.us < 0 || mono_before(view.now, asked_at) || answer->granted_us > GRANT_MAX) return false;
+    peer->link.peer_version = MAX(peer->link.peer_version, answer->version);
+    peers_share_topology(&peer->link, view.topology); /* A voter may have missed it. */
     if (!identity_equal(peer->identity, peer->link.peer)) peer->grant_until = (struct mono_time){0};
     peer->identity = peer->link.peer;
     peer->answered_at = asked_at;
     peer->working = answer->working;
     peer->stopping = answer->stopping;
-    peer->has_lease = answer->has_lease && answer->epoch == cluster->consensus.state.topology.shard.epoch;
+    peer->has_lease = answer->has_lease && answer->epoch == view.shard->epoch;
     peer->traits = traits_decode(answer->traits);
     peer->history = answer->history;
     peer->offset = answer->offset;
     peer->founders = answer->founders;
-    if (answer->granted_us > 0 && answer->epoch == cluster->consensus.state.topology.shard.epoch) {
+    if (answer->granted_us > 0 && answer->epoch == view.shard->epoch) {
         int64_t duration = answer->granted_us - answer->granted_us / LEASE_MARGIN_DIVISOR;
         peer->granted_at = asked_at;
         peer->grant_until = mono_later(peer->grant_until, mono_add(asked_at, duration));
@@ -118,9 +165,12 @@ static bool take_proposal(struct cluster *cluster, struct caller *caller, const 
     struct proposal proposal;
     if (!proposal_decode(message, &proposal)) return false;
     struct view view = cluster_view(cluster);
-    bool hears_primary =
-        view_is_primary(&view) ? view_is_working(&view) : mono_before(view.now, cluster->promised_until);
-    if (!(proposal.replaces_primary && !proposal.has_value && hears_primary))
+    caller->link.peer_version = MAX(caller->link.peer_version, proposal.base);
+    peers_share_topology(&caller->link, view.topology);
+    bool hears_primary = proposal.shard == view.shard_index && view_is_primary(&view)
+                             ? view_is_working(&view)
+                             : mono_before(view.now, cluster->promises[proposal.shard].until);
+    if (!(proposal.deposes && !proposal.has_value && hears_primary))
         consensus_take_proposal(&cluster->consensus, caller, &proposal);
     return true;
 }
@@ -176,10 +226,7 @@ static void on_opened(struct link *link) {
         return;
     }
     if (link->dialled) cluster->heartbeat_at = cluster_view(cluster).now;
-    if (cluster->consensus.state.topology.version == 0) return;
-    struct encoded_topology encoded;
-    Control__Message message = topology_message(cluster, &encoded);
-    peers_send(link, &message);
+    peers_share_topology(link, &cluster->consensus.state.topology);
 }
 
 const struct link_protocol exchange_protocol = {CHANNEL_CONTROL, &control__message__descriptor, 0, on_opened,

@@ -2,7 +2,7 @@
 
 /* A replica that is ahead of its new primary needs a full sync, so the most advanced one should take over. */
 static bool has_better_candidate(const struct view *view) {
-    const struct shard *shard = &view->topology->shard;
+    const struct shard *shard = view->shard;
     const struct report *own = view->report;
     bool listed_before_us = true;
     for (size_t i = 0; i < shard->replica_count; i++) {
@@ -20,7 +20,7 @@ static bool has_better_candidate(const struct view *view) {
 }
 
 static bool every_copy_is_lost(const struct view *view) {
-    const struct shard *shard = &view->topology->shard;
+    const struct shard *shard = view->shard;
     for (size_t i = 0; i < shard->replica_count; i++)
         if (!view_is_lost(view, shard->replicas[i])) return false;
     return view_is_lost(view, shard->primary);
@@ -28,6 +28,7 @@ static bool every_copy_is_lost(const struct view *view) {
 
 static bool others_hold_no_data(const struct view *view) {
     for (size_t i = 0; i < view->topology->member_count; i++) {
+        if (view->topology->members[i].shard != view->shard_index) continue;
         uint64_t id = view->topology->members[i].id;
         const struct peer *peer = view_fresh_peer(view, id);
         if (id != view->endpoint->self.node && !(peer && history_is_empty(peer->history))) return false;
@@ -42,7 +43,7 @@ enum failover failover_decide(const struct view *view, struct mono_time promised
     if (mono_before(view->now, promised_until) || !member || member->traits.vote_only ||
         view->report->stopping)
         return FAILOVER_NONE;
-    if (shard_has_replica(&view->topology->shard, self)) {
+    if (shard_has_replica(view->shard, self)) {
         bool waited_enough = mono_since(view->now, promised_until) >= view->endpoint->failure_timeout;
         return view_is_working(view) && (waited_enough || !has_better_candidate(view)) ? FAILOVER_TAKE_OVER
                                                                                        : FAILOVER_NONE;

@@ -30,7 +30,7 @@ bool handover_wish(const struct handover *handover, const struct roster *roster,
     if (!handover->pausing || !roster_is_drained(roster, view, handover->first_mandate)) return false;
     const struct seat *successor = roster_successor(roster, view, handover->wanted_node);
     if (!successor) return false;
-    shard_promote(shard, successor->replica);
+    shard_promote(shard, topology_next_epoch(view->topology), successor->replica);
     if (!view->report->stopping) shard_add_replica(shard, view->endpoint->self);
     return true;
 }

@@ -11,15 +11,25 @@
 struct mandate {
     uint64_t serial;
     struct identity self;
-    struct topology topology;
+    uint16_t shard_index;         /* This node's. */
     struct mono_time lease_until; /* In the role, and the epoch, that the topology gives. */
     size_t awaited_count;         /* For a primary: the in-sync set, and those joining or leaving it. */
     struct identity awaited[REPLICAS_MAX];
-    bool removed;                  /* This node was a member, and is no longer. */
-    uint64_t present[MEMBERS_MAX]; /* Beside the members: the incarnation that answers there, or 0. */
+    bool removed; /* This node was a member, and is no longer. */
     /* Until then the primary may be taken to hold a lease. It guides clients, and is not for safety. */
     struct mono_time primary_serves_until;
+    /* Beside the members: the incarnation that answers there, or 0. In a large cluster only some are asked.
+     */
+    uint64_t present[MEMBERS_MAX];
+    bool is_asked[MEMBERS_MAX];
+    struct topology topology;
 };
+
+void mandate_copy(struct mandate *to, const struct mandate *from);
+
+static inline const struct shard *mandate_shard(const struct mandate *mandate) {
+    return &mandate->topology.shards[mandate->shard_index];
+}
 
 /* Whether this very incarnation answers. */
 bool mandate_reaches(const struct mandate *mandate, struct identity identity);
@@ -34,21 +44,33 @@ struct order {
         ORDER_REMOVE,           /* `node`. Only a primary does it. */
         ORDER_RECOVER_COPY,     /* Serve from this node's copy, though it is not in sync. */
         ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are `present`. */
+        ORDER_ADD_SHARD,        /* Of the `recruits`. */
+        ORDER_REMOVE_SHARD,     /* `shard`, which is not ours. */
+        ORDER_MOVE_SLOTS,       /* Begins to move `slots` to `shard`. Only a primary does it. */
     } kind;
     uint64_t node;
     uint64_t epoch;   /* It is void in any other. */
-    uint64_t version; /* Likewise, for a recovery: the operator has vouched for that topology alone. */
-    unsigned present; /* A bit for each of its members that answered. The operator has stopped the others. */
+    uint64_t version; /* Likewise, from recoveries on: the operator has vouched for that topology alone. */
+    bool present[MEMBERS_MAX]; /* Beside its members: those that answered. The operator has stopped the
+                                  others. */
+    uint16_t shard;
+    struct slot_range slots;
+    size_t recruit_count;
+    struct identity recruits[SHARD_MEMBERS_MAX];
 };
 
 static inline bool order_is_recovery(const struct order *order) {
     return order->kind == ORDER_RECOVER_COPY || order->kind == ORDER_RECOVER_MAJORITY;
 }
 
-static inline bool order_holds_in(const struct order *order, const struct topology *topology) {
-    return order->epoch == topology->shard.epoch &&
-           (!order_is_recovery(order) || order->version == topology->version);
+static inline bool order_holds_in(const struct order *order, const struct topology *topology,
+                                  const struct shard *shard) {
+    return order->epoch == shard->epoch &&
+           (order->kind < ORDER_RECOVER_COPY || order->version == topology->version);
 }
+
+/* For the last three kinds, given in `shard`: makes the change. Returns NULL, or the text of the error. */
+MUST_USE const char *order_reshard(const struct order *order, uint16_t shard, struct topology *topology);
 
 /* From the keyspace loop: how it is doing. */
 struct report {
@@ -59,5 +81,8 @@ struct report {
     size_t progress_count;
     struct progress progress[REPLICAS_MAX];
     struct order order;
+    /* The id of our shard's move, once the target holds everything and nobody here serves the slots, or else
+     * once it has failed. The keyspace loop does not serve them again until the topology has no such move. */
+    uint64_t move_ready, move_failed;
     bool stopping; /* For good. As a replica it has stopped serving. */
 };

@@ -1,6 +1,7 @@
 #include "cluster/membership.h"
 
 #include "cluster/encoding.h"
+#include "cluster/sharding.h"
 
 #include <xxhash.h>
 
@@ -9,7 +10,7 @@ enum {
 };
 
 uint64_t founders_digest(const struct founders *founders) {
-    uint64_t digest = 0;
+    uint64_t digest = founders->shards;
     for (size_t i = 0; i < founders->count; i++) {
         struct address_text address = address_format(&founders->addresses[i]);
         digest += XXH3_64bits(address.text, strlen(address.text));
@@ -28,38 +29,56 @@ static const char *identify_founder(const struct view *view, const struct founde
         return "it does not answer";
     *identity = peer->identity;
     *traits = peer->traits;
-    return peer->founders == founders_digest(founders) ? NULL : "its peers setting differs from ours";
+    return peer->founders == founders_digest(founders) ? NULL
+                                                       : "its peers or shards setting differs from ours";
 }
 
 const char *membership_found(const struct view *view, const struct founders *founders, struct traits traits,
                              uint64_t cluster, struct topology *wish, const struct address **obstacle) {
-    *wish = (struct topology){cluster};
+    topology_clear(wish);
+    wish->cluster = cluster;
+    uint64_t incarnations[FOUNDERS_MAX];
+    size_t holders = 0;
     for (size_t i = 0; i < founders->count; i++) {
         const struct address *address = *obstacle = &founders->addresses[i];
         struct identity founder = view->endpoint->self;
         struct traits its_traits = traits;
         const char *problem = identify_founder(view, founders, address, &founder, &its_traits);
         if (problem) return problem;
-        if (topology_member(wish, founder.node) || !topology_admit(wish, founder.node, address, its_traits))
-            return "an earlier entry names the same node";
-        if (its_traits.vote_only) continue;
-        if (wish->shard.epoch == 0) {
-            shard_restart(&wish->shard, founder, true);
-        } else {
-            shard_add_replica(&wish->shard, founder);
-        }
+        if (topology_member(wish, founder.node)) return "an earlier entry names the same node";
+        wish->members[wish->member_count++] = (struct member){founder.node, *address, .traits = its_traits};
+        incarnations[i] = founder.incarnation;
+        holders += !its_traits.vote_only;
     }
-    return wish->shard.epoch > 0 ? NULL : "it is vote-only, like all the others";
+    if (holders < founders->shards) return "too few founders hold data, for the number of shards";
+    if (holders > founders->shards * SHARD_MEMBERS_MAX) return "a shard would have more than 16 members";
+    topology_appoint_voters(wish);
+    sharding_found(wish, founders->shards, incarnations);
+    return NULL;
 }
 
-bool membership_enter(const struct view *view, struct traits traits, struct topology *wish) {
+/* A shard that has lost all its members comes first, since no newcomer could name one of them. */
+static uint16_t shard_to_join(const struct view *view, const struct founders *founders) {
+    const struct topology *topology = view->topology;
+    for (size_t i = 0; i < topology->shard_count; i++)
+        if (topology_has_shard(topology, i) && topology_shard_size(topology, (uint16_t)i) == 0)
+            return (uint16_t)i;
+    const struct peer *peer = peers_find_address(view->peers, &founders->addresses[0]);
+    const struct member *contact = peer ? topology_member(topology, peer->link.peer.node) : NULL;
+    return contact ? contact->shard : topology->runs[0].shard;
+}
+
+bool membership_enter(const struct view *view, const struct founders *founders, struct traits traits,
+                      struct topology *wish) {
     const struct peers *peers = view->peers;
     const struct member *member = topology_member(wish, view->endpoint->self.node);
     bool is_current = member && address_compare(&member->address, &peers->own_address) == 0 &&
                       member->traits.vote_only == traits.vote_only &&
-                      member->traits.sentinel_port == traits.sentinel_port;
+                      member->traits.sentinel_port == traits.sentinel_port &&
+                      member->traits.has_slots == traits.has_slots;
     return peers->knows_own_address && !is_current &&
-           topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits);
+           topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits,
+                          shard_to_join(view, founders));
 }
 
 /* The lost majority may have gone on without us. Its versions and epochs must not be used again, since a copy
@@ -71,12 +90,13 @@ static uint64_t leap(uint64_t counter) {
 void membership_refound(const struct view *view, uint64_t cluster, struct topology *recovered) {
     const struct topology *old = view->topology;
     struct identity self = view->endpoint->self;
-    *recovered = *old;
+    topology_copy(recovered, old);
     recovered->cluster = cluster;
     recovered->predecessor = old->cluster;
     recovered->version = leap(old->version);
-    recovered->shard.epoch = leap(old->shard.epoch) - 1;
-    shard_restart(&recovered->shard, self, history_is_empty(view->report->history));
+    shard_restart(&recovered->shards[view->shard_index], leap(topology_next_epoch(old) - 1), self,
+                  history_is_empty(view->report->history));
+    for (size_t i = 0; i < old->shard_count; i++) recovered->shards[i].move = (struct move){0};
     for (size_t i = 0; i < old->member_count; i++)
-        if (!(view->report->order.present >> i & 1)) topology_remove(recovered, old->members[i].id);
+        if (!view->report->order.present[i]) topology_remove(recovered, old->members[i].id);
 }

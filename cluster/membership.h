@@ -6,21 +6,23 @@
 /* The addresses that a node starts from: its own, and the founders' or one member's. */
 struct founders {
     size_t count;
-    struct address addresses[MEMBERS_MAX];
+    struct address addresses[FOUNDERS_MAX];
+    size_t shards; /* How many they are to found. */
 };
 
-/* The same for the same addresses, in any order. */
+/* The same for the same addresses, in any order, and number of shards. */
 uint64_t founders_digest(const struct founders *founders);
 
-/* Fills in the first topology, once every founder has answered and has the same list. The first listed that
- * holds data is its primary. Until then, returns what is wrong with the founder at `*obstacle`. */
+/* Fills in the first topology, once every founder has answered and has the same list. Until then, returns
+ * what is wrong with the founder at `*obstacle`. */
 const char *membership_found(const struct view *view, const struct founders *founders, struct traits traits,
                              uint64_t cluster, struct topology *wish, const struct address **obstacle);
 
-/* Enters this node at its address, if it is new, has lost its directory or has changed. Returns whether that
- * changed `wish`. */
-bool membership_enter(const struct view *view, struct traits traits, struct topology *wish);
+/* Enters this node at its address, in the shard of the first founder, if it is new, has lost its directory or
+ * has changed. Returns whether that changed `wish`. */
+bool membership_enter(const struct view *view, const struct founders *founders, struct traits traits,
+                      struct topology *wish);
 
 /* For a lost majority: a new cluster of the members that were present at the order, with this node's copy as
- * the only one. */
+ * its shard's only one. */
 void membership_refound(const struct view *view, uint64_t cluster, struct topology *recovered);

@@ -24,16 +24,22 @@ struct vote {
 struct proposal {
     uint64_t base;
     struct ballot ballot;
-    bool replaces_primary; /* Without its consent. A voter that still hears the primary ignores this. */
-    bool has_value;        /* False to prepare, true to accept. */
+    bool deposes; /* It replaces the primary of `shard` without its consent. A voter that hears that one
+                     ignores it. */
+    uint16_t shard;
+    bool has_value; /* False to prepare, true to accept. */
     struct topology value;
 };
+
+void vote_clear(struct vote *vote, uint64_t base);
+void vote_copy(struct vote *to, const struct vote *from);
+void proposal_clear(struct proposal *proposal, uint64_t base, struct ballot ballot);
 
 /* Returns whether the vote changed. */
 bool vote_consider(struct vote *vote, const struct proposal *proposal);
 
 struct electorate {
-    uint64_t voters[MEMBERS_MAX];
+    uint64_t voters[FOUNDERS_MAX];
     size_t count, quorum;
 };
 
@@ -41,7 +47,7 @@ struct electorate {
 struct round {
     struct proposal proposal; /* What to send to the voters who have not yet agreed to it. */
     struct electorate electorate;
-    unsigned agreed;      /* A bit for each voter. */
+    uint64_t agreed;      /* A bit for each voter. */
     struct ballot found;  /* The highest under which a value was accepted; that is in `proposal.value`. */
     uint64_t rival_round; /* The highest that outbid this one. */
 };

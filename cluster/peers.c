@@ -1,5 +1,7 @@
 #include "cluster/peers.h"
 
+#include "cluster/encoding.h"
+
 static struct caller *caller_at(const struct list *sibling) {
     return CONTAINER_OF(sibling, struct caller, sibling);
 }
@@ -38,29 +40,18 @@ struct peers *peers_of(struct link *link) {
                          : CONTAINER_OF(link, struct caller, link)->peers;
 }
 
-static size_t list_wanted(const struct peers *peers, const struct topology *topology,
-                          const struct address *configured, size_t configured_count,
-                          const struct address *wanted[PEERS_MAX]) {
-    size_t count = 0;
-    for (size_t i = 0; i < topology->member_count + configured_count; i++) {
-        bool is_member = i < topology->member_count;
-        const struct address *address =
-            is_member ? &topology->members[i].address : &configured[i - topology->member_count];
-        if (is_member && topology->members[i].id == peers->endpoint->self.node) continue;
-        if (!peers->knows_own_address || address_compare(address, &peers->own_address) != 0)
-            wanted[count++] = address;
-    }
-    return count;
+static bool is_own(const struct peers *peers, const struct address *address) {
+    return peers->knows_own_address && address_compare(address, &peers->own_address) == 0;
 }
 
 static void keep_only(struct peers *peers, const struct address *const *wanted, size_t count) {
     for (size_t i = peers->count; i-- > 0;) {
         size_t match = 0;
         while (match < count && address_compare(wanted[match], &peers->dialled[i]->address) != 0) match++;
-        if (match == count) drop_peer(peers, i);
+        if (match == count || is_own(peers, &peers->dialled[i]->address)) drop_peer(peers, i);
     }
     for (size_t i = 0; i < count; i++) {
-        if (peers_find_address(peers, wanted[i])) continue;
+        if (is_own(peers, wanted[i]) || peers_find_address(peers, wanted[i])) continue;
         struct peer *peer = peers->dialled[peers->count++] =
             memory_allocate(peers->endpoint->memory, sizeof *peer);
         peer->peers = peers;
@@ -68,10 +59,9 @@ static void keep_only(struct peers *peers, const struct address *const *wanted, 
     }
 }
 
-struct mono_time peers_step(struct peers *peers, const struct topology *topology,
-                            const struct address *configured, size_t configured_count, struct mono_time now) {
-    const struct address *wanted[PEERS_MAX];
-    keep_only(peers, wanted, list_wanted(peers, topology, configured, configured_count, wanted));
+struct mono_time peers_step(struct peers *peers, const struct address *const *wanted, size_t count,
+                            struct mono_time now) {
+    keep_only(peers, wanted, count);
 
     int64_t patience = 2 * peers->endpoint->failure_timeout;
     struct mono_time wake_at = MONO_NEVER;
@@ -116,11 +106,12 @@ void peers_send(struct link *link, const Control__Message *message) {
     if (link->state == LINK_OPEN) link_send(link, &message->base, SLICE(""));
 }
 
-void peers_send_to_dialled(struct peers *peers, const Control__Message *message) {
-    for (size_t i = 0; i < peers->count; i++) peers_send(&peers->dialled[i]->link, message);
-}
-
-void peers_send_to_all(struct peers *peers, const Control__Message *message) {
-    peers_send_to_dialled(peers, message);
-    LIST_EACH(sibling, &peers->callers) peers_send(&caller_at(sibling)->link, message);
+void peers_share_topology(struct link *link, const struct topology *topology) {
+    if (link->state != LINK_OPEN || link->peer_version >= topology->version) return;
+    link->peer_version = topology->version;
+    struct encoded_topology encoded;
+    Control__Message message = CONTROL__MESSAGE__INIT;
+    message.body_case = CONTROL__MESSAGE__BODY_TOPOLOGY;
+    message.topology = topology_encode(topology, &encoded);
+    peers_send(link, &message);
 }

@@ -1,6 +1,6 @@
 /* cluster/peers.h: the control links, and what they last told us.
  *
- * A node dials every other address that it knows, and asks its questions on those links. Links that others
+ * A node dials the members that concern it, and asks its questions on those links. Links that others
  * dial ("callers") carry their questions and our answers. So there is no tie to break. */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "keyspace/base/list.h"
 
 enum {
-    PEERS_MAX = 2 * MEMBERS_MAX
+    PEERS_MAX = MEMBERS_MAX + FOUNDERS_MAX
 };
 
 struct peer {
@@ -48,10 +48,9 @@ void peers_init(struct peers *peers, struct endpoint *endpoint, const struct lin
 void peers_destroy(struct peers *peers);
 void peers_accept(struct peers *peers, struct socket *socket);
 
-/* Keeps a link to each member and each configured address, and to nothing else. Returns when to call again.
- */
-struct mono_time peers_step(struct peers *peers, const struct topology *topology,
-                            const struct address *configured, size_t configured_count, struct mono_time now);
+/* Keeps a link to each of these addresses but our own, and to nothing else. Returns when to call again. */
+struct mono_time peers_step(struct peers *peers, const struct address *const *wanted, size_t count,
+                            struct mono_time now);
 
 struct peers *peers_of(struct link *link);
 
@@ -62,5 +61,5 @@ const struct peer *peers_find_address(const struct peers *peers, const struct ad
 
 /* Does nothing unless the link is open. */
 void peers_send(struct link *link, const Control__Message *message);
-void peers_send_to_dialled(struct peers *peers, const Control__Message *message);
-void peers_send_to_all(struct peers *peers, const Control__Message *message);
+/* Sends the topology, unless the other side is known to have one as new. */
+void peers_share_topology(struct link *link, const struct topology *topology);

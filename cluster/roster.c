@@ -7,7 +7,7 @@ enum {
 static const char *const too_slow = "it fell behind by failure-timeout";
 
 static bool is_in_sync(const struct view *view, struct identity replica) {
-    return shard_has_replica(&view->topology->shard, replica);
+    return shard_has_replica(view->shard, replica);
 }
 
 static struct seat *find_seat(struct roster *roster, struct identity replica) {
@@ -48,7 +48,7 @@ static bool read_lease_has_ended(const struct view *view, const struct seat *sea
 
 static const char *complaint_about(const struct view *view, const struct seat *seat) {
     struct progress progress = progress_of(view, seat);
-    if (!topology_member(view->topology, seat->replica.node)) return "it is no longer a member";
+    if (!view_fellow(view, seat->replica.node)) return "it is no longer a member of the shard";
     if (is_stopping(view, seat)) return "it is stopping";
     if (is_in_sync(view, seat->replica) && view_is_lost(view, seat->replica)) return "it restarted";
     if (!mono_before(view->now, patience_ends(view, seat))) return "it stopped answering";
@@ -99,12 +99,12 @@ static bool has_caught_up(const struct roster *roster, const struct view *view,
             return false;
     int64_t timeout = view->endpoint->failure_timeout;
     return progress->streaming && progress->lag < timeout / 4 && progress->silence < timeout / 2 &&
-           topology_member(view->topology, progress->replica.node) &&
+           view_fellow(view, progress->replica.node) &&
            mono_before(view->now, promise_of(view, progress->replica));
 }
 
 void roster_update(struct roster *roster, const struct view *view, uint64_t next_mandate, bool offer_is_out) {
-    const struct shard *shard = &view->topology->shard;
+    const struct shard *shard = view->shard;
     for (size_t i = 0; i < shard->replica_count; i++)
         seat_replica(roster, view, shard->replicas[i], next_mandate);
     const struct report *report = view->report;
@@ -179,7 +179,7 @@ bool roster_is_drained(const struct roster *roster, const struct view *view, uin
 
 /* The latest time until which a majority of the voters has promised. */
 static struct mono_time majority_promise(const struct view *view) {
-    struct mono_time promises[MEMBERS_MAX];
+    struct mono_time promises[VOTERS_MAX];
     size_t count = 0;
     for (size_t i = 0; i < view->topology->member_count; i++) {
         const struct member *member = &view->topology->members[i];
@@ -199,7 +199,7 @@ static struct mono_time majority_promise(const struct view *view) {
 }
 
 struct mono_time roster_lease(const struct roster *roster, const struct view *view) {
-    struct mono_time until = view->topology->shard.replica_count == 0 ? majority_promise(view) : MONO_NEVER;
+    struct mono_time until = view->shard->replica_count == 0 ? majority_promise(view) : MONO_NEVER;
     for (size_t i = 0; i < roster->count; i++)
         until = mono_earlier(until, promise_of(view, roster->seats[i].replica));
     return until;

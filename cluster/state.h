@@ -8,7 +8,7 @@
 #include "cluster/paxos.h"
 
 enum {
-    STATE_FORMAT_VERSION = 1
+    STATE_FORMAT_VERSION = 2 /* 1 had a single shard, and is read as it is. */
 };
 
 struct state {
@@ -21,6 +21,9 @@ struct state {
 static inline bool state_was_removed(const struct state *state) {
     return state->was_member && !topology_member(&state->topology, state->node);
 }
+
+void state_clear(struct state *state, uint64_t node);
+void state_copy(struct state *to, const struct state *from);
 
 void state_encode(const struct state *state, struct buffer *file);
 

@@ -1,17 +1,21 @@
 /* cluster/topology.h: the one value that a cluster agrees on, and its legal changes. */
 #pragma once
 
-#include "replication/ledger.h"
+#include "cluster/shard.h"
 
 enum {
-    MEMBERS_MAX = REPLICAS_MAX + 1,
-    VOTERS_MAX = 5
+    SHARDS_MAX = 128,
+    MEMBERS_MAX = 3 * SHARDS_MAX,
+    VOTERS_MAX = 5,
+    FOUNDERS_MAX = 64,
+    SLOT_RUNS_MAX = 2048,
 };
 
 /* What a node says of itself, from its settings. */
 struct traits {
     bool vote_only;         /* It holds no data. */
     uint16_t sentinel_port; /* 0: none. */
+    bool has_slots;         /* It speaks the Redis Cluster protocol, and so may serve a part of the keys. */
 };
 
 struct member {
@@ -19,41 +23,48 @@ struct member {
     struct address address;
     bool voter;
     struct traits traits;
+    uint16_t shard; /* A live one, even for a member that holds no data. */
 };
 
-struct shard {
-    uint64_t epoch;    /* Rises with each new primary. */
-    bool starts_empty; /* This epoch inherits no data. */
-    struct identity primary;
-    size_t replica_count; /* The in-sync set: each holds every acknowledged write, and may take over. */
-    struct identity replicas[REPLICAS_MAX];
+/* The slots from `first` up to the next run belong to one shard. */
+struct slot_run {
+    uint16_t first, shard;
 };
 
+/* It has room for the largest cluster, and what lies past the counts is unset. So use topology_copy, not `=`.
+ */
 struct topology {
     uint64_t cluster;
-    uint64_t version; /* 0 before the founding. */
-    size_t member_count;
-    struct member members[MEMBERS_MAX];
-    struct shard shard;
+    uint64_t version;     /* 0 before the founding. */
     uint64_t predecessor; /* The cluster that this one was recovered from, or 0. */
+    size_t member_count, shard_count, run_count;
+    struct shard shards[SHARDS_MAX];
+    struct member members[MEMBERS_MAX];
+    struct slot_run runs[SLOT_RUNS_MAX]; /* In order, from slot 0. Neighbours differ. */
 };
+
+/* As before the founding: one shard, not yet live, with every slot. */
+void topology_clear(struct topology *topology);
+void topology_copy(struct topology *to, const struct topology *from);
+
+static inline bool topology_has_shard(const struct topology *topology, size_t shard) {
+    return shard < topology->shard_count && shard_is_live(&topology->shards[shard]);
+}
 
 const struct member *topology_member(const struct topology *topology, uint64_t id); /* Or NULL. */
 const struct member *topology_member_at(const struct topology *topology, const char *host,
                                         uint16_t port); /* Or NULL. */
 size_t topology_voter_count(const struct topology *topology);
+size_t topology_shard_size(const struct topology *topology, uint16_t shard); /* Members that hold data. */
+size_t topology_live_shards(const struct topology *topology);
+uint64_t topology_next_epoch(const struct topology *topology);
 struct address_text topology_name(const struct topology *topology, uint64_t id); /* For the log. */
 
-/* Makes `id` the member at `address`: it moves there, or succeeds the member that was there, or is added.
- * Returns false if there is no room. */
+/* Makes `id` the member at `address`: it moves there, or succeeds the member that was there, or is added to
+ * `shard`. Returns false if there is no room. */
 MUST_USE bool topology_admit(struct topology *topology, uint64_t id, const struct address *address,
-                             struct traits traits);
-/* It must be a member, and not the primary. Its vote passes to a member that has none. */
+                             struct traits traits, uint16_t shard);
+/* It must be a member. Its vote passes to a member that has none. */
 void topology_remove(struct topology *topology, uint64_t id);
-
-bool shard_has_replica(const struct shard *shard, struct identity replica);
-void shard_add_replica(struct shard *shard, struct identity replica);
-void shard_remove_replica(struct shard *shard, struct identity replica);
-void shard_promote(struct shard *shard, struct identity replica); /* The old primary leaves the set. */
-/* Begins an epoch whose only copy is that of `primary`, however stale, or with `empty` none. */
-void shard_restart(struct shard *shard, struct identity primary, bool empty);
+/* Fills the vacant votes, preferring the hosts that have the fewest. */
+void topology_appoint_voters(struct topology *topology);

@@ -8,18 +8,30 @@ struct view {
     struct mono_time now;
     const struct endpoint *endpoint;
     const struct topology *topology;
-    struct mono_time learned_at; /* When the topology arrived. */
+    uint16_t shard_index; /* Ours. */
+    const struct shard *shard;
+    struct mono_time learned_at; /* When the last topology that concerns our shard arrived. */
     const struct peers *peers;
     const struct report *report;
 };
 
 static inline bool view_is_primary(const struct view *view) {
-    return identity_equal(view->topology->shard.primary, view->endpoint->self);
+    return identity_equal(view->shard->primary, view->endpoint->self);
 }
 
 static inline bool view_has_order(const struct view *view, enum order_kind kind) {
-    return view->report->order.kind == kind && order_holds_in(&view->report->order, view->topology);
+    return view->report->order.kind == kind &&
+           order_holds_in(&view->report->order, view->topology, view->shard);
 }
+
+/* NULL unless that node is a member of our shard. */
+const struct member *view_fellow(const struct view *view, uint64_t node);
+
+/* Whether this member's affairs are ours: it is in our shard, or in one that moves slots to or from ours. In
+ * a small cluster, everyone's are. */
+bool view_is_near(const struct view *view, const struct member *member);
+
+bool view_reaches_majority(const struct view *view);
 
 /* The peer that answers as this node lately, or NULL. For choosing, never for safety. */
 const struct peer *view_present_peer(const struct view *view, uint64_t node);

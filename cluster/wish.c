@@ -1,6 +1,7 @@
 #include "cluster/wish.h"
 
 #include "cluster/failover.h"
+#include "cluster/sharding.h"
 
 #define COMPLAINT_INTERVAL (10 * SECOND)
 
@@ -24,10 +25,14 @@ static bool wish_founding(struct cluster *cluster, const struct view *view, stru
 
 static bool wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
     struct identity self = cluster->endpoint.self;
-    switch (failover_decide(view, cluster->promised_until, cluster->options.may_drop_stale_copies)) {
-    case FAILOVER_TAKE_OVER: shard_promote(shard, self); return true;
-    case FAILOVER_START_EMPTY: shard_restart(shard, self, true); return true;
-    case FAILOVER_RECOVER: shard_restart(shard, self, history_is_empty(view->report->history)); return true;
+    uint64_t epoch = topology_next_epoch(view->topology);
+    switch (failover_decide(view, cluster->promises[view->shard_index].until,
+                            cluster->options.may_drop_stale_copies)) {
+    case FAILOVER_TAKE_OVER: shard_promote(shard, epoch, self); return true;
+    case FAILOVER_START_EMPTY: shard_restart(shard, epoch, self, true); return true;
+    case FAILOVER_RECOVER:
+        shard_restart(shard, epoch, self, history_is_empty(view->report->history));
+        return true;
     case FAILOVER_STUCK:
         if (may_complain(cluster, view))
             host_log(cluster->endpoint.host, LOG_WARNING,
@@ -39,13 +44,29 @@ static bool wish_failover(struct cluster *cluster, const struct view *view, stru
     return false;
 }
 
+static bool wish_move_over(const struct view *view, struct topology *wish) {
+    uint64_t move = view->shard->move.id;
+    if (!move || (view->report->move_ready != move && view->report->move_failed != move)) return false;
+    if (view->report->move_ready == move) sharding_commit_move(wish, view->shard_index);
+    wish->shards[view->shard_index].move = (struct move){0};
+    return true;
+}
+
+static bool wish_resharding(const struct view *view, struct topology *wish) {
+    const struct order *order = &view->report->order;
+    return order->kind >= ORDER_ADD_SHARD && view_has_order(view, order->kind) &&
+           !order_reshard(order, view->shard_index, wish);
+}
+
 static bool wish_as_primary(const struct cluster *cluster, const struct view *view, struct topology *wish) {
     /* The replicas promise nothing to a primary that is stuck. It must not drop them: one is to take over. */
     if (!view_is_working(view)) return false;
-    if (handover_wish(&cluster->handover, &cluster->roster, view, &wish->shard)) return true;
-    bool changed = roster_wish(&cluster->roster, view, &wish->shard);
+    struct shard *shard = &wish->shards[view->shard_index];
+    if (handover_wish(&cluster->handover, &cluster->roster, view, shard)) return true;
+    bool changed = roster_wish(&cluster->roster, view, shard);
+    changed |= wish_move_over(view, wish);
     uint64_t leaver = view->report->order.node;
-    if (!view_has_order(view, ORDER_REMOVE) || !topology_member(wish, leaver) ||
+    if (!view_has_order(view, ORDER_REMOVE) || !view_fellow(view, leaver) || !topology_member(wish, leaver) ||
         !roster_can_release(&cluster->roster, view, leaver))
         return changed;
     topology_remove(wish, leaver);
@@ -61,8 +82,11 @@ bool wish_form(struct cluster *cluster, const struct view *view, struct topology
                      "first");
         return false;
     }
-    *wish = *view->topology;
-    bool changed = membership_enter(view, cluster->options.traits, wish);
-    if (view_is_primary(view)) return wish_as_primary(cluster, view, wish) || changed;
-    return wish_failover(cluster, view, &wish->shard) || changed;
+    topology_copy(wish, view->topology);
+    if (wish_resharding(view, wish)) return true;
+    bool changed = membership_enter(view, &cluster->options.founders, cluster->options.traits, wish);
+    changed |= view_is_primary(view) ? wish_as_primary(cluster, view, wish)
+                                     : wish_failover(cluster, view, &wish->shards[view->shard_index]);
+    if (changed) sharding_drop_void_moves(wish);
+    return changed;
 }

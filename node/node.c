@@ -107,17 +107,18 @@ void node_destroy(struct node *node) {
 }
 
 struct cluster_options node_cluster_options(const struct node *node) {
-    static_assert(COUNT_OF(node->config.peers.addresses) <= MEMBERS_MAX, "every peer becomes a member");
+    static_assert(COUNT_OF(node->config.peers.addresses) <= FOUNDERS_MAX, "every peer becomes a member");
     const struct config *config = &node->config;
-    struct cluster_options options = {.founders.count = config->peers.count,
-                                      .secret = node->role.endpoint.secret,
-                                      .failure_timeout = node->role.endpoint.failure_timeout,
-                                      .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
-                                      .joins = config->join.port != 0,
-                                      .traits = {config->vote_only, config_sentinel_port(config)}};
+    struct cluster_options options = {
+        .founders = {config->peers.count, .shards = (size_t)MAX(config->shards, 1)},
+        .secret = node->role.endpoint.secret,
+        .failure_timeout = node->role.endpoint.failure_timeout,
+        .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
+        .joins = config->join.port != 0,
+        .traits = {config->vote_only, config_sentinel_port(config), config->cluster_enabled}};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
-    if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}};
+    if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}, 1};
     return options;
 }
 

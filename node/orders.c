@@ -14,9 +14,10 @@ static const char *give(struct node *node, enum order_kind kind, uint64_t target
     if (orders->standing.kind != ORDER_NONE)
         return "ERR another change to the cluster is in progress on this node";
     const struct topology *topology = &node->role.mandate.topology;
-    orders->standing = (struct order){kind, target, topology->shard.epoch, topology->version};
+    orders->standing =
+        (struct order){kind, target, mandate_shard(&node->role.mandate)->epoch, topology->version};
     for (size_t i = 0; i < topology->member_count; i++)
-        if (node->role.mandate.present[i]) orders->standing.present |= 1U << i;
+        orders->standing.present[i] = node->role.mandate.present[i];
     orders->until = mono_add(
         node->now, timeout ? timeout : ORDER_PATIENCE * node->role.endpoint.failure_timeout + SECOND);
     orders->serial++;
@@ -25,7 +26,7 @@ static const char *give(struct node *node, enum order_kind kind, uint64_t target
 
 /* An in-sync replica that answers: this node, or with 0 any. */
 static bool has_replica(const struct mandate *mandate, uint64_t node) {
-    const struct shard *shard = &mandate->topology.shard;
+    const struct shard *shard = mandate_shard(mandate);
     for (size_t i = 0; i < shard->replica_count; i++)
         if ((!node || shard->replicas[i].node == node) && mandate_reaches(mandate, shard->replicas[i]))
             return true;
@@ -45,6 +46,8 @@ const char *orders_switch_over(struct node *node, uint64_t target, int64_t timeo
 const char *orders_remove(struct node *node, uint64_t member) {
     const struct mandate *mandate = &node->role.mandate;
     if (!node->role.primary) return "ERR only the primary removes members";
+    if (topology_member(&mandate->topology, member)->shard != mandate->shard_index)
+        return "ERR that member is in another shard: ask that shard's primary";
     if (member == mandate->self.node) return "ERR that member is the primary: switch over first";
     if (!mandate_reaches_majority(mandate, 0) || !mandate_reaches_majority(mandate, member))
         return "ERR a majority of the voters must answer, both with that member and without it";
@@ -53,13 +56,16 @@ const char *orders_remove(struct node *node, uint64_t member) {
 
 const char *orders_recover(struct node *node, enum order_kind kind) {
     const struct mandate *mandate = &node->role.mandate;
-    const struct shard *shard = &mandate->topology.shard;
+    const struct shard *shard = mandate_shard(mandate);
     if (!topology_member(&mandate->topology, mandate->self.node) || node->config.vote_only)
         return "ERR recover on a member that holds data";
     bool has_majority = mandate_reaches_majority(mandate, 0);
     if (has_majority != (kind == ORDER_RECOVER_COPY))
         return has_majority ? "ERR a majority of the voters answers, so it is not lost"
                             : "ERR a majority of the voters does not answer";
+    for (size_t i = 0; !has_majority && i < mandate->topology.member_count; i++)
+        if (!mandate->is_asked[i])
+            return "ERR this node is still looking for the other members: try again shortly";
     bool is_in_sync =
         identity_equal(shard->primary, mandate->self) || shard_has_replica(shard, mandate->self);
     if ((mandate_reaches(mandate, shard->primary) || has_replica(mandate, 0)) &&
@@ -67,6 +73,25 @@ const char *orders_recover(struct node *node, enum order_kind kind) {
         return has_majority ? "ERR an in-sync copy answers, so there is nothing to recover"
                             : "ERR an in-sync copy answers: recover on that member";
     return give(node, kind, 0, 0);
+}
+
+const char *orders_reshard(struct node *node, const struct order *order) {
+    const struct mandate *mandate = &node->role.mandate;
+    if (order->kind == ORDER_MOVE_SLOTS && !node->role.primary)
+        return "ERR only a primary moves its shard's slots";
+    if (!mandate_reaches_majority(mandate, 0))
+        return "ERR a majority of the voters does not answer; see `mayfly status`";
+    struct topology trial;
+    topology_copy(&trial, &mandate->topology);
+    const char *problem = order_reshard(order, mandate->shard_index, &trial);
+    if (!problem) problem = give(node, order->kind, 0, 0);
+    if (problem) return problem;
+    struct order *standing = &node->orders.standing;
+    standing->shard = order->shard;
+    standing->slots = order->slots;
+    standing->recruit_count = order->recruit_count;
+    memcpy(standing->recruits, order->recruits, sizeof order->recruits);
+    return NULL;
 }
 
 void orders_cancel(struct node *node) {
@@ -101,15 +126,23 @@ void orders_stop(struct node *node) {
 }
 
 static bool is_fulfilled(const struct order *order, const struct mandate *mandate) {
-    const struct shard *shard = &mandate->topology.shard;
+    const struct shard *shard = mandate_shard(mandate);
     if (order->kind == ORDER_REMOVE) return !topology_member(&mandate->topology, order->node);
+    if (order->kind == ORDER_REMOVE_SHARD) return !topology_has_shard(&mandate->topology, order->shard);
+    if (order->kind == ORDER_MOVE_SLOTS)
+        return shard->move.id == order->version + 1 && shard->move.target == order->shard;
+    if (order->kind == ORDER_ADD_SHARD) {
+        const struct member *first = topology_member(&mandate->topology, order->recruits[0].node);
+        return first && mandate->topology.shards[first->shard].starts_empty &&
+               identity_equal(mandate->topology.shards[first->shard].primary, order->recruits[0]);
+    }
     uint64_t wanted = order->kind == ORDER_SWITCHOVER ? order->node : mandate->self.node;
     return shard->epoch != order->epoch && (!wanted || shard->primary.node == wanted);
 }
 
 static void continue_stopping(struct node *node) {
     const struct mandate *mandate = &node->role.mandate;
-    const struct shard *shard = &mandate->topology.shard;
+    const struct shard *shard = mandate_shard(mandate);
     bool is_awaited = node->role.primary ? has_replica(mandate, 0)
                                          : shard_has_replica(shard, mandate->self) &&
                                                mandate_reaches(mandate, shard->primary);
@@ -127,7 +160,7 @@ void orders_step(struct node *node) {
     if (orders->standing.kind != ORDER_NONE) {
         bool fulfilled = is_fulfilled(&orders->standing, mandate);
         if (fulfilled) orders->last_fulfilled = orders->serial;
-        if (fulfilled || !order_holds_in(&orders->standing, &mandate->topology) ||
+        if (fulfilled || !order_holds_in(&orders->standing, &mandate->topology, mandate_shard(mandate)) ||
             !mono_before(node->now, orders->until))
             orders_cancel(node);
     }

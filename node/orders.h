@@ -18,6 +18,8 @@ struct orders {
 MUST_USE const char *orders_switch_over(struct node *node, uint64_t target, int64_t timeout);
 MUST_USE const char *orders_remove(struct node *node, uint64_t member);
 MUST_USE const char *orders_recover(struct node *node, enum order_kind kind);
+/* One of the kinds that order_reshard takes. A move is fulfilled once it has begun. */
+MUST_USE const char *orders_reshard(struct node *node, const struct order *order);
 void orders_cancel(struct node *node);
 
 /* Blocks the client until the order just given is over, and replies how it went. */

@@ -96,7 +96,8 @@ static void become_client(struct relay *relay) {
 static void start_carrying(struct relay *relay) {
     struct node *node = relay->node;
     const struct topology *topology = &node->role.mandate.topology;
-    const struct address *address = &topology_member(topology, topology->shard.primary.node)->address;
+    const struct address *address =
+        &topology_member(topology, mandate_shard(&node->role.mandate)->primary.node)->address;
     relay->primary = node->host->dial(node->host, address->host, address->port, &primary_events, relay);
     list_remove(&relay->sibling);
     list_append(&node->relays.carrying, &relay->sibling);
@@ -129,14 +130,11 @@ void relays_accept(struct node *node, struct socket *socket, const char *address
 /* A primary that is frozen or cut off closes nothing itself. */
 static struct mono_time close_stranded(struct node *node, bool sees_primary) {
     struct relays *relays = &node->relays;
-    const struct topology *topology = &node->role.mandate.topology;
     struct mono_time give_up_at =
         sees_primary ? MONO_NEVER : mono_add(node->role.primary_missed_at, CLIENT_PATIENCE);
-    if (relays->cluster != topology->cluster || relays->epoch != topology->shard.epoch ||
-        !mono_before(node->now, give_up_at))
+    if (relays->epoch != mandate_shard(&node->role.mandate)->epoch || !mono_before(node->now, give_up_at))
         close_all(&relays->carrying);
-    relays->cluster = topology->cluster;
-    relays->epoch = topology->shard.epoch;
+    relays->epoch = mandate_shard(&node->role.mandate)->epoch;
     return list_is_empty(&relays->carrying) ? MONO_NEVER : give_up_at;
 }
 
@@ -150,7 +148,7 @@ struct mono_time relays_step(struct node *node) {
         if (!sees_primary) {
             if (mono_before(node->now, relay->waits_until)) return mono_earlier(wake_at, relay->waits_until);
             close_relay(relay);
-        } else if (!node->role.clustered || mandate->topology.shard.primary.node == mandate->self.node) {
+        } else if (!node->role.clustered || mandate_shard(mandate)->primary.node == mandate->self.node) {
             become_client(relay);
         } else {
             start_carrying(relay);

@@ -11,7 +11,7 @@
 struct relays {
     struct list waiting; /* Oldest first. */
     struct list carrying;
-    uint64_t cluster, epoch; /* Of the primary that those lead to. */
+    uint64_t epoch; /* Of the primary that those lead to. */
 };
 
 struct node;

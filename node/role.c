@@ -62,7 +62,7 @@ static void sweep_after_promotion(struct node *node) {
 
 static void become_primary(struct node *node) {
     struct role *role = &node->role;
-    const struct shard *shard = &role->mandate.topology.shard;
+    const struct shard *shard = mandate_shard(&role->mandate);
     if (shard->starts_empty) {
         if (shard->epoch > 1)
             host_log(node->host, LOG_WARNING, "Every in-sync copy was lost: the shard STARTS EMPTY");
@@ -80,7 +80,7 @@ static void become_primary(struct node *node) {
 
 static void begin_epoch(struct node *node) {
     struct role *role = &node->role;
-    const struct shard *shard = &role->mandate.topology.shard;
+    const struct shard *shard = mandate_shard(&role->mandate);
     if (role->replica || (role->primary && identity_equal(shard->primary, role->mandate.self))) {
         clients_close_all(&node->clients, true); /* What was held belongs to the old epoch. */
     } else if (role->primary) {
@@ -99,6 +99,12 @@ static void begin_epoch(struct node *node) {
     }
 }
 
+/* Only a replica is ever given to another shard, whose data has nothing to do with what we hold. */
+static void leave_shard(struct node *node) {
+    role_destroy(node);
+    if (node->copy.history != HISTORY_BLANK) copy_discard(&node->copy, HISTORY_BLANK);
+}
+
 bool role_sees_primary(struct node *node) {
     struct role *role = &node->role;
     bool serves = !role->clustered || mono_before(node->now, role->mandate.primary_serves_until);
@@ -111,19 +117,20 @@ bool role_sees_primary(struct node *node) {
 }
 
 bool role_has_enough_replicas(const struct node *node) {
-    return (int64_t)node->role.mandate.topology.shard.replica_count >= node->config.min_replicas_to_write;
+    return (int64_t)mandate_shard(&node->role.mandate)->replica_count >= node->config.min_replicas_to_write;
 }
 
 void role_obey(struct node *node, const struct mandate *mandate) {
     struct role *role = &node->role;
     const struct topology *topology = &mandate->topology;
-    bool is_new_epoch = topology->shard.epoch != role->mandate.topology.shard.epoch ||
-                        topology->cluster != role->mandate.topology.cluster ||
+    bool is_new_epoch = mandate_shard(mandate)->epoch != mandate_shard(&role->mandate)->epoch ||
                         mandate->removed != role->mandate.removed;
+    bool is_new_shard = role->mandate.serial > 0 && mandate->shard_index != role->mandate.shard_index;
     bool had_enough_replicas = role_has_enough_replicas(node);
-    role->mandate = *mandate;
+    mandate_copy(&role->mandate, mandate);
     role->endpoint.cluster = topology->cluster;
     role->endpoint.self = mandate->self;
+    if (is_new_shard) leave_shard(node);
     if (is_new_epoch) begin_epoch(node);
 
     if (role->primary) {
@@ -131,7 +138,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
         if (had_enough_replicas && !role_has_enough_replicas(node)) clients_close_all(&node->clients, true);
         primary_await(role->primary, mandate->awaited, mandate->awaited_count);
     }
-    const struct member *primary = topology_member(topology, topology->shard.primary.node);
+    const struct member *primary = topology_member(topology, mandate_shard(mandate)->primary.node);
     if (role->replica && primary) role->replica->address = primary->address;
     gate_update(node);
 }
@@ -155,7 +162,7 @@ static void report(struct node *node) {
         return;
     role->report = (struct report){.made_at = node->now,
                                    .mandate_serial = role->mandate.serial,
-                                   .epoch = role->mandate.topology.shard.epoch,
+                                   .epoch = mandate_shard(&role->mandate)->epoch,
                                    .history = node->copy.history,
                                    .offset = node->copy.backlog.end,
                                    .order = node->orders.standing,

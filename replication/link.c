@@ -11,7 +11,7 @@
 enum {
     NONCE_BYTES = 16,
     HANDSHAKE_MESSAGE_MAX = 256, /* All that a stranger can make us buffer or parse. */
-    MESSAGE_MAX = 64 * 1024,
+    MESSAGE_MAX = 256 * 1024,    /* Above the largest topology. */
     KEPT_INPUT_MAX = 1024 * 1024,
 };
 

@@ -16,7 +16,7 @@
 
 enum {
     LINK_PROTOCOL_VERSION = 2,
-    UNPROVEN_MAX = 2 * 16, /* Twice the largest cluster. */
+    UNPROVEN_MAX = 64, /* As many as may found a cluster together. */
 };
 
 enum channel {
@@ -88,7 +88,8 @@ struct link {
     struct link **unproven_slot;
     bool dialled, receiving;
     uint64_t peer_cluster, peer_predecessor;
-    struct buffer hellos; /* The dialler's, then the other's. */
+    uint64_t peer_version; /* On a control link: the other side has a topology at least this new. */
+    struct buffer hellos;  /* The dialler's, then the other's. */
     struct buffer input;
 };
 

@@ -54,7 +54,7 @@ static enum status failover(struct call *call) {
     }
     if (!role_is_primary(&call->node->role))
         return call_fail(call, "ERR FAILOVER is not valid when server is a replica.");
-    if (topology_of(call)->shard.replica_count == 0)
+    if (mandate_shard(&call->node->role.mandate)->replica_count == 0)
         return call_fail(call, "ERR FAILOVER requires connected replicas.");
     if (force)
         return call_fail(call,
@@ -76,7 +76,7 @@ static enum status promote_self(struct call *call) {
         reply_ok(call->reply);
         return STATUS_OK;
     }
-    if (!shard_has_replica(&mandate->topology.shard, mandate->self))
+    if (!shard_has_replica(mandate_shard(mandate), mandate->self))
         return call_fail(
             call, "ERR this node is not in sync, so promoting it would lose writes; if no better copy is "
                   "left, use `mayfly recover`");
@@ -94,7 +94,8 @@ static enum status replicaof(struct call *call) {
                          "ERR a running node cannot change clusters: restart it, with an empty dir, with "
                          "--join %.*s:%" PRId64,
                          QUOTED(call->args[1]), port);
-    if (member->id != topology_of(call)->shard.primary.node || role_is_primary(&call->node->role))
+    if (member->id != mandate_shard(&call->node->role.mandate)->primary.node ||
+        role_is_primary(&call->node->role))
         return call_fail(
             call,
             "ERR replicas always follow the current primary: to change that, use `mayfly switchover`, or "
@@ -128,7 +129,7 @@ static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
 
 static void describe_member(struct reply *reply, const struct mandate *mandate, size_t index) {
     const struct member *member = &mandate->topology.members[index];
-    const struct shard *shard = &mandate->topology.shard;
+    const struct shard *shard = mandate_shard(mandate);
     uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
     reply_map(reply, 8);
     put_id(reply, "node", member->id);
@@ -154,7 +155,7 @@ static enum status status(struct call *call) {
     put_id(reply, "node", mandate->self.node);
     put_id(reply, "cluster", mandate->topology.cluster);
     put_number(reply, "version", mandate->topology.version);
-    put_number(reply, "epoch", mandate->topology.shard.epoch);
+    put_number(reply, "epoch", mandate_shard(mandate)->epoch);
     put_number(reply, "failure_timeout", (uint64_t)node->config.failure_timeout);
     put_number(reply, "serving", node->gate.reads == VERDICT_RUN);
     put_number(reply, "primary_serves", role_sees_primary(call->node));

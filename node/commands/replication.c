@@ -11,7 +11,7 @@ static struct address address_of(const struct node *node, uint64_t id) {
 }
 
 static struct address primary_address(const struct node *node) {
-    return address_of(node, node->role.mandate.topology.shard.primary.node);
+    return address_of(node, mandate_shard(&node->role.mandate)->primary.node);
 }
 
 static size_t connected_replicas(struct node *node, struct progress progress[REPLICAS_MAX]) {
@@ -35,7 +35,7 @@ static void describe_replicas(struct node *node, struct buffer *text) {
                       i, address.host, address.port, replica->streaming ? "online" : "send_bulk",
                       replica->offset, MAX(replica->lag, replica->silence) / SECOND,
                       node->copy.backlog.end - replica->offset, replica->lag / MILLISECOND,
-                      shard_has_replica(&node->role.mandate.topology.shard, replica->replica));
+                      shard_has_replica(mandate_shard(&node->role.mandate), replica->replica));
     }
 }
 
@@ -59,7 +59,7 @@ static void describe_link_to_primary(const struct node *node, struct buffer *tex
     info_number(text, "slave_read_only", 1);
     info_number(text, "replica_announced", 1);
     info_number(text, "in_sync",
-                shard_has_replica(&node->role.mandate.topology.shard, node->role.mandate.self));
+                shard_has_replica(mandate_shard(&node->role.mandate), node->role.mandate.self));
 }
 
 /* Redis's 40 digits name a history, as the cluster's id and an epoch do. */
@@ -77,7 +77,7 @@ void info_replication(struct node *node, struct buffer *text) {
     if (!role_is_primary(role)) describe_link_to_primary(node, text);
     describe_replicas(node, text);
     if (node->config.min_replicas_to_write > 0)
-        info_number(text, "min_slaves_good_slaves", (int64_t)topology->shard.replica_count);
+        info_number(text, "min_slaves_good_slaves", (int64_t)mandate_shard(&role->mandate)->replica_count);
     info_field(text, "master_failover_state",
                node->orders.standing.kind == ORDER_SWITCHOVER ? "failover-in-progress" : "no-failover");
     history_id(text, "master_replid", topology->cluster, node->copy.history);
@@ -89,8 +89,8 @@ void info_replication(struct node *node, struct buffer *text) {
     info_number(text, "repl_backlog_size", node->config.repl_backlog_size);
     info_number(text, "repl_backlog_first_byte_offset", role->clustered ? (int64_t)backlog->start + 1 : 0);
     info_number(text, "repl_backlog_histlen", (int64_t)(backlog->end - backlog->start));
-    info_number(text, "epoch", (int64_t)topology->shard.epoch);
-    info_number(text, "in_sync_replicas", (int64_t)topology->shard.replica_count);
+    info_number(text, "epoch", (int64_t)mandate_shard(&role->mandate)->epoch);
+    info_number(text, "in_sync_replicas", (int64_t)mandate_shard(&role->mandate)->replica_count);
     info_number(text, "serving", node->gate.reads == VERDICT_RUN);
 }
 

@@ -6,7 +6,7 @@
 
 enum {
     CONFIG_BINDS_MAX = 8,
-    CONFIG_PEERS_MAX = 16,
+    CONFIG_PEERS_MAX = 64,
     CONFIG_SECRET_MAX = 512,
     CONFIG_PATH_MAX = 4095,
     CONFIG_NAME_MAX = 128,
@@ -78,6 +78,8 @@ struct config {
     struct address join; /* Port 0: none. */
     char replica_announce_ip[ADDRESS_HOST_MAX + 1];
     bool vote_only;
+    bool cluster_enabled;
+    int64_t shards;
     int64_t cluster_port;
     char cluster_secret[CONFIG_SECRET_MAX + 1];
     int64_t failure_timeout; /* Milliseconds. */

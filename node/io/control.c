@@ -82,7 +82,7 @@ static struct mono_time step(struct loop *loop) {
     if (cluster->mandate.serial != control->posted_serial) {
         control->posted_serial = cluster->mandate.serial;
         uv_mutex_lock(&mailbox->lock);
-        mailbox->mandate = cluster->mandate;
+        mandate_copy(&mailbox->mandate, &cluster->mandate);
         mailbox->for_keyspace = true;
         uv_mutex_unlock(&mailbox->lock);
         loop_wake(control->keyspace_loop);
@@ -136,7 +136,8 @@ void control_deliver(struct control *control, struct node *node) {
     if (!mailbox->for_keyspace) return;
     /* Copied out, since obeying may take a while and the control loop must never wait for us. */
     uv_mutex_lock(&mailbox->lock);
-    struct mandate mandate = mailbox->mandate;
+    struct mandate mandate;
+    mandate_copy(&mandate, &mailbox->mandate);
     int replicas[NEWCOMERS_MAX];
     size_t replica_count = mailbox->replica_count;
     memcpy(replicas, mailbox->replicas, sizeof replicas);

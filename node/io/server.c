@@ -10,7 +10,7 @@
 
 /* Kept back from clients, so that a flood of them cannot cut the node off from its peers or its disk. */
 enum {
-    RESERVED_FILES = 256
+    RESERVED_FILES = 320
 };
 
 struct server {

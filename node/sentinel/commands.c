@@ -59,7 +59,7 @@ static void describe_master(struct client *client, const struct survey *survey) 
         {"info-refresh"},
         {"role-reported", "master"},
         {"role-reported-time"},
-        {"config-epoch", .number = (int64_t)topology->shard.epoch},
+        {"config-epoch", .number = (int64_t)mandate_shard(&client->node->role.mandate)->epoch},
         {"num-slaves", .number = (int64_t)survey_count(survey, INSTANCE_SLAVE)},
         {"num-other-sentinels", .number = (int64_t)survey_count(survey, INSTANCE_SENTINEL)},
         {"quorum", .number = (int64_t)topology_voter_count(topology) / 2 + 1},

@@ -14,20 +14,22 @@ static struct instance *add(struct survey *survey, enum instance_kind kind, cons
 
 void survey_take(struct survey *survey, const struct mandate *mandate, bool primary_serves) {
     const struct topology *topology = &mandate->topology;
-    const struct member *primary = topology_member(topology, topology->shard.primary.node);
+    const struct member *primary = topology_member(topology, mandate_shard(mandate)->primary.node);
     *survey = (struct survey){0};
     if (!primary) return;
     add(survey, INSTANCE_MASTER, primary, primary->address.port,
-        mandate_reaches(mandate, topology->shard.primary))
+        mandate_reaches(mandate, mandate_shard(mandate)->primary))
         ->down = !primary_serves;
 
     for (size_t i = 0; i < topology->member_count; i++) {
         const struct member *member = &topology->members[i];
+        if (member->shard != mandate->shard_index) continue;
+        if (survey->count + 2 > COUNT_OF(survey->instances)) return;
         bool answers = mandate->present[i] != 0;
         if (member != primary && !member->traits.vote_only) {
             struct instance *slave = add(survey, INSTANCE_SLAVE, member, member->address.port, answers);
             slave->in_sync =
-                shard_has_replica(&topology->shard, (struct identity){member->id, mandate->present[i]});
+                shard_has_replica(mandate_shard(mandate), (struct identity){member->id, mandate->present[i]});
             slave->down = !slave->in_sync || !primary_serves; /* It reads under a lease from the primary. */
         }
         if (member->traits.sentinel_port && member->id != mandate->self.node)

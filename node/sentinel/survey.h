@@ -22,8 +22,8 @@ struct instance {
 };
 
 struct survey {
-    size_t count;                               /* 0 until the node knows its cluster. */
-    struct instance instances[2 * MEMBERS_MAX]; /* The master is first. */
+    size_t count;                                     /* 0 until the node knows its cluster. */
+    struct instance instances[2 * SHARD_MEMBERS_MAX]; /* The master is first. */
 };
 
 struct instance_name {

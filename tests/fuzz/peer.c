@@ -65,7 +65,7 @@ static uint64_t hint(struct forge *forge, const char *field) {
         {"cluster", topology->cluster ? topology->cluster : CLUSTER},
         {"version", topology->version + 1},
         {"follows", topology->version},
-        {"epoch", MAX(topology->shard.epoch, 1)},
+        {"epoch", MAX(topology->shards[0].epoch, 1)},
         {"history", world.node->copy.history},
         {"members", NODES},
         {"replicas", NODES - 1},

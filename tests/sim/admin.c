@@ -67,7 +67,7 @@ bool admin_recover(struct admin *admin, struct machine *chosen, enum order_kind 
     const struct mandate *mandate = &chosen->node->role.mandate;
     if (mandate->topology.cluster != sim->invariants.latest.cluster ||
         !topology_member(&sim->invariants.latest, mandate->self.node) ||
-        (remedy == ORDER_RECOVER_COPY && !copies_are_down(sim, &mandate->topology.shard)))
+        (remedy == ORDER_RECOVER_COPY && !copies_are_down(sim, mandate_shard(mandate))))
         return false;
     node_read_clocks(chosen->node);
     const char *order = remedy == ORDER_RECOVER_COPY ? "recover its copy" : "recover the majority";

@@ -208,7 +208,7 @@ static void lose_copies(const struct strike *strike) {
     bool has_stale_copy = false;
     for (EACH_MEMBER(machine, sim))
         has_stale_copy |= machine_holds_a_copy(machine) && !sim_counts_on(sim, machine);
-    if (primary && sim->invariants.latest.shard.replica_count == 0) {
+    if (primary && sim->invariants.latest.shards[0].replica_count == 0) {
         struct strike at_primary = *strike;
         at_primary.victim = primary;
         (sim_one_in(sim, 2) ? freeze : isolate)(&at_primary);

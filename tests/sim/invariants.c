@@ -57,7 +57,7 @@ static void see_change(void *context, const struct change *change) {
     const struct end *source = machine->keyspace.polling;
     bool is_told = role->replica && source && source->peer->site != CLIENT_SITE;
     bool is_emptied =
-        !role->replica && change->kind == CHANGE_FLUSHALL && role->mandate.topology.shard.starts_empty;
+        !role->replica && change->kind == CHANGE_FLUSHALL && mandate_shard(&role->mandate)->starts_empty;
     if (!role->primary && !is_told && !is_emptied)
         sim_violate(machine->sim, "only-primary", "m%zu changed '%.*s' on its own", machine->index,
                     (int)change->key.name.length, change->key.name.data);
@@ -124,22 +124,22 @@ static void check_empty_start(struct sim *sim) {
 
 static void check_epoch(struct sim *sim, const struct topology *next) {
     struct invariants *invariants = &sim->invariants;
-    const struct shard *last = &invariants->latest.shard;
-    struct identity primary = next->shard.primary;
+    const struct shard *last = &invariants->latest.shards[0];
+    struct identity primary = next->shards[0].primary;
     bool was_in_sync = identity_equal(primary, last->primary) || shard_has_replica(last, primary);
     bool was_ordered =
         last->epoch > 0 && (next->cluster != invariants->latest.cluster ||
                             memo_first(&invariants->orders, primary.incarnation + 2 * last->epoch, false));
     invariants->epochs++;
     if (was_ordered && !was_in_sync) {
-        if (!invariants->lossy_epoch) invariants->lossy_epoch = next->shard.epoch;
-    } else if (next->shard.starts_empty) {
+        if (!invariants->lossy_epoch) invariants->lossy_epoch = next->shards[0].epoch;
+    } else if (next->shards[0].starts_empty) {
         check_empty_start(sim);
     }
 }
 
 static void trace_topology(struct sim *sim, const struct topology *topology) {
-    const struct shard *shard = &topology->shard;
+    const struct shard *shard = &topology->shards[0];
     struct buffer names = {.memory = &sim->memory};
     buffer_printf(&names, "%s, in sync:", topology_name(topology, shard->primary.node).text);
     for (size_t i = 0; i < shard->replica_count; i++)
@@ -159,7 +159,10 @@ void invariants_see_topology(struct machine *machine) {
     if (!is_watched(machine)) return;
 
     struct buffer bytes = {.memory = &sim->memory};
-    state_encode(&(struct state){.topology = *topology}, &bytes);
+    struct state state;
+    state_clear(&state, 0);
+    topology_copy(&state.topology, topology);
+    state_encode(&state, &bytes);
     uint64_t value = XXH3_64bits(bytes.data, bytes.length);
     buffer_release(&bytes);
     if (memo_first(&invariants->topologies, 2 * topology->version, value) != value)
@@ -168,8 +171,8 @@ void invariants_see_topology(struct machine *machine) {
     if (topology->version <= invariants->latest.version) return;
     trace_topology(sim, topology);
     check_members(sim, topology);
-    if (topology->shard.epoch > invariants->latest.shard.epoch) check_epoch(sim, topology);
-    invariants->latest = *topology;
+    if (topology->shards[0].epoch > invariants->latest.shards[0].epoch) check_epoch(sim, topology);
+    topology_copy(&invariants->latest, topology);
     for (EACH_MEMBER(member, sim))
         if (member->vote_only && sim_counts_on(sim, member))
             sim_violate(sim, "membership", "m%zu only votes, and is counted on for data", member->index);
@@ -205,7 +208,7 @@ void invariants_see_promotion(struct machine *machine) {
     invariants->promoted_epoch = machine_reign(machine);
     invariants->clock_leaps += watch_of(machine)->lead;
     /* The primary that a recovery replaces may serve for a while yet, so that loss is told of later. */
-    bool starts_empty = machine->node->role.mandate.topology.shard.starts_empty && !invariants->lossy_epoch;
+    bool starts_empty = mandate_shard(&machine->node->role.mandate)->starts_empty && !invariants->lossy_epoch;
     if (invariants->listener) invariants->promoted(invariants->listener, starts_empty);
 }
 

@@ -40,7 +40,7 @@ static struct mono_time step_control(struct machine *machine) {
     if (cluster->mandate.serial != mailbox->mandate.serial) {
         if (cluster->mandate.topology.version != mailbox->mandate.topology.version)
             invariants_see_topology(machine);
-        mailbox->mandate = cluster->mandate;
+        mandate_copy(&mailbox->mandate, &cluster->mandate);
         post(machine, &mailbox->mandate_due);
     }
     return wake_at;

@@ -96,7 +96,7 @@ struct machine *sim_primary(struct sim *sim) {
 }
 
 bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
-    const struct shard *shard = &sim->invariants.latest.shard;
+    const struct shard *shard = &sim->invariants.latest.shards[0];
     return machine->cluster && (identity_equal(shard->primary, machine->cluster->endpoint.self) ||
                                 shard_has_replica(shard, machine->cluster->endpoint.self));
 }
@@ -130,7 +130,7 @@ static bool is_settled_under(struct machine *primary, struct machine *machine) {
 
 bool sim_is_settled(struct sim *sim) {
     struct machine *primary = sim_primary(sim);
-    if (!primary || machine_reign(primary) != sim->invariants.latest.shard.epoch) return false;
+    if (!primary || machine_reign(primary) != sim->invariants.latest.shards[0].epoch) return false;
     for (EACH_MEMBER(machine, sim))
         if (!is_settled_under(primary, machine)) return false;
     return true;

@@ -101,7 +101,7 @@ static bool serves_if_it_can(struct sim *sim) {
     bool is_founded = false; /* If only a node that died had heard of it, every founder is needed again. */
     for (EACH_MEMBER(machine, sim)) {
         if (!is_up(machine)) continue;
-        if (machine_reign(machine) == latest->shard.epoch && machine_would_serve(machine)) return true;
+        if (machine_reign(machine) == latest->shards[0].epoch && machine_would_serve(machine)) return true;
         const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
         voters += member && member->voter;
         is_founded |= machine->cluster->endpoint.cluster != 0;

@@ -21,7 +21,7 @@ enum posture {
 
 struct tick {
     int64_t writes, reads, lag_ms;
-    uint8_t postures[MEMBERS_MAX];
+    uint8_t postures[SHARD_MEMBERS_MAX];
 };
 
 struct tally {
@@ -36,7 +36,7 @@ struct chart {
     struct memory memory;
     struct buffer ticks;
     struct tally *tally;
-    uint8_t postures[MEMBERS_MAX]; /* The latest. */
+    uint8_t postures[SHARD_MEMBERS_MAX]; /* The latest. */
 };
 
 /* Everything is counted into `tally`, until another replaces it. Read one only when the threads have ended,

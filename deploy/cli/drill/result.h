@@ -17,7 +17,7 @@ struct outcome {
 struct result {
     const struct options *options;
     size_t node_count;
-    struct address nodes[MEMBERS_MAX];
+    struct address nodes[SHARD_MEMBERS_MAX];
     int64_t failure_timeout;
     bool may_evict, was_interrupted;
     size_t outcome_count;

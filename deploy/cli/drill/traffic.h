@@ -27,7 +27,7 @@ struct traffic {
     bool may_evict;
     atomic_bool stopping;
     size_t worker_count;
-    struct worker workers[3 * MEMBERS_MAX];
+    struct worker workers[3 * SHARD_MEMBERS_MAX];
 };
 
 /* Every member must have answered the survey. Nodes are numbered in its order. Readers and watchers ask again

@@ -159,7 +159,7 @@ static bool the_third_has_left(struct sim *sim) {
 
 static bool the_third_has_accepted_its_return(struct sim *sim) {
     const struct cluster *cluster = sim->machines[2].cluster;
-    return shard_has_replica(&cluster->consensus.saved_vote.value.shard, cluster->endpoint.self);
+    return shard_has_replica(&cluster->consensus.saved_vote.value.shards[0], cluster->endpoint.self);
 }
 
 TEST(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_joined) {

@@ -7,16 +7,17 @@
 static struct topology topology;
 
 static bool admit(uint64_t id, uint16_t port) {
-    return topology_admit(&topology, id, &(struct address){"host", port, 1}, (struct traits){0});
+    return topology_admit(&topology, id, &(struct address){"host", port, 1}, (struct traits){0}, 0);
 }
 
 /* Node n is at port n, in its first incarnation. Node 1 is the primary, and the others are in sync. */
 static void found(uint16_t members) {
-    topology = (struct topology){.cluster = 1, .version = 1};
-    shard_restart(&topology.shard, (struct identity){1, 1}, true);
+    topology_clear(&topology);
+    topology.cluster = topology.version = 1;
+    shard_restart(&topology.shards[0], 1, (struct identity){1, 1}, true);
     for (uint16_t id = 1; id <= members; id++) {
         assert_true(admit(id, id));
-        if (id > 1) shard_add_replica(&topology.shard, (struct identity){id, 1});
+        if (id > 1) shard_add_replica(&topology.shards[0], (struct identity){id, 1});
     }
 }
 
@@ -46,7 +47,7 @@ TEST(members_come_move_and_go_as_in_a_plain_table_and_the_voters_stay_full) {
             port_of[id] = 0;
             count--;
         } else if (!(port_of[id] && holder)) {
-            bool is_added = !port_of[id] && !holder, fits = !is_added || count < MEMBERS_MAX;
+            bool is_added = !port_of[id] && !holder, fits = !is_added || count < SHARD_MEMBERS_MAX;
             assert_int_equal(admit(id, port), fits);
             port_of[holder] = 0;
             port_of[id] = fits ? port : 0;
@@ -76,24 +77,24 @@ TEST(a_node_that_lost_its_directory_inherits_the_vote_of_its_address) {
 
 TEST(a_removed_member_leaves_the_in_sync_set_in_every_incarnation) {
     found(3);
-    shard_add_replica(&topology.shard, (struct identity){2, 2});
+    shard_add_replica(&topology.shards[0], (struct identity){2, 2});
     topology_remove(&topology, 2);
-    assert_int_equal(topology.shard.replica_count, 1);
-    assert_true(shard_has_replica(&topology.shard, (struct identity){3, 1}));
+    assert_int_equal(topology.shards[0].replica_count, 1);
+    assert_true(shard_has_replica(&topology.shards[0], (struct identity){3, 1}));
 }
 
 TEST(a_promotion_begins_an_epoch_without_the_old_primary) {
     found(3);
-    struct shard *shard = &topology.shard;
+    struct shard *shard = &topology.shards[0];
     assert_false(shard_has_replica(shard, (struct identity){2, 2}));
-    shard_promote(shard, (struct identity){2, 1});
+    shard_promote(shard, topology_next_epoch(&topology), (struct identity){2, 1});
     assert_int_equal(shard->epoch, 2);
     assert_false(shard->starts_empty);
     assert_true(identity_equal(shard->primary, (struct identity){2, 1}));
     assert_int_equal(shard->replica_count, 1);
     assert_true(shard_has_replica(shard, (struct identity){3, 1}));
 
-    shard_restart(shard, (struct identity){1, 2}, false);
+    shard_restart(shard, topology_next_epoch(&topology), (struct identity){1, 2}, false);
     assert_int_equal(shard->epoch, 3);
     assert_int_equal(shard->replica_count, 0);
 }
@@ -107,13 +108,16 @@ TEST(a_promotion_begins_an_epoch_without_the_old_primary) {
     } while (0)
 
 TEST(a_topology_that_breaks_a_rule_is_refused) {
-    struct shard *shard = &topology.shard;
+    struct shard *shard = &topology.shards[0];
     assert_refused_after(topology.cluster = 0);
     assert_refused_after(topology.version = 0);
     assert_refused_after(topology.version = UINT64_MAX);
     assert_refused_after(topology.members[1].id = 1);
     assert_refused_after(topology.members[1].address.port = 0);
     assert_refused_after(topology.members[0].voter = topology.members[1].voter = false);
+    assert_refused_after(topology.members[1].shard = 1);
+    assert_refused_after(shard->primary.node = 0);
+    assert_refused_after(shard->move.id = 1);
     assert_refused_after(shard->epoch = 0);
     assert_refused_after(shard->epoch = HISTORY_PARTIAL);
     assert_refused_after(shard->replicas[0] = shard->primary);
