@@ -162,6 +162,8 @@ static bool is_adrift(const struct cluster *cluster, const struct view *view) {
 
 static bool is_worth_asking(const struct cluster *cluster, const struct view *view,
                             const struct member *member) {
+    for (size_t i = 0; i < cluster->roster.count; i++)
+        if (cluster->roster.seats[i].replica.node == member->id) return true;
     return member->voter || view_is_near(view, member) || is_adrift(cluster, view);
 }
 

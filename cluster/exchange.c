@@ -124,6 +124,8 @@ static bool take_heartbeat(struct cluster *cluster, struct link *link, const Con
     answer.version = view.topology->version;
     answer.granted_us = grant(cluster, &view, link->peer, heartbeat);
     answer.working = view_is_working(&view);
+    answer.serves_elsewhere =
+        heartbeat->shard != view.shard_index && cluster->report.epoch == view.shard->epoch;
     answer.stopping = cluster->report.stopping;
     answer.has_lease = mono_before(view.now, cluster->mandate.lease_until);
     answer.traits = traits_encode(cluster->options.traits, &traits);
@@ -148,6 +150,7 @@ static bool take_answer(struct cluster *cluster, struct peer *peer, const Contro
     peer->answered_at = asked_at;
     peer->working = answer->working;
     peer->stopping = answer->stopping;
+    peer->serves_elsewhere = answer->serves_elsewhere && answer->epoch == view.shard->epoch;
     peer->has_lease = answer->has_lease && answer->epoch == view.shard->epoch;
     peer->traits = traits_decode(answer->traits);
     peer->history = answer->history;

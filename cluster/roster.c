@@ -43,7 +43,9 @@ static bool is_stopping(const struct view *view, const struct seat *seat) {
 }
 
 static bool read_lease_has_ended(const struct view *view, const struct seat *seat) {
-    return !mono_before(view->now, seat->lent_until) || is_stopping(view, seat);
+    const struct peer *peer = peers_find(view->peers, seat->replica);
+    bool has_left_shard = peer && peer->serves_elsewhere && !view_fellow(view, seat->replica.node);
+    return !mono_before(view->now, seat->lent_until) || is_stopping(view, seat) || has_left_shard;
 }
 
 static const char *complaint_about(const struct view *view, const struct seat *seat) {

@@ -40,6 +40,9 @@ void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *opt
     /* Not from the heap, which aligns to 8 bytes only. */
     keyspace->databases = memory_or_abort(calloc(options->database_count, sizeof(struct database)));
     for (size_t i = 0; i < options->database_count; i++) init_database(keyspace, &keyspace->databases[i]);
+    if (!options->has_slots) return;
+    keyspace->slots = memory_or_abort(malloc(sizeof *keyspace->slots));
+    slot_map_init(keyspace->slots);
 }
 
 void keyspace_destroy(struct keyspace *keyspace) {
@@ -47,6 +50,7 @@ void keyspace_destroy(struct keyspace *keyspace) {
         retire_table(keyspace, &keyspace->databases[i].table);
     while (heap_collect(&keyspace->heap)) continue;
     free(keyspace->databases);
+    free(keyspace->slots);
     heap_destroy(&keyspace->heap);
 }
 
@@ -97,6 +101,36 @@ void keyspace_note_served(struct keyspace *keyspace, const struct item *item) {
         change_encode(keyspace->served, &(struct change){CHANGE_TOUCH, .key = item->key});
 }
 
+static void count_in_slot(struct keyspace *keyspace, struct key key, int change) {
+    if (UNLIKELY(keyspace->slots) && key.database == 0)
+        slot_map_count(keyspace->slots, slot_of_key(keyspace->slots, key.name), change);
+}
+
+static void count_if_stored(struct keyspace *keyspace, struct slice name, int change) {
+    struct key key = keyspace_key(keyspace, 0, name);
+    if (keyspace_find_stored(keyspace, key, &(struct item){0})) count_in_slot(keyspace, key, change);
+}
+
+void keyspace_set_local_key(struct keyspace *keyspace, struct slice name) {
+    struct slot_map *map = keyspace->slots;
+    if (!map || slice_equal(name, (struct slice){map->local_name, map->local_name_length})) return;
+    assert(name.length <= SLOT_LOCAL_NAME_MAX);
+    char old_bytes[SLOT_LOCAL_NAME_MAX];
+    struct slice old = {memcpy(old_bytes, map->local_name, sizeof old_bytes), map->local_name_length};
+    count_if_stored(keyspace, old, -1);
+    count_if_stored(keyspace, name, -1);
+    slice_copy(map->local_name, name);
+    map->local_name_length = name.length;
+    count_if_stored(keyspace, old, 1);
+    count_if_stored(keyspace, name, 1);
+}
+
+static void remove_item(struct keyspace *keyspace, struct item *item) {
+    table_remove(&keyspace->databases[item->key.database].table, item->key.hash, &item->place);
+    count_in_slot(keyspace, item->key, -1);
+    item->entry = NULL;
+}
+
 /* Every mutation withdraws the item's entry, reshapes it, and then stores or removes it. */
 static struct entry *withdraw(struct keyspace *keyspace, const struct item *item) {
     struct database *database = &keyspace->databases[item->key.database];
@@ -116,14 +150,14 @@ static void store(struct keyspace *keyspace, struct item *item, struct entry *en
         table_update(&database->table, &item->place, entry);
     } else {
         item->place = table_insert(&database->table, item->key.hash, entry);
+        count_in_slot(keyspace, item->key, 1);
     }
     item->entry = entry;
 }
 
 static struct entry *take_out(struct keyspace *keyspace, struct item *item) {
     struct entry *entry = withdraw(keyspace, item);
-    table_remove(&keyspace->databases[item->key.database].table, item->key.hash, &item->place);
-    item->entry = NULL;
+    remove_item(keyspace, item);
     return entry;
 }
 
@@ -178,9 +212,7 @@ struct tally keyspace_edit(struct keyspace *keyspace, struct item *item, struct 
 
     bool has_changed = editor.tally.added || editor.tally.updated || editor.tally.removed;
     if (is_spent(editor.entry) || (!item->entry && !has_changed)) {
-        if (item->entry)
-            table_remove(&keyspace->databases[item->key.database].table, item->key.hash, &item->place);
-        item->entry = NULL;
+        if (item->entry) remove_item(keyspace, item);
         entry_free(editor.heap, editor.entry);
         edit.outcome = OUTCOME_EMPTIED;
     } else {
@@ -237,6 +269,7 @@ void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key ta
 
 static void empty_database(struct keyspace *keyspace, struct database *database) {
     if (database->table.count == 0) return;
+    if (keyspace->slots && database == keyspace->databases) slot_map_empty(keyspace->slots);
     retire_table(keyspace, &database->table);
     init_database(keyspace, database);
 }
@@ -264,6 +297,10 @@ void keyspace_announce(struct keyspace *keyspace, const struct change *change) {
     emit(keyspace, change);
 }
 
+static bool is_owned(const struct keyspace *keyspace, const struct entry *entry) {
+    return slot_state_of_key(keyspace->slots, entry_key(entry)) == SLOT_OWNED;
+}
+
 struct living_scan {
     const struct keyspace *keyspace;
     table_visitor *visit;
@@ -272,7 +309,8 @@ struct living_scan {
 
 static void visit_if_living(void *context, struct entry *entry) {
     const struct living_scan *scan = context;
-    if (!keyspace_is_dead(scan->keyspace, entry)) scan->visit(scan->context, entry);
+    if (!keyspace_is_dead(scan->keyspace, entry) && is_owned(scan->keyspace, entry))
+        scan->visit(scan->context, entry);
 }
 
 uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
@@ -290,6 +328,7 @@ const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database
         size_t first = random_below(&keyspace->random, count);
         for (size_t i = 0; i < count; i++) {
             const struct entry *entry = sample[(first + i) % count];
+            if (!is_owned(keyspace, entry)) continue;
             if (!keyspace_is_dead(keyspace, entry)) return entry;
             if (!keyspace->may_delete) continue;
             struct item item = keyspace_item_of(keyspace, database, entry);

@@ -4,6 +4,7 @@
  * caller can forget to replicate one. */
 #pragma once
 
+#include "keyspace/slot.h"
 #include "keyspace/types/dictionary.h"
 #include "keyspace/usage.h"
 
@@ -28,6 +29,7 @@ struct keyspace_options {
     uint64_t seed;
     change_observer *observe;
     void *observer;
+    bool has_slots; /* They divide database 0. */
 };
 
 struct keyspace {
@@ -42,6 +44,7 @@ struct keyspace {
 
     struct keyspace_options options;
     struct database *databases;
+    struct slot_map *slots; /* NULL without `has_slots`. */
     struct random random;
     struct heap heap;
 };
@@ -103,11 +106,14 @@ static inline struct key keyspace_rename_target(const struct keyspace *keyspace,
 /* Passes on a record that changes no data. */
 void keyspace_announce(struct keyspace *keyspace, const struct change *change);
 
-/* One small step of table_scan, over the living keys. */
+/* One small step of table_scan, over the living keys of the slots that are owned. */
 uint64_t keyspace_scan(const struct keyspace *keyspace, uint16_t database, uint64_t cursor, size_t buckets,
                        table_visitor *visit, void *context);
 /* NULL if there is no living key, or so few among the dead that a bounded search found none. */
 const struct entry *keyspace_random(struct keyspace *keyspace, uint16_t database);
+
+/* Names the key that belongs to no slot, or with an empty name none. */
+void keyspace_set_local_key(struct keyspace *keyspace, struct slice name);
 
 size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */
 

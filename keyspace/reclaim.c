@@ -6,6 +6,7 @@
 enum {
     EVICTION_SAMPLE = 12,
     GARBAGE_EFFORT = 500,
+    STRAY_SCAN_EFFORT = 600,
     DEAD_FIELDS_AT_ONCE = 64,
     EFFORT_PER_FIELD = 4,
 };
@@ -24,6 +25,12 @@ struct shard_time reclaim_earliest_deadline(const struct keyspace *keyspace) {
 }
 
 static void expire_due(struct keyspace *keyspace, struct item item, size_t *effort) {
+    enum slot_state state = slot_state_of_key(keyspace->slots, item.key.name);
+    if (UNLIKELY(state != SLOT_OWNED)) {
+        keyspace->slots->has_overdue |= state == SLOT_IN_TRANSIT;
+        if (state == SLOT_FOREIGN) keyspace_delete(keyspace, &item, CAUSE_SYNC);
+        return;
+    }
     if (keyspace_is_dead(keyspace, item.entry)) {
         keyspace_expire(keyspace, &item);
         return;
@@ -59,6 +66,37 @@ bool reclaim_dead(struct keyspace *keyspace, size_t budget) {
     return false;
 }
 
+struct review {
+    const struct keyspace *keyspace;
+    size_t count;
+    const struct entry *entries[SEGMENT_BUCKETS * BUCKET_SLOTS];
+};
+
+static void review_entry(void *context, struct entry *entry) {
+    struct review *review = context;
+    if (slot_state_of_key(review->keyspace->slots, entry_key(entry)) == SLOT_FOREIGN ||
+        (int64_t)expiry_bound(entry) < review->keyspace->now.ms)
+        review->entries[review->count++] = entry;
+}
+
+bool reclaim_strays(struct keyspace *keyspace, size_t budget) {
+    assert(keyspace->may_delete);
+    struct slot_map *map = keyspace->slots;
+    for (size_t effort = 0; map && (map->stray_keys > 0 || map->needs_review); effort += STRAY_SCAN_EFFORT) {
+        if (effort >= budget) return false;
+        struct review review;
+        review.keyspace = keyspace;
+        review.count = 0;
+        map->review_cursor = table_scan(&keyspace->databases[0].table, map->review_cursor, SEGMENT_BUCKETS,
+                                        review_entry, &review);
+        if (map->review_cursor == 0) map->needs_review = false;
+        for (size_t i = 0; i < review.count; i++)
+            expire_due(keyspace, keyspace_item_of(keyspace, 0, review.entries[i]), &effort);
+        effort += EFFORT_PER_FIELD * review.count;
+    }
+    return true;
+}
+
 struct victim {
     const struct entry *entry;
     uint16_t database;
@@ -76,6 +114,7 @@ static size_t seek_victim(struct keyspace *keyspace, uint16_t database, size_t w
     struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
     size_t count = table_sample(&keyspace->databases[database].table, &keyspace->random, sample, wanted);
     for (size_t i = 0; i < count; i++) {
+        if (slot_state_of_key(keyspace->slots, entry_key(sample[i])) != SLOT_OWNED) continue;
         uint32_t idle_ticks = usage_idle_ticks(sample[i], keyspace->now);
         if (sample[i] != spared && (!victim->entry || idle_ticks > victim->idle_ticks))
             *victim = (struct victim){sample[i], database, idle_ticks};
@@ -86,7 +125,7 @@ static size_t seek_victim(struct keyspace *keyspace, uint16_t database, size_t w
 /* Returns false if there is no key to evict. */
 static bool evict_least_recent(struct keyspace *keyspace, const struct entry *spared, size_t *effort) {
     size_t stored = keyspace_count(keyspace);
-    if (stored == (spared ? 1 : 0)) return false;
+    if (stored <= (spared ? 1 : 0) + (keyspace->slots ? keyspace->slots->hidden_keys : 0)) return false;
     /* Every database has a share of the sample, or one that holds only busy keys would still lose some. */
     struct victim victim = {0};
     for (uint16_t i = 0; i < keyspace->options.database_count; i++) {
@@ -108,6 +147,8 @@ enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, siz
         if (effort >= budget) return ROOM_SOON;
         if (heap_collect(&keyspace->heap)) {
             effort += GARBAGE_EFFORT;
+        } else if (!reclaim_strays(keyspace, STRAY_SCAN_EFFORT)) {
+            effort += STRAY_SCAN_EFFORT;
         } else if (!sweep_one_group(keyspace, &effort)) {
             if (limit.policy == EVICT_NOTHING ||
                 !evict_least_recent(keyspace, find_spared(keyspace, limit.spared), &effort))

@@ -48,6 +48,7 @@ static bool apply(struct keyspace *keyspace, const struct change *change) {
     case CHANGE_FLUSHDB: keyspace_flush(keyspace, change->key.database); return true;
     case CHANGE_FLUSHALL: keyspace_flush_all(keyspace, change->cause); return true;
     case CHANGE_SWAPDB:
+        if (keyspace->slots) return false;
         if (names_database) keyspace_swap(keyspace, change->key.database, (uint16_t)change->number);
         return names_database;
     case CHANGE_TOUCH: return false;

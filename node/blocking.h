@@ -45,5 +45,7 @@ void blocking_forget(struct client *client);
 void blocking_observe(struct node *node, const struct change *change);
 /* Between units: runs again, longest waiting first, the commands whose keys have changed. */
 void blocking_serve(struct node *node);
+/* Sends away the clients that wait for keys of slots that have gone. */
+void blocking_redirect(struct node *node);
 /* Once a loop turn. Returns when it wants to be called again. */
 struct mono_time blocking_step(struct node *node);

@@ -187,7 +187,7 @@ struct mono_time client_resume(struct client *client) {
 
     enum verdict verdict = client->hold_count > 0 ? node->gate.reads : VERDICT_RUN;
     if (client->state == CLIENT_POSTPONED) verdict = gate_check(node, client->postponed_flags);
-    if (verdict == VERDICT_AWAIT_LEASE) return await_lease(client);
+    if (verdict == VERDICT_AWAIT_LEASE || verdict == VERDICT_AWAIT_MOVE) return await_lease(client);
     client->leaseless_since = (struct mono_time){0};
 
     return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;

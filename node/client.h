@@ -53,6 +53,7 @@ struct client {
     bool input_ended;
     bool has_requests; /* `input` may hold a whole one. */
 
+    bool reads_replicas;  /* READONLY */
     bool leaves_no_trace; /* CLIENT NO-TOUCH */
     enum reply_mode reply_mode;
     size_t channel_count; /* Its subscriptions to channels and patterns. */

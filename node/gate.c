@@ -18,10 +18,19 @@ static struct gate replica_gate(const struct node *node, bool has_lease) {
                          is_current || hears_primary ? VERDICT_READ_ONLY : VERDICT_AWAIT_LEASE};
 }
 
+/* It would take every key for its own, though other shards have some. */
+static bool lacks_slots(const struct node *node) {
+    const struct mandate *mandate = &node->role.mandate;
+    return mandate->topology.shard_count > 1 && !node->config.cluster_enabled &&
+           (mandate->topology.run_count > 1 || mandate->topology.runs[0].shard != mandate->shard_index);
+}
+
 void gate_update(struct node *node) {
     const struct role *role = &node->role;
     bool has_lease = !role->clustered || mono_before(node->now, role->mandate.lease_until);
-    if (!role_is_primary(role)) {
+    if (UNLIKELY(lacks_slots(node))) {
+        node->gate = (struct gate){VERDICT_NO_DATA, VERDICT_NO_DATA};
+    } else if (!role_is_primary(role)) {
         node->gate = replica_gate(node, has_lease);
     } else if (!has_lease || (role->primary && !role->primary->is_ready)) {
         node->gate = (struct gate){VERDICT_AWAIT_LEASE, VERDICT_AWAIT_LEASE};
@@ -32,6 +41,7 @@ void gate_update(struct node *node) {
     node->gate.paused = mono_before(node->now, node->pause.all_until)      ? PAUSED_ALL
                         : mono_before(node->now, node->pause.writes_until) ? PAUSED_WRITES
                                                                            : PAUSED_NOTHING;
+    node->gate.is_switching = migration_is_switching(node);
     node->copy.keyspace.may_delete = role_is_primary(role) && !node->gate.paused;
 }
 
@@ -45,6 +55,7 @@ static enum verdict check_write(const struct node *node, bool grows) {
 enum verdict gate_check(const struct node *node, unsigned flags) {
     if (UNLIKELY(node->gate.paused) && (node->gate.paused == PAUSED_ALL || flags & (WRITES | MAY_WRITE)))
         return VERDICT_AWAIT_UNPAUSE;
+    if (UNLIKELY(node->gate.is_switching) && flags & ALL_KEYS) return VERDICT_AWAIT_MOVE;
     if (flags & (WRITES | MAY_WRITE)) {
         enum verdict verdict = check_write(node, flags & (GROWS | MAY_WRITE));
         if (flags & WRITES || verdict_is_wait(verdict)) return verdict;
@@ -70,8 +81,8 @@ const char *verdict_error(enum verdict verdict) {
     static const char *const errors[] = {
         [VERDICT_READ_ONLY] = "READONLY You can't write against a read only replica.",
         [VERDICT_LOADING] = "LOADING Redis is loading the dataset in memory",
-        [VERDICT_NO_DATA] =
-            "MASTERDOWN This node holds no data: it only votes, or was removed from its cluster.",
+        [VERDICT_NO_DATA] = "MASTERDOWN This node holds no data: it only votes, was removed from its "
+                            "cluster, or needs `cluster-enabled yes`.",
         [VERDICT_TOO_FEW_REPLICAS] = "NOREPLICAS Not enough good replicas to write.",
         [VERDICT_OUT_OF_MEMORY] = "OOM command not allowed when used memory > 'maxmemory'.",
     };

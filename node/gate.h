@@ -6,6 +6,7 @@
 enum verdict {
     VERDICT_RUN,
     VERDICT_AWAIT_LEASE,
+    VERDICT_AWAIT_MOVE,     /* Slots are changing hands. */
     VERDICT_AWAIT_REPLICAS, /* One is catching up, or this one has many messages to forward. */
     VERDICT_AWAIT_UNPAUSE,
     VERDICT_AWAIT_ROOM, /* Memory is being freed, in slices. */
@@ -26,6 +27,7 @@ enum pause_kind {
 struct gate {
     enum verdict reads, writes;
     enum pause_kind paused;
+    bool is_switching;
 };
 
 /* CLIENT PAUSE. No key expires or is evicted meanwhile, though dead ones are hidden. */

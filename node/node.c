@@ -25,6 +25,8 @@ static void observe(void *context, const struct change *change) {
     node->changes_since_tidy++;
     if (node->role.primary) {
         primary_record(node->role.primary, change);
+        if (UNLIKELY(node->migration.intake) && change_is_of_databases(change->kind))
+            intake_abandon(node->migration.intake, "a flush came in between");
     } else if (UNLIKELY(!list_is_empty(&node->monitors))) {
         monitor_change(node, change);
     }
@@ -48,7 +50,8 @@ static void init_copy(struct node *node, const struct heap_source *heap_source) 
                                        .database_count = (uint16_t)node->config.databases,
                                        .seed = host_secret_number(host),
                                        .observe = observe,
-                                       .observer = node};
+                                       .observer = node,
+                                       .has_slots = node->config.cluster_enabled};
     host->fill_secret(host, &options.secret, sizeof options.secret);
     keyspace_init(&node->copy.keyspace, &options);
     shard_clock_start(&node->copy.clock, host->now(host), host->wall_ms(host));
@@ -110,7 +113,7 @@ struct cluster_options node_cluster_options(const struct node *node) {
     static_assert(COUNT_OF(node->config.peers.addresses) <= FOUNDERS_MAX, "every peer becomes a member");
     const struct config *config = &node->config;
     struct cluster_options options = {
-        .founders = {config->peers.count, .shards = (size_t)MAX(config->shards, 1)},
+        .founders = {config->peers.count, .shards = (size_t)config->shards},
         .secret = node->role.endpoint.secret,
         .failure_timeout = node->role.endpoint.failure_timeout,
         .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
@@ -141,6 +144,7 @@ static struct mono_time tidy(struct node *node) {
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 
     has_more |= !reclaim_dead(keyspace, effort);
+    has_more |= !reclaim_strays(keyspace, effort);
     node->is_making_room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
     return has_more || node->is_making_room
                ? node->now

@@ -12,6 +12,7 @@
 #include "node/estimates.h"
 #include "node/expiry_stream.h"
 #include "node/gate.h"
+#include "node/migration.h"
 #include "node/notifications.h"
 #include "node/orders.h"
 #include "node/pubsub.h"
@@ -53,6 +54,7 @@ struct node {
     struct copy copy;
     struct role role;
     struct orders orders;
+    struct migration migration;
     struct clients clients;
     struct relays relays;
     struct list monitors;

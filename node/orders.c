@@ -77,6 +77,7 @@ const char *orders_recover(struct node *node, enum order_kind kind) {
 
 const char *orders_reshard(struct node *node, const struct order *order) {
     const struct mandate *mandate = &node->role.mandate;
+    if (!node->role.clustered) return "ERR this is a single server: it was started without peers or join";
     if (order->kind == ORDER_MOVE_SLOTS && !node->role.primary)
         return "ERR only a primary moves its shard's slots";
     if (!mandate_reaches_majority(mandate, 0))

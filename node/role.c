@@ -1,5 +1,6 @@
 #include "node/role.h"
 
+#include "cluster/sharding.h"
 #include "node/config/load.h"
 #include "node/node.h"
 
@@ -18,12 +19,20 @@ void role_init(struct node *node) {
 
 void role_destroy(struct node *node) {
     struct role *role = &node->role;
+    migration_stop(node);
     if (role->primary) primary_destroy(role->primary);
     if (role->replica) replica_destroy(role->replica);
     role->primary = NULL;
     role->replica = NULL;
     node->pause = (struct pause){0};
     node->copy.keyspace.served = NULL;
+}
+
+/* Each shard has an expiry stream of its own, whichever slot its name would be in. */
+static void exempt_expiry_stream(struct node *node) {
+    const struct expiry_stream_setting *stream = &node->config.expiry_stream;
+    static_assert(sizeof stream->key <= SLOT_LOCAL_NAME_MAX + 1, "the name must fit");
+    keyspace_set_local_key(&node->copy.keyspace, slice_of(stream->max_length > 0 ? stream->key : ""));
 }
 
 static void adopt_settings(struct node *node) {
@@ -40,10 +49,12 @@ static void adopt_settings(struct node *node) {
     if (!config_load_shard(&node->config, buffer_slice(&copy->settings), &problem))
         host_log(node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
     buffer_release(&problem);
+    exempt_expiry_stream(node);
 }
 
 void role_share_settings(struct node *node) {
     if (!node->role.primary) return;
+    exempt_expiry_stream(node);
     node->role.primary->async = node->config.write_ack == WRITE_ACK_ASYNC;
     node->copy.settings.length = 0;
     config_format_shard(&node->config, &node->copy.settings);
@@ -64,8 +75,10 @@ static void become_primary(struct node *node) {
     struct role *role = &node->role;
     const struct shard *shard = mandate_shard(&role->mandate);
     if (shard->starts_empty) {
-        if (shard->epoch > 1)
-            host_log(node->host, LOG_WARNING, "Every in-sync copy was lost: the shard STARTS EMPTY");
+        const struct topology *topology = &role->mandate.topology;
+        bool is_new = shard->epoch <= topology->shard_count ||
+                      sharding_slot_count(topology, role->mandate.shard_index) == 0;
+        if (!is_new) host_log(node->host, LOG_WARNING, "Every in-sync copy was lost: the shard STARTS EMPTY");
         copy_discard(&node->copy, HISTORY_BLANK);
         shard_clock_start(&node->copy.clock, node->host->now(node->host), node->host->wall_ms(node->host));
     }
@@ -101,6 +114,7 @@ static void begin_epoch(struct node *node) {
 
 /* Only a replica is ever given to another shard, whose data has nothing to do with what we hold. */
 static void leave_shard(struct node *node) {
+    clients_close_all(&node->clients, false);
     role_destroy(node);
     if (node->copy.history != HISTORY_BLANK) copy_discard(&node->copy, HISTORY_BLANK);
 }
@@ -126,6 +140,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
     bool is_new_epoch = mandate_shard(mandate)->epoch != mandate_shard(&role->mandate)->epoch ||
                         mandate->removed != role->mandate.removed;
     bool is_new_shard = role->mandate.serial > 0 && mandate->shard_index != role->mandate.shard_index;
+    bool is_new_topology = topology->version != role->mandate.topology.version;
     bool had_enough_replicas = role_has_enough_replicas(node);
     mandate_copy(&role->mandate, mandate);
     role->endpoint.cluster = topology->cluster;
@@ -141,6 +156,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
     const struct member *primary = topology_member(topology, mandate_shard(mandate)->primary.node);
     if (role->replica && primary) role->replica->address = primary->address;
     gate_update(node);
+    if (is_new_topology || is_new_epoch) migration_obey(node);
 }
 
 void role_accept_replica(struct node *node, struct socket *socket) {
@@ -157,6 +173,8 @@ static void report(struct node *node) {
     bool is_urgent = role->report.mandate_serial != role->mandate.serial ||
                      (role->primary && (role->primary->has_news || node->gate.reads != VERDICT_RUN)) ||
                      role->report.order.kind != node->orders.standing.kind ||
+                     role->report.move_ready != node->migration.ready ||
+                     role->report.move_failed != node->migration.failed ||
                      role->report.stopping != orders_are_stopping(&node->orders);
     if (!is_urgent && mono_since(node->now, role->report.made_at) < heartbeat_interval(&role->endpoint))
         return;
@@ -166,6 +184,8 @@ static void report(struct node *node) {
                                    .history = node->copy.history,
                                    .offset = node->copy.backlog.end,
                                    .order = node->orders.standing,
+                                   .move_ready = node->migration.ready,
+                                   .move_failed = node->migration.failed,
                                    .stopping = orders_are_stopping(&node->orders)};
     if (role->primary) {
         role->report.progress_count =
@@ -183,6 +203,7 @@ struct mono_time role_step(struct node *node) {
         bool was_ready = role->primary->is_ready;
         wake_at = primary_step(role->primary, node->now);
         if (role->primary->is_ready && !was_ready) wake_at = node->now;
+        wake_at = mono_earlier(wake_at, migration_step(node));
     } else if (role->replica) {
         role->replica->keeps_copy = order_is_recovery(&node->orders.standing);
         wake_at = replica_step(role->replica, node->now);

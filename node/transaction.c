@@ -44,7 +44,10 @@ static bool is_living(const struct keyspace *keyspace, struct topic_id id) {
 bool transaction_is_intact(struct client *client) {
     LIST_EACH(link, &client->subscriber.subscriptions_of[TOPIC_WATCHED_KEY]) {
         const struct subscription *watch = subscription_of_client(link);
-        if (watch->is_marked && !is_living(&client->node->copy.keyspace, watch->topic->id)) return false;
+        const struct keyspace *keyspace = &client->node->copy.keyspace;
+        const struct slot_map *map = keyspace->slots;
+        if (map && map->states[slot_of_key(map, watch->topic->id.name)] != SLOT_OWNED) return false;
+        if (watch->is_marked && !is_living(keyspace, watch->topic->id)) return false;
     }
     return !client->transaction.is_spoiled;
 }

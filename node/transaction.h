@@ -8,7 +8,9 @@ struct transaction {
     bool is_doomed;  /* A command could not be queued. */
     bool is_spoiled; /* A watched key has changed. */
     bool is_lengthy; /* It needs a clock reading of its own. */
-    unsigned flags;  /* Of all the queued commands. */
+    bool has_slot;   /* With slots: all its keys must be in `slot`. */
+    uint16_t slot;
+    unsigned flags; /* Of all the queued commands. */
     size_t count;
     struct buffer queue; /* Made by execute_pack. */
 };

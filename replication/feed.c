@@ -34,9 +34,10 @@ static void send_message(struct feed *feed, Wire__Downstream message, struct sli
 
 static void start(struct feed *feed, bool full, struct mono_time now) {
     feed->state = full ? FEED_SYNCING : FEED_STREAMING;
-    ++*(full ? &copy_of(feed)->full_syncs_served : &copy_of(feed)->resumes_served);
+    if (!feed->move) ++*(full ? &copy_of(feed)->full_syncs_served : &copy_of(feed)->resumes_served);
     if (full) {
         snapshot_init(&feed->snapshot, &copy_of(feed)->keyspace);
+        if (feed->move) feed->snapshot.slots = &feed->primary->export.slots;
         feed->sync_began_at = now;
         feed->primary->walking = true;
     }
@@ -55,10 +56,31 @@ static bool can_resume(const struct primary *primary, const Wire__Follow *follow
     return follow->history == primary->inherited_history && follow->offset <= primary->inherited_offset;
 }
 
+/* NULL unless the feed serves the move that is under way. */
+static struct export *export_of(const struct feed *feed) {
+    struct export *export = &feed->primary->export;
+    return feed->move && feed->move == export->move && export->state != EXPORT_FAILED ? export : NULL;
+}
+
+static void begin_export(struct feed *feed, uint64_t move, struct mono_time now) {
+    struct export *export = &feed->primary->export;
+    if (move == 0 || move != export->move || export->state != EXPORT_AWAITED) {
+        link_close(&feed->link, "it asked for another move");
+        return;
+    }
+    feed->move = move;
+    export->state = EXPORT_COPYING;
+    start(feed, true, now);
+}
+
 static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mono_time now) {
     struct primary *primary = feed->primary;
     if (follow->epoch != primary->copy->history) {
         link_close(&feed->link, "it asked for another epoch");
+        return;
+    }
+    if (follow->has_move) {
+        begin_export(feed, follow->move, now);
         return;
     }
     LIST_EACH(sibling, &primary->feeds) {
@@ -85,6 +107,10 @@ static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touch
     feed->primary->acknowledgements += ack->offset > feed->acked || !feed->has_acked;
     feed->throttle.progress += ack->offset - feed->acked;
     feed->acked = ack->offset;
+    if (feed->move) {
+        if (!ack->loading && export_of(feed)) export_of(feed)->state = EXPORT_DELIVERED;
+        return;
+    }
     feed->primary->has_news |= !feed->has_acked && !ack->loading;
     feed->has_acked = !ack->loading;
 }
@@ -147,6 +173,7 @@ struct feed *feed_accept(struct primary *primary, struct socket *socket) {
 
 void feed_free(struct feed *feed) {
     link_close(&feed->link, "we are no longer its primary");
+    if (export_of(feed) && export_of(feed)->state != EXPORT_DELIVERED) export_of(feed)->state = EXPORT_FAILED;
     if (feed->state == FEED_SYNCING) snapshot_destroy(&feed->snapshot);
     buffer_release(&feed->forwarded);
     memory_free(feed->primary->endpoint->memory, feed, sizeof *feed);
@@ -158,6 +185,7 @@ static bool has_window(const struct feed *feed) {
 
 static void send_batch(struct feed *feed, const struct backlog *source, struct mono_time now) {
     struct slice records = backlog_read(source, feed->sent);
+    if (records.length > BATCH_MAX) link_close(&feed->link, "one command changed more than 2 GB");
     Wire__Batch body = WIRE__BATCH__INIT;
     body.offset = feed->sent;
     body.checksum = XXH3_64bits(records.data, records.length);
@@ -177,8 +205,9 @@ static void send_echo(struct feed *feed, struct mono_time now) {
 
 static void finish_sync(struct feed *feed, struct mono_time now) {
     host_log(feed->link.endpoint->host, LOG_NOTICE,
-             "Sent a full sync of %" PRIu64 " bytes to node %016" PRIx64 " in %" PRId64 " ms", feed->sent,
-             feed->link.peer.node, mono_since(now, feed->sync_began_at) / MILLISECOND);
+             "Sent %s of %" PRIu64 " bytes to node %016" PRIx64 " in %" PRId64 " ms",
+             feed->move ? "slots" : "a full sync", feed->sent, feed->link.peer.node,
+             mono_since(now, feed->sync_began_at) / MILLISECOND);
     snapshot_destroy(&feed->snapshot);
     feed->state = FEED_STREAMING;
     feed->sent = feed->acked = feed->snapshot_offset;
@@ -202,15 +231,20 @@ static void send_snapshot(struct feed *feed, struct mono_time now) {
     struct backlog *queue = &feed->snapshot.queue;
     for (size_t blocks = 0; blocks < SYNC_BLOCKS_PER_STEP && has_window(feed); blocks++) {
         if (feed_is_walking(feed) && (feed->walk_credit >= 0 || feed->sent == queue->end)) walk(feed);
-        if (feed->sent == queue->end) break;
+        if (feed->sent == queue->end && !feed_is_walking(feed)) break;
+        if (feed->sent == queue->end) continue;
         feed->walk_credit += (int64_t)(backlog_read(queue, feed->sent).length / 2);
         send_batch(feed, queue, now);
     }
     backlog_trim(queue, 0, feed->sent);
-    if (!feed_is_walking(feed) && feed->sent == queue->end) finish_sync(feed, now);
+    bool has_sent_all = !feed_is_walking(feed) && feed->sent == queue->end;
+    struct export *export = export_of(feed);
+    if (export) export->state = has_sent_all ? EXPORT_CAUGHT_UP : EXPORT_COPYING;
+    if (has_sent_all && (!export || export->is_frozen)) finish_sync(feed, now);
 }
 
 uint64_t feed_needed_offset(const struct feed *feed) {
+    if (feed->move) return copy_of(feed)->backlog.end;
     if (feed->state == FEED_STREAMING) return feed->acked;
     bool walked = feed->state == FEED_SYNCING && !feed_is_walking(feed);
     return walked ? feed->snapshot_offset : copy_of(feed)->backlog.end;
@@ -229,7 +263,8 @@ static void pace_writers(struct feed *feed, struct mono_time now) {
     const struct copy *copy = copy_of(feed);
     /* A stream must get close enough to rejoin the in-sync set. A sync need only not pile up. */
     struct debt_marks marks = {.high = MAX(copy->backlog_budget / 2, 8 * (uint64_t)WINDOW_BYTES),
-                               .low = feed->state == FEED_SYNCING ? WINDOW_BYTES : BACKLOG_BLOCK_BYTES};
+                               .low = feed->state == FEED_SYNCING && !feed->move ? WINDOW_BYTES
+                                                                                 : BACKLOG_BLOCK_BYTES};
     if (!throttle_update(&feed->throttle, debt_of(feed), marks, copy->backlog.end, now))
         link_close(&feed->link, "it gained nothing in 30 s, though writers were slowed to 1 MB/s");
 }
@@ -241,6 +276,8 @@ void feed_step(struct feed *feed, struct mono_time now) {
     if (!mono_before(primary->polled_at, primary->excused_until))
         link_close_if_silent(&feed->link, primary->polled_at,
                              feed->throttle.pressing ? endpoint->failure_timeout : stream_patience(endpoint));
+    if (feed->move && (!export_of(feed) || feed->snapshot.is_spoiled))
+        link_close(&feed->link, "its move is over");
     if (feed->link.state != LINK_OPEN || feed->state == FEED_NEW) return;
 
     if (feed->state == FEED_STRANDED) {
@@ -254,7 +291,7 @@ void feed_step(struct feed *feed, struct mono_time now) {
     }
     if (feed->state == FEED_SYNCING) send_snapshot(feed, now);
     const struct backlog *backlog = &primary->copy->backlog;
-    while (feed->state == FEED_STREAMING && feed->sent < backlog->end && has_window(feed))
+    while (feed->state == FEED_STREAMING && !feed->move && feed->sent < backlog->end && has_window(feed))
         send_batch(feed, backlog, now);
     if (feed->echo_at && feed->sent >= feed->echo_at) send_echo(feed, now);
     if (mono_since(now, feed->sent_at) >= heartbeat_interval(endpoint) ||
@@ -264,5 +301,6 @@ void feed_step(struct feed *feed, struct mono_time now) {
 }
 
 bool feed_has_work(const struct feed *feed) {
-    return feed->state == FEED_SYNCING && has_window(feed);
+    return feed->state == FEED_SYNCING && has_window(feed) &&
+           (feed_is_walking(feed) || feed->sent < feed->snapshot.queue.end);
 }

@@ -6,6 +6,26 @@
 #include "replication/snapshot.h"
 #include "replication/throttle.h"
 
+/* A unit that is longer cannot be sent, and costs the replicas a full sync. */
+#define BATCH_MAX (2 * GIB)
+/* Far beyond any true time, and far from overflowing. */
+#define SHARD_US_MAX ((int64_t)1 << 57)
+
+/* The source's side of a slot move: a feed whose sync covers only those slots, and ends when they are frozen.
+ */
+struct export {
+    uint64_t move; /* 0: none. The owner sets these three. */
+    struct slot_range slots;
+    bool is_frozen; /* They will change no more. */
+    enum export_state {
+        EXPORT_AWAITED,
+        EXPORT_COPYING,
+        EXPORT_CAUGHT_UP, /* All that there is has been sent. */
+        EXPORT_DELIVERED, /* Frozen, and held by the target and its replicas. */
+        EXPORT_FAILED,
+    } state;
+};
+
 enum feed_state {
     FEED_NEW,      /* The replica has not said where it stands. */
     FEED_STRANDED, /* It needs a full sync, and must leave the in-sync set first. */
@@ -18,6 +38,7 @@ struct feed {
     struct primary *primary;
     struct link link;
     enum feed_state state;
+    uint64_t move;        /* If not 0, the other end is no replica, but the target of this move. */
     bool has_acked;       /* It has loaded everything, and `acked` is its true offset. */
     uint64_t sent, acked; /* In the snapshot's queue while syncing, and then in the stream. */
     struct throttle throttle;
@@ -51,6 +72,10 @@ uint64_t feed_needed_offset(const struct feed *feed);
 
 static inline bool feed_is_walking(const struct feed *feed) {
     return feed->state == FEED_SYNCING && snapshot_is_walking(&feed->snapshot);
+}
+
+static inline bool feed_follows_changes(const struct feed *feed) {
+    return feed_is_walking(feed) || (feed->move && feed->state == FEED_SYNCING);
 }
 
 /* Whether another step could send more at once. */

@@ -19,7 +19,12 @@ void ledger_await(struct ledger *ledger, const struct identity *replicas, size_t
     ledger->awaited_count = count;
 }
 
-void ledger_confirm(struct ledger *ledger, uint64_t end) {
+uint64_t ledger_held(const struct ledger *ledger, uint64_t end) {
     for (size_t i = 0; i < ledger->awaited_count; i++) end = MIN(end, ledger->awaited[i].acked);
+    return end;
+}
+
+void ledger_confirm(struct ledger *ledger, uint64_t end) {
+    end = ledger_held(ledger, end);
     ledger->confirmed = MAX(ledger->confirmed, end);
 }

@@ -32,6 +32,10 @@ struct ledger {
 void ledger_await(struct ledger *ledger, const struct identity *replicas, size_t count, uint64_t end);
 struct awaited *ledger_find(struct ledger *ledger, struct identity replica); /* NULL unless it is awaited. */
 
+/* How far, up to `end`, every awaited replica holds the stream. Under write-ack async, `confirmed` runs
+ * ahead. */
+uint64_t ledger_held(const struct ledger *ledger, uint64_t end);
+
 /* Advances `confirmed` as far as the acknowledgements allow. */
 void ledger_confirm(struct ledger *ledger, uint64_t end);
 

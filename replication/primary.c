@@ -58,7 +58,7 @@ void primary_record(struct primary *primary, const struct change *change) {
     if (LIKELY(!primary->walking)) return;
     LIST_EACH(sibling, &primary->feeds) {
         struct feed *feed = feed_at(sibling);
-        if (feed_is_walking(feed)) snapshot_observe(&feed->snapshot, change);
+        if (feed_follows_changes(feed)) snapshot_observe(&feed->snapshot, change);
     }
 }
 
@@ -70,7 +70,7 @@ static void note_acknowledgement(struct primary *primary, const struct feed *fee
 }
 
 static void drop_feed(struct primary *primary, struct feed *feed) {
-    if (feed->state != FEED_NEW)
+    if (feed->state != FEED_NEW && !feed->move)
         host_log(primary->endpoint->host, LOG_NOTICE, "The replication link to node %016" PRIx64 " ended: %s",
                  feed->link.peer.node, feed->link.problem);
     list_remove(&feed->sibling);
@@ -108,7 +108,7 @@ struct mono_time primary_step(struct primary *primary, struct mono_time now) {
         }
         needed = MIN(needed, feed_needed_offset(feed));
         primary->write_limit = MIN(primary->write_limit, feed->throttle.write_limit);
-        primary->walking |= feed_is_walking(feed);
+        primary->walking |= feed_follows_changes(feed);
         if (feed_has_work(feed)) wake_at = now;
     }
     if (primary_is_throttled(primary)) wake_at = mono_earlier(wake_at, mono_add(now, MILLISECOND));
@@ -145,7 +145,7 @@ size_t primary_progress(struct primary *primary, struct mono_time now,
     LIST_EACH(sibling, &primary->feeds) {
         const struct feed *feed = feed_at(sibling);
         struct progress *entry =
-            feed->state == FEED_NEW ? NULL : progress_of(progress, &count, feed->link.peer);
+            feed->state == FEED_NEW || feed->move ? NULL : progress_of(progress, &count, feed->link.peer);
         if (!entry) continue;
         entry->connected = true;
         entry->streaming = feed->has_acked;

@@ -21,6 +21,7 @@ struct primary {
 
     uint64_t inherited_history, inherited_offset; /* Where the copy stood at the promotion. */
     struct list feeds;
+    struct export export;
     bool walking; /* Some feed may need to see changes. */
     uint64_t write_limit;
     struct mono_time began_at, stepped_at;

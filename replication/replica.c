@@ -1,15 +1,11 @@
 #include "replication/replica.h"
 
 #include "keyspace/replay.h"
+#include "replication/feed.h"
 #include "replication/wire.pb-c.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
-
-/* A unit is at most one request, which is at most 1 GB, with its records' headers. */
-#define BATCH_MAX (2 * GIB)
-/* Far beyond any true time, and far from overflowing. */
-#define SHARD_US_MAX ((int64_t)1 << 57)
 
 static struct host *host_of(const struct replica *replica) {
     return replica->endpoint->host;

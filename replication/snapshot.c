@@ -2,6 +2,10 @@
 
 #include "keyspace/replay.h"
 
+enum {
+    FILTERED_STEPS_MAX = 4 /* They may find nothing to copy. */
+};
+
 struct partial {
     struct list link;
     struct key key;
@@ -47,9 +51,16 @@ static void begin_key(struct snapshot *snapshot, uint16_t database, const struct
     list_append(&snapshot->partials, &partial->link);
 }
 
+static bool covers(const struct snapshot *snapshot, struct key key) {
+    return !snapshot->slots ||
+           (key.database == 0 &&
+            slot_range_has(*snapshot->slots, slot_of_key(snapshot->keyspace->slots, key.name)));
+}
+
 static void visit(void *context, struct entry *entry) {
     struct snapshot *snapshot = context;
-    begin_key(snapshot, snapshot->database, entry);
+    if (covers(snapshot, (struct key){entry_key(entry), .database = snapshot->database}))
+        begin_key(snapshot, snapshot->database, entry);
 }
 
 static const struct entry *entry_of(const struct snapshot *snapshot, struct key key) {
@@ -72,14 +83,17 @@ static void take_step(struct snapshot *snapshot) {
 void snapshot_walk(struct snapshot *snapshot) {
     struct backlog *queue = &snapshot->queue;
     size_t before = queue->tail->length;
-    while (snapshot_is_walking(snapshot) && queue->tail->length < BACKLOG_BLOCK_BYTES) take_step(snapshot);
+    for (size_t steps = 0; snapshot_is_walking(snapshot) && queue->tail->length < BACKLOG_BLOCK_BYTES &&
+                           (!snapshot->slots || steps < FILTERED_STEPS_MAX);
+         steps++)
+        take_step(snapshot);
     backlog_extend(queue, before);
     backlog_end_unit(queue);
 }
 
 static bool has_passed(const struct snapshot *snapshot, struct key key) {
-    return key.database != snapshot->database ? key.database < snapshot->database
-                                              : key.hash < snapshot->cursor;
+    return covers(snapshot, key) && (key.database != snapshot->database ? key.database < snapshot->database
+                                                                        : key.hash < snapshot->cursor);
 }
 
 /* Sends whatever the key holds now, in place of what was sent of it. */
@@ -128,6 +142,8 @@ void snapshot_observe(struct snapshot *snapshot, const struct change *change) {
         CHANGE_RENAME) { /* Either key may lie ahead of the walk, so it travels as its result. */
         resend(snapshot, change->key);
         resend(snapshot, keyspace_rename_target(snapshot->keyspace, change));
+    } else if (change_is_of_databases(change->kind) && snapshot->slots) {
+        snapshot->is_spoiled = true;
     } else if (change->kind == CHANGE_SWAPDB) {
         follow_swap(snapshot, MIN(change->key.database, (uint16_t)change->number));
     } else if (change_is_of_databases(change->kind)) {

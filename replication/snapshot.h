@@ -14,7 +14,9 @@ struct snapshot {
     struct backlog queue;
     uint16_t database; /* With `cursor`, the first position not yet walked. */
     uint64_t cursor;
-    struct list partials; /* Large keys that the walk has passed, and not yet copied whole. */
+    const struct slot_range *slots; /* If the owner sets this, only these are copied. */
+    bool is_spoiled;                /* A copy of some slots cannot follow a flush. */
+    struct list partials;           /* Large keys that the walk has passed, and not yet copied whole. */
 };
 
 void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace);
@@ -28,5 +30,5 @@ static inline bool snapshot_is_walking(const struct snapshot *snapshot) {
 /* Queues about one more block of keys. */
 void snapshot_walk(struct snapshot *snapshot);
 
-/* Must be given every change while the walk lasts. */
+/* Must be given every change while the walk lasts, and may be given later ones. */
 void snapshot_observe(struct snapshot *snapshot, const struct change *change);

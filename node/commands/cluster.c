@@ -129,7 +129,7 @@ static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
 
 static void describe_member(struct reply *reply, const struct mandate *mandate, size_t index) {
     const struct member *member = &mandate->topology.members[index];
-    const struct shard *shard = mandate_shard(mandate);
+    const struct shard *shard = &mandate->topology.shards[member->shard];
     uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
     reply_map(reply, 8);
     put_id(reply, "node", member->id);
@@ -185,6 +185,48 @@ static enum status recover(struct call *call) {
         call, orders_recover(call->node, lost_majority ? ORDER_RECOVER_MAJORITY : ORDER_RECOVER_COPY));
 }
 
+static enum status add_shard(struct call *call) {
+    const struct mandate *mandate = &call->node->role.mandate;
+    struct order order = {ORDER_ADD_SHARD};
+    if (call->count % 2 != 0) return STATUS_WRONG_ARITY;
+    if (call->count / 2 - 1 > SHARD_MEMBERS_MAX) return call_fail(call, "ERR a shard has at most 16 members");
+    for (size_t i = 2; i < call->count; i += 2) {
+        int64_t port;
+        TRY(call_integer(call, i + 1, &port));
+        const struct member *member = member_at(call, i, port);
+        uint64_t incarnation = member ? mandate->present[member - mandate->topology.members] : 0;
+        if (!incarnation)
+            return call_fail(call, "ERR no member at %.*s:%.*s answers this node", QUOTED(call->args[i]),
+                             QUOTED(call->args[i + 1]));
+        order.recruits[order.recruit_count++] = (struct identity){member->id, incarnation};
+    }
+    return await_order(call, orders_reshard(call->node, &order));
+}
+
+static enum status read_below(struct call *call, size_t position, int64_t limit, uint16_t *number) {
+    int64_t value;
+    if (!number_parse(call->args[position], &value) || value < 0 || value >= limit) return STATUS_NOT_INTEGER;
+    *number = (uint16_t)value;
+    return STATUS_OK;
+}
+
+static enum status remove_shard(struct call *call) {
+    struct order order = {ORDER_REMOVE_SHARD};
+    TRY(read_below(call, 2, SHARDS_MAX, &order.shard));
+    return await_order(call, orders_reshard(call->node, &order));
+}
+
+/* Replies once the move has begun. */
+static enum status move_slots(struct call *call) {
+    struct order order = {ORDER_MOVE_SLOTS};
+    TRY(read_below(call, 2, SLOT_COUNT, &order.slots.first));
+    TRY(read_below(call, 3, SLOT_COUNT, &order.slots.last));
+    TRY(read_below(call, 4, SHARDS_MAX, &order.shard));
+    if (order.slots.first > order.slots.last)
+        return call_fail(call, "ERR the first slot comes after the last");
+    return await_order(call, orders_reshard(call->node, &order));
+}
+
 enum {
     RECONFIGURES = ADMIN | NOT_IN_SCRIPT | NOT_IN_TRANSACTION
 };
@@ -193,6 +235,9 @@ static const struct command mayfly_subcommands[] = {
     {"mayfly|status", status, 2, ADMIN},
     {"mayfly|remove", remove_member, 4, RECONFIGURES},
     {"mayfly|recover", recover, 3, RECONFIGURES},
+    {"mayfly|add-shard", add_shard, -4, RECONFIGURES},
+    {"mayfly|remove-shard", remove_shard, 3, RECONFIGURES},
+    {"mayfly|move-slots", move_slots, 5, RECONFIGURES},
     {0},
 };
 

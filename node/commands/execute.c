@@ -3,6 +3,7 @@
 #include "node/commands/vetting.h"
 #include "node/monitor.h"
 #include "node/node.h"
+#include "node/routing.h"
 
 enum {
     STACK_ARGUMENTS = 32,
@@ -30,6 +31,10 @@ static unsigned flags_of(const struct call *call) {
     bool watches = client->subscriber.counts[TOPIC_WATCHED_KEY] > 0;
     unsigned queued = client->transaction.is_doomed ? 0 : client->transaction.flags & GATE_FLAGS;
     return flags | queued | (watches ? READS : 0) | ALL_KEYS;
+}
+
+static ALWAYS_INLINE bool is_accepted(struct call *call) {
+    return vetting_accepts(call) && (LIKELY(!call->keyspace->slots) || routing_accepts(call, flags_of(call)));
 }
 
 bool execute_is_brief(const struct call *call) {
@@ -104,7 +109,7 @@ enum execution execute_request(struct call *call) {
     enum execution outcome = EXECUTION_SKIPPED;
     size_t reply_start = call->reply->bytes.length;
     client->last_command = call->command;
-    if (LIKELY(vetting_accepts(call))) {
+    if (LIKELY(is_accepted(call))) {
         unsigned flags = flags_of(call);
         bool is_queued = UNLIKELY(client->transaction.is_open) && !(flags & UNQUEUED);
         enum verdict verdict =
@@ -116,7 +121,6 @@ enum execution execute_request(struct call *call) {
             outcome = EXECUTION_RAN;
         } else if (verdict_is_wait(verdict)) {
             client_postpone(client, flags);
-            return EXECUTION_POSTPONED;
         } else if (verdict == VERDICT_RUN) {
             transaction_queue(call);
         } else {
@@ -124,6 +128,7 @@ enum execution execute_request(struct call *call) {
             vetting_reject(call, reply_start);
         }
     }
+    if (UNLIKELY(client->state == CLIENT_POSTPONED)) return EXECUTION_POSTPONED;
     if (UNLIKELY(client->reply_mode != REPLY_ON)) apply_reply_mode(client, reply_start);
     node_end_unit(call->node);
     return outcome;
@@ -157,7 +162,7 @@ bool execute_nested(struct call *call) {
     uint64_t few[STACK_ARGUMENTS];
     struct buffer spill = {.memory = call->scratch};
     hash_keys(call, room_for(call->count, sizeof few[0], few, &spill));
-    bool succeeded = vetting_accepts(call) && invoke_timed(call);
+    bool succeeded = is_accepted(call) && invoke_timed(call);
     call->hashes = NULL;
     buffer_release(&spill);
     return succeeded;
@@ -167,8 +172,7 @@ static bool retry(struct call *call) {
     struct buffer hashes = {.memory = call->scratch};
     hash_keys(call, (void *)buffer_reserve(&hashes, call->count * sizeof(uint64_t)));
     size_t reply_start = call->reply->bytes.length;
-    bool has_replied =
-        !vetting_accepts(call) || invoke_and_hold(call, call->command->flags) != STATUS_BLOCKED;
+    bool has_replied = !is_accepted(call) || invoke_and_hold(call, call->command->flags) != STATUS_BLOCKED;
     if (call->client->reply_mode == REPLY_OFF) apply_reply_mode(call->client, reply_start);
     buffer_release(&hashes);
     if (call->reply->overflowed) client_close_over_limit(call->client, "the limit on a reply");

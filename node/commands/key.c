@@ -72,6 +72,7 @@ static enum status find_both(struct call *call, struct key key, struct item *sou
 }
 
 static enum status move(struct call *call) {
+    if (call->keyspace->slots) return call_fail(call, "ERR MOVE is not allowed in cluster mode");
     struct key key = call_key(call, 1);
     struct item source = {0}, target = {0};
     TRY(call_database(call, 2, &key.database));
@@ -94,6 +95,8 @@ static enum status copy(struct call *call) {
             return STATUS_SYNTAX;
         }
     }
+    if (call->keyspace->slots && key.database != 0)
+        return call_fail(call, "ERR Copying to another database is not allowed in cluster mode");
     struct item source = {0}, target = {0};
     TRY(find_both(call, key, &source, &target));
     bool copies = source.entry && (may_replace || !target.entry);
@@ -104,6 +107,7 @@ static enum status copy(struct call *call) {
 }
 
 static enum status swapdb(struct call *call) {
+    if (call->keyspace->slots) return call_fail(call, "ERR SWAPDB is not allowed in cluster mode");
     int64_t indexes[2];
     for (size_t i = 0; i < 2; i++)
         if (!number_parse(call->args[1 + i], &indexes[i]) || indexes[i] != (int32_t)indexes[i])
@@ -127,7 +131,9 @@ static enum status randomkey(struct call *call) {
 }
 
 static enum status dbsize(struct call *call) {
-    reply_integer(call->reply, (int64_t)call->keyspace->databases[call->database].table.count);
+    const struct keyspace *keyspace = call->keyspace;
+    size_t hidden = keyspace->slots ? keyspace->slots->hidden_keys : 0;
+    reply_integer(call->reply, (int64_t)(keyspace->databases[call->database].table.count - hidden));
     return STATUS_OK;
 }
 
@@ -164,7 +170,7 @@ const struct command key_commands[] = {
     {"randomkey", randomkey, .arity = 1, .flags = READS | ALL_KEYS},
     {"dbsize", dbsize, .arity = 1, .flags = READS | ALL_KEYS | FAST},
     {"swapdb", swapdb, .arity = 3, .flags = WRITES | FAST, .categories = CATEGORY_DANGEROUS},
-    {"flushdb", flushdb, .arity = -1, .flags = WRITES, .categories = CATEGORY_DANGEROUS},
-    {"flushall", flushall, .arity = -1, .flags = WRITES, .categories = CATEGORY_DANGEROUS},
+    {"flushdb", flushdb, .arity = -1, .flags = WRITES | ALL_KEYS, .categories = CATEGORY_DANGEROUS},
+    {"flushall", flushall, .arity = -1, .flags = WRITES | ALL_KEYS, .categories = CATEGORY_DANGEROUS},
     {0},
 };

@@ -25,7 +25,6 @@ const struct setting redis_settings[] = {
     {ONLY("unixsocket", "", "Mayfly listens on TCP only")},
     {ONLY("bind-source-addr", "", "the system chooses the address from which a node dials its peers")},
     {ONLY("syslog-enabled", "no", "Mayfly logs to standard output, or to logfile")},
-    {ONLY("cluster-enabled", "no", "Mayfly does not speak the Redis Cluster protocol")},
     {ONLY("tls-port", "0", NO_TLS)},
     {ONLY("tls-replication", "no", NO_TLS)},
     {ONLY("tls-cluster", "no", NO_TLS)},

@@ -146,8 +146,11 @@ TEST(peers_are_distinct_addresses_parted_by_commas_or_spaces) {
     expect_refused("peers", "a:1,b", "entry 2 must be host:port");
     expect_refused("peers", "a:1,b:1,A:1@7", "entry 3 repeats the address of entry 1");
     expect_refused("peers", "a:1@7,a:2@7", "entry 2 repeats");
-    expect_refused("peers", "a:1 b:1 c:1 d:1 e:1 f:1 g:1 h:1 i:1 j:1 k:1 l:1 m:1 n:1 o:1 p:1 q:1",
-                   "at most 16");
+    struct buffer too_many = {.memory = &(struct memory){0}};
+    for (int port = 1; port <= CONFIG_PEERS_MAX + 1; port++) buffer_printf(&too_many, "a:%d ", port);
+    buffer_append(&too_many, (struct slice){"", 1});
+    expect_refused("peers", too_many.data, "at most 64");
+    buffer_release(&too_many);
     expect_shown_as("peers", "", "");
     expect_shown_as("join", "A:1", "a:1");
     expect_shown_as("replicaof", "::1 7001", "[::1]:7001");

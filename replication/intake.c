@@ -1,0 +1,178 @@
+#include "replication/intake.h"
+
+#include "keyspace/replay.h"
+#include "replication/wire.pb-c.h"
+
+#include <xxhash.h>
+
+static struct host *host_of(const struct intake *intake) {
+    return intake->primary->endpoint->host;
+}
+
+static void send_message(struct intake *intake, Wire__Upstream message) {
+    intake->acked_at = host_of(intake)->now(host_of(intake));
+    message.asked_at = intake->acked_at.us;
+    link_send(&intake->link, &message.base, SLICE(""));
+}
+
+static void on_opened(struct link *link) {
+    struct intake *intake = CONTAINER_OF(link, struct intake, link);
+    if (!identity_equal(link->peer, intake->source)) {
+        link_close(link, "another node, or a restarted one, answered at its address");
+        return;
+    }
+    Wire__Follow follow = WIRE__FOLLOW__INIT;
+    follow.epoch = intake->source_epoch;
+    follow.has_move = true;
+    follow.move = intake->move;
+    Wire__Upstream message = WIRE__UPSTREAM__INIT;
+    message.body_case = WIRE__UPSTREAM__BODY_FOLLOW;
+    message.follow = &follow;
+    send_message(intake, message);
+}
+
+/* The round trip bounds the difference between the clocks. While they may agree they are taken to, so that
+ * deadlines stay exact. Otherwise keys die early rather than late. */
+static bool take_start(struct intake *intake, const Wire__ClockReading *reading) {
+    if (intake->state != INTAKE_CONNECTING || !reading || reading->shard_us < 0 ||
+        reading->shard_us > SHARD_US_MAX)
+        return false;
+    const struct shard_clock *clock = &intake->primary->copy->clock;
+    int64_t least = shard_clock_microseconds(clock, intake->acked_at) - reading->shard_us;
+    int64_t most = shard_clock_microseconds(clock, host_of(intake)->now(host_of(intake))) - reading->shard_us;
+    intake->clock_offset_ms = least < 2 * MILLISECOND && most > -2 * MILLISECOND ? 0 : least / MILLISECOND;
+    intake->state = INTAKE_LOADING;
+    return true;
+}
+
+static bool has_deadline(const struct change *change) {
+    return change->number != NO_DEADLINE.ms &&
+           (change->kind == CHANGE_SET || change->kind == CHANGE_PEXPIREAT || change->kind == CHANGE_HSET ||
+            change->kind == CHANGE_HPEXPIREAT);
+}
+
+static bool convert(struct intake *intake, struct slice records) {
+    const struct slot_map *map = intake->primary->copy->keyspace.slots;
+    intake->converted.length = 0;
+    for (struct change change; records.length > 0;) {
+        if (!change_decode(&records, &change) || !change_has_key(change.kind) ||
+            change.kind == CHANGE_RENAME || change.key.database != 0)
+            return false;
+        uint16_t slot = slot_of_key(map, change.key.name);
+        if (slot == SLOT_LOCAL) continue; /* An ordinary key there, with the name of our expiry stream. */
+        if (!slot_range_has(intake->slots, slot)) return false;
+        if (has_deadline(&change)) {
+            if (__builtin_add_overflow(change.number, intake->clock_offset_ms, &change.number))
+                change.number = INT64_MAX;
+            change.number = MAX(change.number, 1);
+        }
+        change.cause = CAUSE_SYNC; /* Its events were the source's to publish. */
+        change_encode(&intake->converted, &change);
+    }
+    return true;
+}
+
+static bool take_batch(struct intake *intake, const Wire__Batch *batch, struct slice records) {
+    struct copy *copy = intake->primary->copy;
+    if (intake->state != INTAKE_LOADING || batch->offset != intake->latest.received ||
+        XXH3_64bits(records.data, records.length) != batch->checksum || !convert(intake, records))
+        return false;
+    if (!intake->may_write) {
+        intake_abandon(intake, "this primary has no lease");
+        return true;
+    }
+    bool applied = replay_apply(&copy->keyspace, buffer_slice(&intake->converted));
+    backlog_end_unit(&copy->backlog);
+    intake->latest = (struct intake_mark){batch->offset + records.length, copy->backlog.end};
+    return applied;
+}
+
+static bool take_seal(struct intake *intake, const Wire__Loaded *loaded) {
+    if (intake->state != INTAKE_LOADING) return false;
+    intake->state = INTAKE_SEALED;
+    intake->latest.sealed = true;
+    intake->sealed_offset = loaded->offset;
+    return true;
+}
+
+static bool take_message(struct intake *intake, const Wire__Downstream *message, struct slice payload) {
+    switch (message->body_case) {
+    case WIRE__DOWNSTREAM__BODY_START: return take_start(intake, message->clock);
+    case WIRE__DOWNSTREAM__BODY_BATCH: return take_batch(intake, message->batch, payload);
+    case WIRE__DOWNSTREAM__BODY_LOADED: return take_seal(intake, message->loaded);
+    default: return true;
+    }
+}
+
+static void on_message(struct link *link, const void *message, struct slice payload) {
+    if (!take_message(CONTAINER_OF(link, struct intake, link), message, payload))
+        link_close(link, "it sent a message that made no sense");
+}
+
+static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downstream__descriptor, BATCH_MAX,
+                                              on_opened, on_message};
+
+struct intake *intake_create(struct intake plan) {
+    struct memory *memory = plan.primary->endpoint->memory;
+    struct intake *intake = memory_allocate(memory, sizeof *intake);
+    *intake = plan;
+    intake->converted.memory = memory;
+    /* The strays that were deleted to make way must be gone from the replicas too. */
+    intake->latest.offset = plan.primary->copy->backlog.end;
+    return intake;
+}
+
+void intake_destroy(struct intake *intake) {
+    link_close(&intake->link, "the move is over");
+    buffer_release(&intake->converted);
+    memory_free(intake->converted.memory, intake, sizeof *intake);
+}
+
+void intake_abandon(struct intake *intake, const char *problem) {
+    if (intake->state >= INTAKE_SEALED) return;
+    link_close(&intake->link, problem);
+    intake->state = INTAKE_FAILED;
+    host_log(host_of(intake), LOG_WARNING, "Gave up taking in slots %u-%u: %s", intake->slots.first,
+             intake->slots.last, problem);
+}
+
+static void acknowledge(struct intake *intake) {
+    Wire__Ack ack = WIRE__ACK__INIT;
+    ack.loading = !intake->held.sealed;
+    ack.offset = intake->held.sealed ? intake->sealed_offset : intake->held.received;
+    Wire__Upstream message = WIRE__UPSTREAM__INIT;
+    message.body_case = WIRE__UPSTREAM__BODY_ACK;
+    message.ack = &ack;
+    send_message(intake, message);
+}
+
+/* One mark is awaited at a time, or a steady flow would keep the latest for ever out of reach. */
+static bool advance(struct intake *intake) {
+    struct intake_mark before = intake->held;
+    uint64_t held = ledger_held(&intake->primary->ledger, intake->primary->copy->backlog.end);
+    if (held >= intake->awaited.offset) {
+        intake->held = held >= intake->latest.offset ? intake->latest : intake->awaited;
+        intake->awaited = intake->latest;
+    }
+    return intake->held.received != before.received || intake->held.sealed != before.sealed;
+}
+
+struct mono_time intake_step(struct intake *intake, struct mono_time now) {
+    struct endpoint *endpoint = intake->primary->endpoint;
+    link_close_if_silent(&intake->link, intake->stepped_at, stream_patience(endpoint));
+    intake->stepped_at = now;
+    if (intake->link.state == LINK_CLOSED && intake->state == INTAKE_CONNECTING) {
+        /* The source may hear of the move later than we did. */
+        if (redial_is_due(&intake->redial, endpoint, now))
+            link_dial(&intake->link, endpoint, &protocol, &intake->address);
+        return intake->redial.at;
+    }
+    if (intake->link.state == LINK_CLOSED) {
+        intake_abandon(intake, intake->link.problem);
+        return MONO_NEVER;
+    }
+    int64_t interval = heartbeat_interval(endpoint);
+    if (intake->state == INTAKE_CONNECTING) return mono_add(now, interval);
+    if (advance(intake) || mono_since(now, intake->acked_at) >= interval) acknowledge(intake);
+    return mono_add(intake->acked_at, interval);
+}
