@@ -158,12 +158,13 @@ struct mono_time node_step(struct node *node) {
         wake_at = mono_earlier(wake_at, node->gate.paused == PAUSED_ALL ? node->pause.all_until
                                                                         : node->pause.writes_until);
     wake_at = mono_earlier(wake_at, tidy(node));
+    stats_note_work(node, STALL_EXPIRE_CYCLE);
     node->changes_since_tidy = 0;
     node_end_unit(node);
     pubsub_step(node);
     wake_at = mono_earlier(wake_at, blocking_step(node));
     wake_at = mono_earlier(wake_at, tracking_step(node));
-    wake_at = mono_earlier(wake_at, stats_step(node));
+    stats_step(node);
     wake_at = mono_earlier(wake_at, clients_close_forgotten(&node->clients));
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */

@@ -1,6 +1,5 @@
 /* SENTINEL, and what ROLE and INFO say on the Sentinel port. */
 #include "node/commands/families.h"
-#include "node/commands/info.h"
 #include "node/node.h"
 
 #include <stdio.h>
@@ -254,22 +253,6 @@ static enum status role(struct call *call) {
     reply_array(call->reply, 1);
     reply_text(call->reply, call->node->config.sentinel_master_name);
     return STATUS_OK;
-}
-
-void info_sentinel(struct node *node, struct buffer *text) {
-    const struct survey *survey = &node->sentinel.announced; /* So that a switchover raises no alarm. */
-    info_number(text, "sentinel_masters", survey->count > 0);
-    info_number(text, "sentinel_tilt", 0);
-    info_number(text, "sentinel_tilt_since_seconds", -1);
-    info_number(text, "sentinel_running_scripts", 0);
-    info_number(text, "sentinel_scripts_queue_length", 0);
-    info_number(text, "sentinel_simulate_failure_flags", 0);
-    if (survey->count == 0) return;
-    const struct instance *primary = survey->instances;
-    info_field(text, "master0", "name=%s,status=%s,address=%s:%u,slaves=%zu,sentinels=%zu",
-               node->config.sentinel_master_name, primary->down ? "sdown" : "ok", primary->address.host,
-               primary->address.port, survey_count(survey, INSTANCE_SLAVE),
-               survey_count(survey, INSTANCE_SENTINEL) + 1);
 }
 
 static const struct command sentinel_subcommands[] = {
