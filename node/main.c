@@ -1,9 +1,8 @@
 /* mayfly-server [CONFIG-FILE] [--setting value ...] */
-#include "node/config/load.h"
-#include "node/io/files.h"
+#include "node/config/setup.h"
+#include "node/io/disk.h"
 #include "node/io/server.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,33 +22,22 @@ static bool is_flag(const char *argument, const char *short_name, const char *lo
     return strcmp(argument, short_name) == 0 || strcmp(argument, long_name) == 0;
 }
 
-static bool load_file(struct config *config, const char *path, struct buffer *problem) {
-    struct buffer text = {.memory = problem->memory};
-    int error = file_read(AT_FDCWD, path, &text);
-    if (error) buffer_printf(problem, "cannot read %s: %s", path, uv_strerror(-error));
-    bool loaded = !error && config_load_text(config, buffer_slice(&text), path, problem);
-    buffer_release(&text);
-    return loaded;
-}
-
-static bool configure(struct config *config, size_t count, char **arguments, struct buffer *problem) {
-    config_set_defaults(config);
-    size_t files = count > 0 && arguments[0][0] != '-';
-    if (files > 0 && !load_file(config, arguments[0], problem)) return false;
-    return config_load_flags(config, count - files, arguments + files, problem) &&
-           config_finish(config, problem);
+static bool run(size_t count, char **arguments, struct buffer *problem) {
+    struct setup *setup = setup_create(&blocking_disk, problem);
+    bool served = setup_load(setup, count, arguments) && server_run(&setup->config, problem);
+    setup_destroy(setup);
+    return served;
 }
 
 int main(int argc, char **argv) {
     struct buffer text = {.memory = &(struct memory){0}};
-    struct config config;
     int status = EXIT_SUCCESS;
     if (argc > 1 && is_flag(argv[1], "-v", "--version")) {
         puts("mayfly-server " MAYFLY_VERSION);
     } else if (argc > 1 && is_flag(argv[1], "-h", "--help")) {
         config_format_help(&text);
         printf("%s%.*s", usage, (int)text.length, text.data);
-    } else if (!configure(&config, (size_t)argc - 1, argv + 1, &text) || !server_run(&config, &text)) {
+    } else if (!run((size_t)argc - 1, argv + 1, &text)) {
         fprintf(stderr, "mayfly-server: %.*s\n", (int)text.length, text.data);
         status = EXIT_FAILURE;
     }

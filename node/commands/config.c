@@ -1,7 +1,10 @@
-/* CONFIG GET and CONFIG SET. */
+/* CONFIG and its subcommands. */
 #include "keyspace/base/glob.h"
+#include "node/commands/errand.h"
 #include "node/commands/families.h"
-#include "node/config/load.h"
+#include "node/config/finish.h"
+#include "node/config/rewrite.h"
+#include "node/config/settings.h"
 #include "node/node.h"
 
 static bool is_asked_for(const struct call *call, const char *name) {
@@ -29,50 +32,106 @@ static enum status config_get(struct call *call) {
     return STATUS_OK;
 }
 
-static bool change_setting(const struct call *call, size_t position, struct config *config,
-                           struct buffer *problem) {
-    const struct setting *setting = setting_find(call->args[position]);
-    const char *refusal = NULL;
+/* What one CONFIG SET is about to do. */
+struct revision {
+    struct config config;
+    bool concerns_shard, sets_password;
+};
+
+static const char *refusal_of(const struct call *call, size_t position, const struct setting *setting) {
+    if (setting->flags & SETTING_FIXED) return "can't set immutable config";
     for (size_t earlier = 2; earlier < position; earlier += 2)
-        if (setting_find(call->args[earlier]) == setting) refusal = "duplicate parameter";
-    if (setting->flags & SETTING_FIXED) refusal = "can't set immutable config";
-    if (setting->flags & SETTING_SHARD && !role_is_primary(&call->node->role))
-        refusal = "this setting belongs to the whole shard: set it on the primary";
-    if (!refusal)
-        return setting_parse(setting, config, call->args[position + 1], problem) &&
-               config_finish(config, problem);
-    buffer_append(problem, slice_of(refusal));
-    return false;
+        if (setting_find(call->args[earlier]) == setting) return "duplicate parameter";
+    if (!(setting->flags & SETTING_SHARD)) return NULL;
+    if (!role_is_primary(&call->node->role))
+        return "this setting belongs to the whole shard: set it on the primary";
+    return call->node->gate.reads == VERDICT_RUN ? NULL
+                                                 : "this setting belongs to the whole shard, and this node "
+                                                   "is not sure that it is still the primary";
+}
+
+static bool revise(const struct call *call, size_t position, struct revision *revision,
+                   struct buffer *problem) {
+    const struct setting *setting = setting_find(call->args[position]);
+    struct config *config = &revision->config;
+    const char *refusal = refusal_of(call, position, setting);
+    if (refusal) buffer_append(problem, slice_of(refusal));
+    if (refusal || !setting_parse(setting, config, call->args[position + 1], problem)) return false;
+    revision->concerns_shard |= (setting->flags & SETTING_SHARD) != 0;
+    if (setting->offset != offsetof(struct config, requirepass)) return config_finish(config, problem);
+    revision->sets_password = true;
+    return config_check_exposure(config, !config->requirepass[0] && call->node->acl.default_user->is_on,
+                                 problem);
+}
+
+/* The settings travel ahead of the record, so a replica that has confirmed it has them. */
+static void share_with_replicas(struct call *call) {
+    struct node *node = call->node;
+    role_share_settings(node);
+    if (!node->role.primary) return;
+    keyspace_announce(call->keyspace, &(struct change){.kind = CHANGE_CONFIG});
+    /* ALL_KEYS would hold up the settings that are this node's own too. EXEC holds its whole reply itself. */
+    if (!call_is_nested(call)) client_hold(call->client, call->reply->bytes.length, node->copy.backlog.end);
 }
 
 /* All of the changes, or none. */
 static enum status config_set(struct call *call) {
+    struct node *node = call->node;
     if (call->count % 2 != 0) return STATUS_SYNTAX;
     for (size_t i = 2; i < call->count; i += 2)
         if (!setting_find(call->args[i]))
             return call_fail(call, "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                              QUOTED(call->args[i]));
 
-    struct config config = call->node->config;
-    struct buffer problem = {.memory = call->scratch};
-    for (size_t i = 2; i < call->count; i += 2) {
-        if (change_setting(call, i, &config, &problem)) continue;
-        call_fail(call, "ERR CONFIG SET failed (possibly related to argument '%.*s') - %.*s",
-                  QUOTED(call->args[i]), (int)problem.length, problem.data);
-        buffer_release(&problem);
-        return STATUS_FAILED;
-    }
-    call->node->config = config;
-    role_share_settings(call->node);
-    gate_update(call->node);
+    struct revision revision = {node->config};
+    for (size_t i = 2; i < call->count; i += 2)
+        if (!revise(call, i, &revision, call->words))
+            return call_fail(call, "ERR CONFIG SET failed (possibly related to argument '%.*s') - %.*s",
+                             QUOTED(call->args[i]), (int)call->words->length, call->words->data);
+    node->config = revision.config;
+    acl_obey_settings(node, revision.sets_password);
+    if (revision.concerns_shard) share_with_replicas(call);
+    gate_update(node);
     reply_ok(call->reply);
     return STATUS_OK;
 }
 
+static bool rewrite_file(struct errand *errand, const struct disk *disk) {
+    buffer_append(&errand->problem, SLICE("Rewriting config file: "));
+    return config_rewrite(&errand->config, buffer_slice(&errand->text), disk, &errand->problem);
+}
+
+static enum status rewrite(struct call *call) {
+    static const struct errand_steps steps = {rewrite_file};
+    if (!call->node->config.file[0])
+        return call_fail(call, "ERR The server is running without a config file");
+    return errand_start(call, &steps);
+}
+
+static enum status resetstat(struct call *call) {
+    stats_reset(call->node);
+    memset(call->node->acl.denials.totals, 0, sizeof call->node->acl.denials.totals);
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status help(struct call *call) {
+    static const char *const lines[] = {"GET <pattern> [<pattern> ...]",
+                                        "    The settings whose names match, with their values.",
+                                        "SET <name> <value> [<name> <value> ...]",
+                                        "    Changes all of these settings, or none.",
+                                        "RESETSTAT",
+                                        "    Sets the counters of INFO back to zero.",
+                                        "REWRITE",
+                                        "    Saves the running settings in this node's config file.",
+                                        NULL};
+    return call_help(call, lines);
+}
+
 static const struct command config_subcommands[] = {
-    {"config|get", config_get, -3, ADMIN},
-    {"config|set", config_set, -4, ADMIN},
-    {0},
+    {"config|get", config_get, -3, ADMIN | NOT_IN_SCRIPT},     {"config|help", help, 2},
+    {"config|resetstat", resetstat, 2, ADMIN | NOT_IN_SCRIPT}, {"config|rewrite", rewrite, 2, ERRAND_FLAGS},
+    {"config|set", config_set, -4, ADMIN | NOT_IN_SCRIPT},     {0},
 };
 
 const struct command config_commands[] = {

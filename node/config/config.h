@@ -24,6 +24,36 @@ enum on_total_loss {
     ON_TOTAL_LOSS_EMPTY,
 };
 
+enum pubsub_default {
+    PUBSUB_ALL_CHANNELS,
+    PUBSUB_NO_CHANNELS,
+};
+
+enum supervised {
+    SUPERVISED_NO,
+    SUPERVISED_AUTO,
+    SUPERVISED_SYSTEMD,
+};
+
+enum loglevel {
+    LOGLEVEL_DEBUG,
+    LOGLEVEL_VERBOSE,
+    LOGLEVEL_NOTICE,
+    LOGLEVEL_WARNING,
+    LOGLEVEL_NOTHING,
+};
+
+enum output_class {
+    OUTPUT_NORMAL,
+    OUTPUT_REPLICA, /* Without effect: replicas share the backlog. */
+    OUTPUT_PUBSUB,
+    OUTPUT_CLASSES,
+};
+
+struct output_limit {
+    int64_t hard, soft, soft_seconds; /* A size of 0: no limit. */
+};
+
 struct bind_list {
     size_t count;
     struct bind_address {
@@ -56,6 +86,7 @@ struct config {
     int64_t maxclients;
     int64_t maxmemory_clients;
     int64_t client_query_buffer_limit;
+    struct output_limit client_output_buffer_limit[OUTPUT_CLASSES];
     int64_t tcp_keepalive; /* Seconds. */
     int64_t timeout;       /* Seconds. */
     int64_t tracking_table_max_keys;
@@ -82,6 +113,7 @@ struct config {
     int64_t shards;
     int64_t cluster_port;
     char cluster_secret[CONFIG_SECRET_MAX + 1];
+    char masterauth[CONFIG_SECRET_MAX + 1];
     int64_t failure_timeout; /* Milliseconds. */
     int64_t write_ack;       /* enum write_ack */
     int64_t on_total_loss;   /* enum on_total_loss */
@@ -94,7 +126,18 @@ struct config {
     char sentinel_password[CONFIG_SECRET_MAX + 1];
     int64_t primary_port; /* 0: off. */
 
+    char aclfile[CONFIG_PATH_MAX + 1];
+    int64_t acl_pubsub_default; /* enum pubsub_default */
+    int64_t acllog_max_len;
+
+    bool daemonize;
+    int64_t supervised; /* enum supervised */
+    char pidfile[CONFIG_PATH_MAX + 1];
+    char logfile[CONFIG_PATH_MAX + 1];
+    int64_t loglevel; /* enum loglevel */
+
     struct inert_values inert;
+    char file[CONFIG_PATH_MAX + 1]; /* From which these were read, if any. */
 };
 
 static inline bool config_is_clustered(const struct config *config) {

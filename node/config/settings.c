@@ -12,6 +12,11 @@ static const char *const write_acks[] = {
     [WRITE_ACK_REPLICAS] = "replicas", [WRITE_ACK_ASYNC] = "async", NULL};
 static const char *const total_losses[] = {
     [ON_TOTAL_LOSS_WAIT] = "wait", [ON_TOTAL_LOSS_EMPTY] = "empty", NULL};
+static const char *const pubsub_defaults[] = {
+    [PUBSUB_ALL_CHANNELS] = "allchannels", [PUBSUB_NO_CHANNELS] = "resetchannels", NULL};
+static const char *const supervisors[] = {
+    [SUPERVISED_NO] = "no", [SUPERVISED_AUTO] = "auto", [SUPERVISED_SYSTEMD] = "systemd", NULL};
+static const char *const loglevels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
 
 /* clang-format off */
 const struct setting settings[] = {
@@ -34,6 +39,9 @@ const struct setting settings[] = {
      "Limit on all clients' buffers together; 0 for none", RANGE(0, INT64_MAX)},
     {"client-query-buffer-limit", &setting_bytes, FIELD(client_query_buffer_limit), "1gb",
      "Limit on one client's unprocessed input", RANGE(MIB, GIB)},
+    {"client-output-buffer-limit", &setting_output_limits, FIELD(client_output_buffer_limit),
+     "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
+     "CLASS HARD SOFT SECONDS: limits on one client's unread output; 0 for none"},
     {"tcp-keepalive", &setting_integer, FIELD(tcp_keepalive), "300",
      "Idle seconds before a client's connection is probed; 0 for never", RANGE(0, INT32_MAX)},
     {"timeout", &setting_integer, FIELD(timeout), "0",
@@ -81,6 +89,9 @@ const struct setting settings[] = {
      "Port for peers; 0 for port + 10000", SETTING_FIXED, RANGE(0, UINT16_MAX)},
     {"cluster-secret", &setting_text, FIELD(cluster_secret), "",
      "Secret that peers must know", SETTING_FIXED | SETTING_SECRET | SETTING_HIDDEN, RANGE(0, CONFIG_SECRET_MAX)},
+    {"masterauth", &setting_text, FIELD(masterauth), "",
+     "Serves as cluster-secret if that is not set", SETTING_FIXED | SETTING_SECRET | SETTING_HIDDEN,
+     RANGE(0, CONFIG_SECRET_MAX), .aliases = {"primaryauth"}},
     {"failure-timeout", &setting_integer, FIELD(failure_timeout), "1000",
      "Milliseconds of silence or lag before a node counts as failed", SETTING_FIXED, RANGE(50, 60000)},
     {"write-ack", &setting_choice, FIELD(write_ack), "replicas",
@@ -105,6 +116,24 @@ const struct setting settings[] = {
      RANGE(0, CONFIG_SECRET_MAX)},
     {"primary-port", &setting_port, FIELD(primary_port), "off",
      "Port whose connections reach the primary, whichever node that is", SETTING_FIXED, RANGE(0, UINT16_MAX)},
+
+    {"aclfile", &setting_text, FIELD(aclfile), "",
+     "File of users, for start-up, ACL LOAD and ACL SAVE", SETTING_FIXED, RANGE(0, CONFIG_PATH_MAX)},
+    {"acl-pubsub-default", &setting_choice, FIELD(acl_pubsub_default), "resetchannels",
+     "The channels that a new user starts with", .choices = pubsub_defaults},
+    {"acllog-max-len", &setting_integer, FIELD(acllog_max_len), "128",
+     "Denials that ACL LOG keeps", RANGE(0, INT64_MAX)},
+
+    {"daemonize", &setting_switch, FIELD(daemonize), "no",
+     "Go into the background once ready", SETTING_FIXED},
+    {"supervised", &setting_choice, FIELD(supervised), "no",
+     "Whether to tell systemd that the node is ready", SETTING_FIXED, .choices = supervisors},
+    {"pidfile", &setting_text, FIELD(pidfile), "",
+     "File that holds the process id while the node runs", SETTING_FIXED, RANGE(0, CONFIG_PATH_MAX)},
+    {"logfile", &setting_text, FIELD(logfile), "",
+     "File to append the log to, in place of standard output", SETTING_FIXED, RANGE(0, CONFIG_PATH_MAX)},
+    {"loglevel", &setting_choice, FIELD(loglevel), "notice",
+     "The least that is logged", .choices = loglevels},
     {0},
 };
 /* clang-format on */

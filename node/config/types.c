@@ -1,4 +1,4 @@
-/* The plain types. The others are in events.c, inert.c and lists.c. */
+/* The plain types. The others have files of their own. */
 #include "node/config/types.h"
 
 #include "keyspace/base/number.h"

@@ -10,20 +10,21 @@ struct setting_type {
     bool is_list; /* A file or a flag may give several words, which reach `parse` joined by spaces. */
 };
 
-extern const struct setting_type setting_switch;   /* bool: yes or no. */
-extern const struct setting_type setting_integer;  /* int64_t */
-extern const struct setting_type setting_bytes;    /* int64_t, with a unit such as mb. */
-extern const struct setting_type setting_choice;   /* int64_t: an index into the choices. */
-extern const struct setting_type setting_text;     /* char[maximum + 1] */
-extern const struct setting_type setting_name;     /* The same, but one plain word. */
-extern const struct setting_type setting_port;     /* int64_t: 0 for off, or if in range CONFIG_PORT_AUTO. */
-extern const struct setting_type setting_events;   /* int64_t: enum notify_flags. */
-extern const struct setting_type setting_binds;    /* struct bind_list */
-extern const struct setting_type setting_peers;    /* struct peer_list */
-extern const struct setting_type setting_member;   /* struct address */
-extern const struct setting_type setting_stream;   /* struct expiry_stream_setting */
-extern const struct setting_type setting_inert;    /* struct inert_values */
-extern const struct setting_type setting_constant; /* The same, but only the default is accepted. */
+extern const struct setting_type setting_switch;  /* bool: yes or no. */
+extern const struct setting_type setting_integer; /* int64_t */
+extern const struct setting_type setting_bytes;   /* int64_t, with a unit such as mb. */
+extern const struct setting_type setting_choice;  /* int64_t: an index into the choices. */
+extern const struct setting_type setting_text;    /* char[maximum + 1] */
+extern const struct setting_type setting_name;    /* The same, but one plain word. */
+extern const struct setting_type setting_port;    /* int64_t: 0 for off, or if in range CONFIG_PORT_AUTO. */
+extern const struct setting_type setting_events;  /* int64_t: enum notify_flags. */
+extern const struct setting_type setting_binds;   /* struct bind_list */
+extern const struct setting_type setting_peers;   /* struct peer_list */
+extern const struct setting_type setting_member;  /* struct address */
+extern const struct setting_type setting_stream;  /* struct expiry_stream_setting */
+extern const struct setting_type setting_output_limits; /* struct output_limit[OUTPUT_CLASSES] */
+extern const struct setting_type setting_inert;         /* struct inert_values */
+extern const struct setting_type setting_constant;      /* The same, but only the default is accepted. */
 
 const char *config_inert_value(const struct inert_values *values, const char *name); /* NULL if not given. */
 

@@ -163,3 +163,60 @@ def test_a_log_that_nobody_reads_stops_nothing(servers):
 
 def test_the_standard_streams_may_be_closed(servers):
     assert launch(servers, preexec_fn=lambda: os.closerange(0, 2)) == 0
+
+
+def test_a_file_written_for_redis_gets_one_notice_and_a_word_on_snapshots(servers, tmp_path):
+    file = tmp_path / "redis.conf"
+    file.write_text("hz 10\nio-threads 4\nappendonly no\ndbfilename dump.rdb\nslave-serve-stale-data yes\n")
+    log = servers.mayfly(str(file)).log()
+    assert re.findall("no effect here: (.*)", log) == ["hz, io-threads, dbfilename"]
+    assert "Redis would save snapshots" in log
+    assert "snapshots" not in servers.mayfly(str(file), save="").log()
+    assert "hz" not in servers.mayfly().log()
+
+
+def test_includes_take_wildcards(servers, tmp_path):
+    (tmp_path / "1.part").write_text("timeout 100\nmaxclients 50")
+    (tmp_path / "2.part").write_text("timeout 200")
+    file = tmp_path / "mayfly.conf"
+    file.write_text(f"include {tmp_path}/*.part\ninclude {tmp_path}/*.none\n")
+    client = servers.mayfly(str(file)).client()
+    assert client.config_get("timeout", "maxclients") == {"timeout": "200", "maxclients": "50"}
+
+
+def test_a_daemon_is_ready_when_its_command_returns_and_its_log_may_be_rotated(servers, port, tmp_path):
+    pidfile, log = tmp_path / "pid", tmp_path / "log"
+    command = ["--port", port, "--dir", tmp_path, "--daemonize=yes", "--pidfile=pid", "--logfile=log"]
+    assert run(*command).returncode == 0
+    pid = int(pidfile.read_text())
+    try:
+        assert servers.enter_context(Connection(port)).call("PING") == "PONG"
+        second = run(*command)
+        assert second.returncode == 1
+        assert "in use" in second.stderr
+        assert int(pidfile.read_text()) == pid
+        wait_until(lambda: "Ready to accept" in log.read_text(), "it logs")
+        log.rename(tmp_path / "log.1")
+    finally:
+        os.kill(pid, signal.SIGTERM)
+    wait_until(lambda: not pidfile.exists(), "it stops")
+    assert "Stopped" in log.read_text()
+
+
+def test_a_logfile_that_cannot_be_written_is_named(refusal):
+    assert "absent/log" in refusal("--logfile", "absent/log")
+
+
+def test_systemd_is_told_when_the_node_is_ready(servers, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
+        supervisor.bind(str(tmp_path / "notify"))
+        supervisor.settimeout(PATIENCE)
+        launcher = ["env", f"NOTIFY_SOCKET={tmp_path}/notify"]
+        servers.mayfly(launcher=launcher, supervised="systemd", daemonize="yes")
+        assert supervisor.recv(100) == b"READY=1\n"
+
+
+def test_loglevel_leaves_out_notices(server):
+    server.client().config_set("loglevel", "warning")
+    server.stop()
+    assert "Stopped" not in server.log()

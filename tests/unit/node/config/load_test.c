@@ -9,7 +9,8 @@ static struct buffer problem = {.memory = &memory};
 static bool load_slice(struct slice text) {
     config_set_defaults(&config);
     problem.length = 0;
-    return config_load_text(&config, text, "my.conf", &problem) && config_finish(&config, &problem);
+    return config_load_text(&config, text, "my.conf", &problem) && config_finish(&config, &problem) &&
+           config_check_exposure(&config, !config.requirepass[0], &problem);
 }
 
 static bool load(const char *text) {
@@ -21,7 +22,7 @@ static bool load_flags(char *const *flags) {
     while (flags[count]) count++;
     config_set_defaults(&config);
     problem.length = 0;
-    return config_load_flags(&config, count, flags, &problem);
+    return loader_read_flags(&(struct loader){&config, &problem}, count, flags);
 }
 
 #define LOAD_FLAGS(...) load_flags((char *[]){__VA_ARGS__, NULL})
@@ -88,6 +89,9 @@ TEST(flags_take_each_form_that_redis_server_does) {
 
     assert_true(LOAD_FLAGS("--requirepass", "a", "--requirepass", "", "--peers=", "--port", "1"));
     assert_string_equal(config.requirepass, "");
+
+    assert_true(LOAD_FLAGS("--save", "--port", "7", "--save", "", "--save"));
+    assert_int_equal(config.port, 7);
 }
 
 TEST(a_bad_flag_is_named_with_its_cause) {
@@ -110,6 +114,9 @@ TEST(listening_beyond_loopback_needs_a_password_and_in_a_cluster_a_secret) {
     assert_true(load("bind *\nrequirepass hunter2"));
     assert_true(load("bind *\npeers a:6379\nrequirepass hunter2\ncluster-secret hunter2"));
     assert_true(load("bind *\npeers a:6379\nprotected-mode no"));
+    assert_true(load("bind *\npeers a:6379\nrequirepass hunter2\nmasterauth hunter2"));
+    assert_true(load("cluster-secret own\nmasterauth hunter2"));
+    assert_string_equal(config.cluster_secret, "own");
 }
 
 TEST(only_a_cluster_needs_a_cluster_port) {
