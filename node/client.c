@@ -40,15 +40,21 @@ void client_recycle(struct buffer *buffer) {
         buffer_release(buffer);
 }
 
+static size_t reply_limit(const struct config *config) {
+    int64_t budget = config->maxmemory_clients, hard = config->client_output_buffer_limit[OUTPUT_NORMAL].hard;
+    return (size_t)(budget > 0 && hard > 0 ? MIN(budget, hard) : MAX(budget, hard));
+}
+
 /* Returns what is left of `input`. */
 static struct slice run_requests(struct client *client, struct slice input) {
     const char *start = input.data;
     client->has_requests = true;
-    client->reply.limit = (size_t)client->node->config.maxmemory_clients;
+    client->reply.limit = reply_limit(&client->node->config);
     while (client->has_requests && client_can_run(client) && input.data - start < RESUME_BYTES)
         client->has_requests = dispatch_batch(client, &input);
     if (client->reply.overflowed)
-        client_close_over_limit(client, "the limit on a reply: 1 GB, or maxmemory-clients");
+        client_close_over_limit(
+            client, "the limit on a reply: 1 GB, maxmemory-clients or client-output-buffer-limit");
     clients_enforce_budget(client->pool);
     return input;
 }
@@ -210,18 +216,38 @@ void client_hold(struct client *client, size_t position, uint64_t offset) {
     }
 }
 
+static bool passes(size_t bytes, int64_t limit) {
+    return limit > 0 && bytes > (size_t)limit;
+}
+
+bool client_could_not_take(const struct node *node, size_t bytes) {
+    return passes(bytes, node->config.client_output_buffer_limit[OUTPUT_PUBSUB].hard);
+}
+
+static bool has_too_much_unread(struct client *client) {
+    const struct output_limit *limit = &client->node->config.client_output_buffer_limit[OUTPUT_PUBSUB];
+    if (client_could_not_take(client->node, client_unsent(client))) return true;
+    if (!passes(client_unsent(client), limit->soft)) {
+        client->lagging_since = (struct mono_time){0};
+        return false;
+    }
+    if (client->lagging_since.us == 0) client->lagging_since = client->node->now;
+    return mono_since(client->node->now, client->lagging_since) > limit->soft_seconds * SECOND;
+}
+
 void client_pushed(struct client *client, size_t position) {
     struct node *node = client->node;
     if (node->role.primary && client->pool->service == SERVICE_DATA)
         client_hold(client, position, node->copy.backlog.end);
-    if (client_unsent(client) > CLIENT_PUSHED_MAX || client->reply.overflowed)
-        client_close_over_limit(client, "the 32 MB limit on unread messages");
+    if (has_too_much_unread(client) || client->reply.overflowed)
+        client_close_over_limit(client, "client-output-buffer-limit for unread messages");
     clients_enforce_budget(client->pool);
     client_needs_attention(client);
 }
 
 void client_push_copy(struct client *client, size_t position, const struct reply *shared) {
-    client->reply.overflowed |= shared->overflowed || shared->bytes.length > CLIENT_PUSHED_MAX;
+    client->reply.overflowed |=
+        shared->overflowed || client_could_not_take(client->node, shared->bytes.length);
     if (!client->reply.overflowed) reply_raw(&client->reply, buffer_slice(&shared->bytes));
     client_pushed(client, position);
 }
@@ -248,6 +274,7 @@ static void send_output(struct client *client) {
     }
     if (client->sent == output->length) {
         client_recycle(output);
+        client->lagging_since = (struct mono_time){0};
     } else if (client->sent >= client_unsent(client)) {
         buffer_drop_front(output, client->sent);
     } else {

@@ -13,7 +13,6 @@
 enum {
     CLIENT_HOLDS_MAX = 8,
     CLIENT_ADDRESS_MAX = SOCKET_ADDRESS_MAX,
-    CLIENT_PUSHED_MAX = 32 * 1024 * 1024,
     CLIENT_OUTPUT_PAUSE = 1024 * 1024, /* With this much unsent, its commands wait for it to read. */
 };
 
@@ -74,6 +73,7 @@ struct client {
 
     unsigned postponed_flags;
     struct mono_time leaseless_since;
+    struct mono_time lagging_since; /* Over the soft limit on unread messages. */
     struct blocker blocker;
     struct buffer blocked_request; /* Made by execute_pack. */
 
@@ -110,7 +110,8 @@ size_t client_footprint(const struct client *client); /* What counts against max
 /* Call it after writing something that the client did not ask for, at `position`. That waits for the latest
  * write to be confirmed. A client that lets such output pile up is closed. */
 void client_pushed(struct client *client, size_t position);
-/* The same, but first appends something that was written once for many clients. */
+bool client_could_not_take(const struct node *node, size_t bytes); /* So much of such output closes it. */
+/* As client_pushed, but first appends something that was written once for many clients. */
 void client_push_copy(struct client *client, size_t position, const struct reply *shared);
 
 /* Any command may close any client, its own included, and that is final. */

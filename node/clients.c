@@ -34,12 +34,6 @@ void clients_accept(struct node *node, struct socket *socket, const char *addres
     client_create(&node->clients, socket, address);
 }
 
-const char *clients_password(const struct clients *clients) {
-    const struct config *config = &clients->node->config;
-    return clients->service == SERVICE_SENTINEL && config->sentinel_password[0] ? config->sentinel_password
-                                                                                : config->requirepass;
-}
-
 bool clients_may_be_guests(const struct clients *clients) {
     return clients->service == SERVICE_SENTINEL && !clients->node->config.sentinel_password[0];
 }

@@ -27,8 +27,6 @@ MUST_USE bool clients_admit(struct clients *clients, struct socket *socket);
 void clients_accept(struct node *node, struct socket *socket, const char *address); /* A data client. */
 void clients_close_all(struct clients *clients, bool only_with_held_replies);
 
-/* What AUTH must be given. Empty if nothing. */
-const char *clients_password(const struct clients *clients);
 /* Sentinel clients send no password unless told to, so they may look around without one. */
 bool clients_may_be_guests(const struct clients *clients);
 

@@ -24,7 +24,7 @@ static bool is_flag(const char *argument, const char *short_name, const char *lo
 
 static bool run(size_t count, char **arguments, struct buffer *problem) {
     struct setup *setup = setup_create(&blocking_disk, problem);
-    bool served = setup_load(setup, count, arguments) && server_run(&setup->config, problem);
+    bool served = setup_load(setup, count, arguments) && server_run(setup, problem);
     setup_destroy(setup);
     return served;
 }

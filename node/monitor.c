@@ -27,7 +27,7 @@ static void append_quoted(struct buffer *line, struct slice word) {
 
 /* `words` is a pack. */
 static void show(struct node *node, uint16_t database, const char *source, struct slice words) {
-    if (node->monitor_lines.bytes.length > CLIENT_PUSHED_MAX) return; /* These will close every monitor. */
+    if (client_could_not_take(node, node->monitor_lines.bytes.length)) return; /* Every monitor will close. */
     const struct shard_clock *clock = &node->copy.clock;
     int64_t time =
         shard_clock_microseconds(clock, node->host->now(node->host)) + clock->wall_offset_ms * MILLISECOND;

@@ -1,7 +1,9 @@
 #include "node/io/server.h"
 
 #include "node/io/control.h"
+#include "node/io/disk.h"
 #include "node/io/log.h"
+#include "node/io/service.h"
 #include "node/io/system.h"
 
 #include <inttypes.h>
@@ -19,6 +21,8 @@ struct server {
     uv_signal_t signals[2];
     struct loop loop;
     struct control control;
+    struct disk_queue disk;
+    struct service_process process;
 };
 
 static struct mono_time step(struct loop *loop) {
@@ -27,6 +31,7 @@ static struct mono_time step(struct loop *loop) {
     if (node->role.clustered) control_deliver(&server->control, node);
     struct mono_time wake_at = node_step(node);
     if (node->role.clustered) control_collect(&server->control, node);
+    log_set_level((enum loglevel)node->config.loglevel);
     if (node->stopped) uv_stop(&loop->uv);
     return wake_at;
 }
@@ -83,8 +88,19 @@ static void fit_clients_to_file_limit(struct node *node) {
                  node->clients.ceiling);
 }
 
-static bool serve(struct server *server, const struct config *config, struct buffer *problem) {
+static bool load_users(struct node *node, const struct users *users, struct buffer *problem) {
+    struct buffer text = {.memory = problem->memory};
+    users_format(users, &text);
+    bool loaded = acl_load(node, buffer_slice(&text), "the users", NULL, problem);
+    buffer_release(&text);
+    return loaded;
+}
+
+static bool serve(struct server *server, const struct setup *setup, struct buffer *problem) {
+    const struct config *config = &setup->config;
     struct node *node = server->node;
+    setup_log_caveats(setup, node->host);
+    if (!load_users(node, &setup->users, problem)) return false;
     catch_signals(server);
     fit_clients_to_file_limit(node);
     if (!open_port(server, &server->listener, "port", config->port, problem) ||
@@ -94,6 +110,7 @@ static bool serve(struct server *server, const struct config *config, struct buf
         return false;
     if (node->role.clustered && !control_start(&server->control, &server->loop, node, problem)) return false;
 
+    service_ready(&server->process, config, node->host);
     host_log(node->host, LOG_NOTICE,
              "Mayfly " MAYFLY_VERSION ". Ready to accept connections on port %" PRId64, config->port);
     uv_run(&server->loop.uv, UV_RUN_DEFAULT);
@@ -102,18 +119,25 @@ static bool serve(struct server *server, const struct config *config, struct buf
     return true;
 }
 
-bool server_run(const struct config *config, struct buffer *problem) {
-    struct server *server = memory_or_abort(calloc(1, sizeof *server));
+bool server_run(const struct setup *setup, struct buffer *problem) {
+    const struct config *config = &setup->config;
     system_open_standard_streams();
+    if (!log_configure(config, problem)) return false;
+    struct server *server = memory_or_abort(calloc(1, sizeof *server));
+    service_begin(&server->process, config);
     log_start();
     loop_init(&server->loop, step);
     struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
                                    system_describe_process};
     server->node = node_create(&options, config);
-    bool served = serve(server, config, problem);
+    disk_queue_init(&server->disk, &server->loop.uv);
+    server->node->disk = &server->disk.disk;
+    bool served = serve(server, setup, problem);
+    server->disk.is_abandoned = true;
     node_destroy(server->node);
     loop_finish(&server->loop);
-    free(server);
     log_stop();
+    service_end(&server->process, config);
+    free(server);
     return served;
 }

@@ -1,8 +1,7 @@
 /* node/io/server.h: runs a node on real sockets, until a signal or SHUTDOWN stops it. */
 #pragma once
 
-#include "keyspace/base/buffer.h"
-#include "node/config/config.h"
+#include "node/config/setup.h"
 
 /* If it cannot start, appends a message for the operator to `problem` and returns false. */
-MUST_USE bool server_run(const struct config *config, struct buffer *problem);
+MUST_USE bool server_run(const struct setup *setup, struct buffer *problem);
