@@ -9,5 +9,4 @@
 void info_number(struct buffer *text, const char *name, int64_t value);
 PRINTF_LIKE(3) void info_field(struct buffer *text, const char *name, const char *format, ...);
 
-void info_replication(struct node *node, struct buffer *text);
 void info_sentinel(struct node *node, struct buffer *text);
