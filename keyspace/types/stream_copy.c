@@ -98,7 +98,7 @@ static bool copy_member(struct copier *copier) {
 
 bool stream_copy_some(const struct entry *entry, struct key key, struct value_cursor *cursor,
                       struct buffer *records) {
-    struct copier copier = {stream_of(entry), key, .words.memory = records->memory, .records = records,
+    struct copier copier = {entry_pointer(entry), key, .words.memory = records->memory, .records = records,
                             .full_at = records->length + VALUE_COPY_BYTES};
     memcpy(&copier.position, cursor, sizeof *cursor);
     if (copier.position.serial == 0) copy_messages(&copier);
@@ -147,7 +147,7 @@ static void digest_group(uint64_t *digest, struct buffer *words, const struct en
 }
 
 uint64_t stream_digest(const struct entry *entry) {
-    const struct stream *stream = stream_of(entry);
+    const struct stream *stream = entry_pointer(entry);
     struct buffer words = {.memory = &(struct memory){0}};
     uint64_t digest = 0;
     stream_append_history(&words, stream->history);

@@ -330,7 +330,11 @@ TEST(compaction_moves_a_stream_that_is_being_edited) {
 }
 
 TEST(a_large_stream_is_freed_in_steps) {
-    edit_at_random(5000);
+    while (stream_of(item_in(&primary).entry)->blocks.count < 1200) {
+        add();
+        model.count = 0;
+    }
+    edit_at_random(1000);
     struct item item = item_in(&primary);
     keyspace_delete(&primary.keyspace, &item, CAUSE_COMMAND);
     assert_true(primary.keyspace.heap.used > empty_bytes);
