@@ -19,6 +19,7 @@ static const struct event events_of_causes[CHANGE_CAUSES][2] = {
     [CAUSE_INCRBYFLOAT]           = {{NOTIFY_STRING, "incrbyfloat"}},
     [CAUSE_APPEND]                = {{NOTIFY_STRING, "append"}},
     [CAUSE_SETBIT]                = {{NOTIFY_STRING, "setbit"}},
+    [CAUSE_BITOP]                 = {{NOTIFY_STRING, "set"}},
     [CAUSE_PFADD]                 = {{NOTIFY_STRING, "pfadd"}},
 
     [CAUSE_LPUSH]                 = {{NOTIFY_LIST, "lpush"}},
