@@ -69,12 +69,34 @@ struct subscription *subscriptions_find(struct client *client, struct topic_id i
     return find_in(client, subscriptions_find_topic(client->pool->subscriptions, id));
 }
 
+static bool is_plain(char byte) {
+    return byte != '*' && byte != '?' && byte != '[' && byte != '\\';
+}
+
+static void measure_plain_ends(struct topic *pattern) {
+    struct slice name = pattern->id.name;
+    size_t most = MIN(name.length, UINT8_MAX);
+    while (pattern->plain_head < most && is_plain(name.data[pattern->plain_head])) pattern->plain_head++;
+    if (memchr(name.data, '[', name.length)) return; /* The end may be part of a class. */
+    while (pattern->plain_tail < most && is_plain(name.data[name.length - 1 - pattern->plain_tail]))
+        pattern->plain_tail++;
+}
+
+/* Most patterns differ from a channel in their plain ends, which are far quicker to compare. */
+static bool admits(const struct topic *pattern, struct slice channel) {
+    size_t head = pattern->plain_head, tail = pattern->plain_tail;
+    struct slice name = pattern->id.name;
+    return channel.length >= MAX(head, tail) && memcmp(channel.data, name.data, head) == 0 &&
+           slice_equal(slice_skip(channel, channel.length - tail), slice_skip(name, name.length - tail)) &&
+           glob_match(name, channel, false);
+}
+
 static void match_afresh(struct subscriptions *subscriptions, struct slice channel) {
     subscriptions->matched_channel.length = subscriptions->matched_patterns.length = 0;
     if (channel.length <= MATCHED_CHANNEL_MAX) buffer_append(&subscriptions->matched_channel, channel);
     LIST_EACH(sibling, &subscriptions->topics_of[TOPIC_PATTERN]) {
         const struct topic *pattern = topic_at(sibling);
-        if (glob_match(pattern->id.name, channel, false))
+        if (admits(pattern, channel))
             buffer_append(&subscriptions->matched_patterns,
                           (struct slice){(const char *)&pattern, sizeof(struct topic *)});
     }
@@ -100,7 +122,10 @@ static struct topic *create_topic(struct subscriptions *subscriptions, struct to
     list_init(&topic->subscriptions);
     list_append(&subscriptions->topics_of[id.kind], &topic->sibling);
     hash_index_add(&subscriptions->topics, &topic->index_link, hash);
-    if (id.kind == TOPIC_PATTERN) forget_matches(subscriptions);
+    if (id.kind == TOPIC_PATTERN) {
+        measure_plain_ends(topic);
+        forget_matches(subscriptions);
+    }
     subscriptions->topic_counts[id.kind]++;
     return topic;
 }

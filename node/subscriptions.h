@@ -30,7 +30,8 @@ struct topic {
     struct list subscriptions; /* Oldest first. */
     struct list sibling;
     uint32_t subscription_count;
-    bool is_marked; /* For the module that owns its kind. */
+    bool is_marked;                 /* For the module that owns its kind. */
+    uint8_t plain_head, plain_tail; /* So many bytes at each end of a pattern match only themselves. */
     char bytes[];
 };
 

@@ -67,7 +67,7 @@ static void owe_invalidation(struct client *client, struct slice key) {
 static void invalidate(const struct topic *key, const struct client *writer) {
     for (size_t left = key->subscription_count; left > 0; left--) {
         struct subscription *oldest = subscription_of_topic(key->subscriptions.next);
-        if (oldest->client != writer || !oldest->client->tracker.wishes.skips_own_writes)
+        if (!oldest->client->tracker.wishes.skips_own_writes || oldest->client != writer)
             owe_invalidation(oldest->client, key->id.name);
         subscriptions_cancel(oldest);
     }

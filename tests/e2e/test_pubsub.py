@@ -1,5 +1,7 @@
 """PUBLISH, SPUBLISH and PUBSUB, on one node and across a cluster."""
 
+import random
+
 import pytest
 
 from conversation import converse, drain
@@ -52,6 +54,22 @@ def test_replies_and_messages_are_redis_own(server, oracle, protocol, name):
         ]
 
     assert heard(server) == heard(oracle)
+
+
+def test_random_patterns_admit_the_channels_that_they_do_in_redis(server, oracle):
+    chance = random.Random(1)
+    patterns, channels = (
+        ["".join(chance.choices(letters, k=chance.randint(1, 5))) for _ in range(300)]
+        for letters in ("aabb**?[]^\\", "aaabbb]\\")
+    )
+
+    def counts(server):
+        subscriber, publisher = server.connect(), server.connect()
+        subscriber.send("PSUBSCRIBE", *patterns)
+        drain(subscriber)
+        return [publisher.call("PUBLISH", channel, "") for channel in channels]
+
+    assert counts(server) == counts(oracle)
 
 
 def test_a_subscriber_hears_itself_only_after_its_reply(server):
