@@ -48,17 +48,17 @@ void stats_reset(struct node *node) {
     stats->command_rate = stats->input_rate = stats->output_rate = (struct rate){0};
     node->counters = (struct node_counters){0};
     node->copy.keyspace.counters = (struct keyspace_counters){0};
+    memset(node->acl.denials.totals, 0, sizeof node->acl.denials.totals);
     node->copy.full_syncs_served = node->copy.resumes_served = 0;
 }
 
-struct mono_time stats_step(struct node *node) {
+void stats_step(struct node *node) {
     struct stats *stats = &node->stats;
     stats->loop_turns++;
     stats->peak_memory = stats_memory_use(node).peak;
     rate_note(&stats->command_rate, node->now, node->counters.commands);
     rate_note(&stats->input_rate, node->now, node->counters.input_bytes);
     rate_note(&stats->output_rate, node->now, node->counters.output_bytes);
-    return MONO_NEVER;
 }
 
 static void note_stall(struct node *node, enum stall kind, int64_t elapsed) {

@@ -50,8 +50,7 @@ struct memory_use {
 void stats_init(struct node *node);
 void stats_destroy(struct node *node);
 void stats_reset(struct node *node); /* CONFIG RESETSTAT */
-struct mono_time
-stats_step(struct node *node); /* Once a loop turn. Returns when it wants to be called again. */
+void stats_step(struct node *node);  /* Once a loop turn. */
 
 /* These commands ran, one after another, in `elapsed` microseconds, which they share equally. There is at
  * least one. This is on the hot path. */

@@ -1,23 +1,6 @@
 /* INFO: the rows of node/metrics.h, in Redis's format. */
-#include "node/commands/info.h"
-
 #include "node/commands/families.h"
 #include "node/metrics.h"
-
-#include <inttypes.h>
-
-void info_field(struct buffer *text, const char *name, const char *format, ...) {
-    buffer_printf(text, "%s:", name);
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(text, format, arguments);
-    va_end(arguments);
-    buffer_append(text, SLICE("\r\n"));
-}
-
-void info_number(struct buffer *text, const char *name, int64_t value) {
-    info_field(text, name, "%" PRId64, value);
-}
 
 static void write_for_humans(const char *name, int64_t bytes, struct buffer *text) {
     static const char units[] = "BKMGTPE";

@@ -118,6 +118,14 @@ static const struct metric totals[] = {
     {COUNTER("total_error_replies", NULL, UNIT_NONE), "Errors of every code", OF_NODE(stats.errors)},
     {COUNTER("eventloop_cycles", "mayfly_loop_turns_total", UNIT_NONE),
      "Turns of the keyspace loop", OF_NODE(stats.loop_turns)},
+    {COUNTER("acl_access_denied_auth", "mayfly_denied_logins_total", UNIT_NONE),
+     "Logins that failed", OF_NODE(acl.denials.totals[DENIED_LOGIN])},
+    {COUNTER("acl_access_denied_cmd", "mayfly_denied_commands_total", UNIT_NONE),
+     "Requests that an ACL refused for their command", OF_NODE(acl.denials.totals[DENIED_COMMAND])},
+    {COUNTER("acl_access_denied_key", "mayfly_denied_keys_total", UNIT_NONE),
+     "Requests that an ACL refused for a key", OF_NODE(acl.denials.totals[DENIED_KEY])},
+    {COUNTER("acl_access_denied_channel", "mayfly_denied_channels_total", UNIT_NONE),
+     "Requests that an ACL refused for a channel", OF_NODE(acl.denials.totals[DENIED_CHANNEL])},
     {0},
 };
 

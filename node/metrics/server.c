@@ -8,8 +8,13 @@ static void describe_process(struct reading *reading) {
     reading->node->describe_process(&reading->process);
 }
 
+static int64_t speaks_cluster(const struct reading *reading) {
+    return reading->node->config.cluster_enabled;
+}
+
 static void mode(const struct reading *reading, struct buffer *text) {
-    buffer_append(text, reading->pool->service == SERVICE_DATA ? SLICE("standalone") : SLICE("sentinel"));
+    const char *data_mode = speaks_cluster(reading) ? "cluster" : "standalone";
+    buffer_append(text, slice_of(reading->pool->service == SERVICE_DATA ? data_mode : "sentinel"));
 }
 
 static void operating_system(const struct reading *reading, struct buffer *text) {
@@ -87,7 +92,8 @@ static const struct metric cpu[] = {
 static const struct metric modules[] = {{0}};
 
 static const struct metric cluster[] = {
-    {TEXT("cluster_enabled"), "Whether clients should speak the Redis Cluster protocol", .constant = "0"},
+    {GAUGE("cluster_enabled", NULL, UNIT_NONE),
+     "Whether clients should speak the Redis Cluster protocol", .number = speaks_cluster},
     {0},
 };
 /* clang-format on */
