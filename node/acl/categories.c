@@ -4,11 +4,10 @@
 enum {
     CATEGORY_READ = CATEGORY_DANGEROUS << 1,
     CATEGORY_WRITE = CATEGORY_READ << 1,
-    CATEGORY_ADMIN = CATEGORY_READ << 2,
-    CATEGORY_FAST = CATEGORY_READ << 3,
-    CATEGORY_SLOW = CATEGORY_READ << 4,
-    CATEGORY_BLOCKING = CATEGORY_READ << 5,
-    CATEGORY_GEO = CATEGORY_READ << 6, /* Empty, but rules written for Redis name it. */
+    CATEGORY_FAST = CATEGORY_READ << 2,
+    CATEGORY_SLOW = CATEGORY_READ << 3,
+    CATEGORY_BLOCKING = CATEGORY_READ << 4,
+    CATEGORY_GEO = CATEGORY_READ << 5, /* Empty, but rules written for Redis name it. */
 };
 
 const struct acl_category acl_categories[] = {

@@ -67,7 +67,8 @@ enum category {
     CATEGORY_CONNECTION = 1 << 10,
     CATEGORY_TRANSACTION = 1 << 11,
     CATEGORY_SCRIPTING = 1 << 12,
-    CATEGORY_DANGEROUS = 1 << 13,
+    CATEGORY_ADMIN = 1 << 13, /* The flag ADMIN implies this, and the next. */
+    CATEGORY_DANGEROUS = 1 << 14,
 };
 
 /* The positions from `first`, in steps, up to but without `end`. */

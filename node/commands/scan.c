@@ -48,6 +48,6 @@ static enum status scan(struct call *call) {
 
 const struct command scan_commands[] = {
     {"scan", scan, .arity = -2, .flags = READS | ALL_KEYS},
-    {"keys", keys, .arity = 2, .flags = READS | ALL_KEYS},
+    {"keys", keys, .arity = 2, .flags = READS | ALL_KEYS, .categories = CATEGORY_DANGEROUS},
     {0},
 };
