@@ -31,11 +31,15 @@ static const struct unit {
     [UNIT_NANOSECONDS_AS_MICROSECONDS] = {1e9, 3},
 };
 
-struct reading metrics_begin(struct node *node, const struct metric_section *section) {
-    struct reading reading = {node,
-                              section->service == SERVICE_DATA ? &node->clients : &node->sentinel.clients};
-    if (section->prepare) section->prepare(&reading);
-    return reading;
+void reading_begin_section(struct reading *reading, const struct metric_section *section) {
+    struct node *node = reading->node;
+    reading->pool = section->service == SERVICE_DATA ? &node->clients : &node->sentinel.clients;
+    if (section->prepare) section->prepare(reading);
+}
+
+void reading_describe_process(struct reading *reading) {
+    if (!reading->knows_process) reading->node->describe_process(&reading->process);
+    reading->knows_process = true;
 }
 
 void reading_select(struct reading *reading, const void *subject, const char *format, ...) {

@@ -2,7 +2,8 @@
  *
  * The rows are in node/metrics/, a table to a section. To read a section:
  *
- *   struct reading reading = metrics_begin(node, section);
+ *   struct reading reading = {node}; // One serves all the sections that are read at one moment.
+ *   reading_begin_section(&reading, section);
  *   for (const struct metric *metric = section->metrics; metric->help; metric++)
  *       if (metric_applies(metric, &reading)) use(metric, &reading);
  *
@@ -35,10 +36,11 @@ enum metric_unit {
     UNIT_NANOSECONDS_AS_MICROSECONDS, /* 1.250 */
 };
 
-/* What the rows of one section read from. The section fills in the parts that it needs. */
+/* What the rows read from. Each section fills in the parts that it needs. */
 struct reading {
     struct node *node;
     const struct clients *pool; /* Of the section's port. */
+    bool knows_process;
     struct process_facts process;
     struct memory_use memory;
     struct census {
@@ -97,7 +99,7 @@ struct metric_section {
 
 extern const struct metric_section *const metric_sections[]; /* In INFO's order, and ended by NULL. */
 
-struct reading metrics_begin(struct node *node, const struct metric_section *section);
+void reading_begin_section(struct reading *reading, const struct metric_section *section);
 
 static inline bool metric_applies(const struct metric *metric, const struct reading *reading) {
     return !metric->applies || metric->applies(reading);

@@ -35,19 +35,20 @@ static void write_series(const struct metric *metric, struct reading *reading, s
     }
 }
 
-static void write_section(struct node *node, const struct metric_section *section, struct buffer *text) {
+static void write_section(const struct metric_section *section, struct reading *reading,
+                          struct buffer *text) {
     buffer_printf(text, "%s# %s\r\n", text->length > 0 ? "\r\n" : "", section->title);
-    struct reading reading = metrics_begin(node, section);
+    reading_begin_section(reading, section);
     for (const struct metric *metric = section->metrics; metric->help; metric++) {
-        if (!is_shown(metric, &reading)) continue;
+        if (!is_shown(metric, reading)) continue;
         if (metric->series) {
-            write_series(metric, &reading, text);
+            write_series(metric, reading, text);
             continue;
         }
-        write_field(metric, &reading, SLICE(":"), text);
+        write_field(metric, reading, SLICE(":"), text);
         buffer_append(text, SLICE("\r\n"));
         if (metric->unit == UNIT_BYTES_FOR_HUMANS)
-            write_for_humans(metric->name, metric_number(metric, &reading), text);
+            write_for_humans(metric->name, metric_number(metric, reading), text);
     }
 }
 
@@ -63,9 +64,10 @@ static bool is_asked_for(const struct call *call, const struct metric_section *s
 }
 
 static enum status info(struct call *call) {
+    struct reading reading = {call->node};
     for (const struct metric_section *const *section = metric_sections; *section; section++)
         if ((*section)->service == call->client->pool->service && is_asked_for(call, *section))
-            write_section(call->node, *section, call->words);
+            write_section(*section, &reading, call->words);
     reply_verbatim(call->reply, buffer_slice(call->words));
     return STATUS_OK;
 }

@@ -110,7 +110,7 @@ static enum status wait_for_files(struct call *call) {
 }
 
 const struct command replication_commands[] = {
-    {"role", role, 1, FAST | NOT_IN_SCRIPT, .categories = CATEGORY_DANGEROUS},
+    {"role", role, 1, FAST | NOT_IN_SCRIPT, .categories = CATEGORY_ADMIN | CATEGORY_DANGEROUS},
     {"wait", wait_for_replicas, 3, BLOCKS | LINEAR, .categories = CATEGORY_CONNECTION},
     {"waitaof", wait_for_files, 4, BLOCKS | LINEAR, .categories = CATEGORY_CONNECTION},
     {0},

@@ -77,7 +77,7 @@ static const struct command module_subcommands[] = {
 
 const struct command server_commands[] = {
     {"time", tell_time, 1, FAST},
-    {"lastsave", last_save, 1, FAST, .categories = CATEGORY_DANGEROUS},
+    {"lastsave", last_save, 1, FAST, .categories = CATEGORY_ADMIN | CATEGORY_DANGEROUS},
     {"module", NULL, -2, .subcommands = module_subcommands},
     {"monitor", monitor, 1, ADMIN | NOT_IN_SCRIPT},
     {"shutdown", shutdown_server, -1, ADMIN | WHILE_BUSY | NOT_IN_TRANSACTION | NOT_IN_SCRIPT},

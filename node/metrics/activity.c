@@ -50,7 +50,7 @@ static int64_t total_time(const struct reading *reading) {
 }
 
 static int64_t time_per_call(const struct reading *reading) {
-    return (int64_t)(durations(reading)->nanoseconds / MAX(durations(reading)->count, 1) / 10);
+    return (int64_t)(durations(reading)->nanoseconds / MAX(durations(reading)->count, 1) + 5) / 10;
 }
 
 static int64_t median(const struct reading *reading) {

@@ -3,6 +3,7 @@
 
 static void take_census(struct reading *reading) {
     struct census *census = &reading->clients;
+    *census = (struct census){0};
     LIST_EACH(link, &reading->pool->all) {
         const struct client *client = CONTAINER_OF(link, struct client, sibling);
         census->tracking += client->tracker.is_on;

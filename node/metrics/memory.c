@@ -3,7 +3,7 @@
 #include "node/metrics/rows.h"
 
 static void measure(struct reading *reading) {
-    reading->node->describe_process(&reading->process);
+    reading_describe_process(reading);
     reading->memory = stats_memory_use(reading->node);
 }
 

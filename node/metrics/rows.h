@@ -15,6 +15,8 @@
 #define OF_READING(name) .field = {FIELD_OF_READING, WIDE_FIELD(struct reading, name)}
 #define OF_ITEM(type, name) .field = {FIELD_OF_ITEM, WIDE_FIELD(type, name)}
 
+/* Fills `reading->process`, once: that takes several system calls. */
+void reading_describe_process(struct reading *reading);
 /* For a series: sets the item, and names and labels it alike. */
 PRINTF_LIKE(3) void reading_select(struct reading *reading, const void *subject, const char *format, ...);
 

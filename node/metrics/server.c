@@ -2,10 +2,11 @@
 #include "node/commands/info.h"
 #include "node/metrics/rows.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
-static void describe_process(struct reading *reading) {
-    reading->node->describe_process(&reading->process);
+static bool is_for_data_port(const struct reading *reading) {
+    return reading->pool->service == SERVICE_DATA;
 }
 
 static int64_t speaks_cluster(const struct reading *reading) {
@@ -14,7 +15,7 @@ static int64_t speaks_cluster(const struct reading *reading) {
 
 static void mode(const struct reading *reading, struct buffer *text) {
     const char *data_mode = speaks_cluster(reading) ? "cluster" : "standalone";
-    buffer_append(text, slice_of(reading->pool->service == SERVICE_DATA ? data_mode : "sentinel"));
+    buffer_append(text, slice_of(is_for_data_port(reading) ? data_mode : "sentinel"));
 }
 
 static void operating_system(const struct reading *reading, struct buffer *text) {
@@ -28,7 +29,7 @@ static void run_id(const struct reading *reading, struct buffer *text) {
 
 static int64_t port(const struct reading *reading) {
     const struct config *config = &reading->node->config;
-    return reading->pool->service == SERVICE_DATA ? config->port : config->sentinel_port;
+    return is_for_data_port(reading) ? config->port : config->sentinel_port;
 }
 
 static int64_t wall_time(const struct reading *reading) {
@@ -41,6 +42,11 @@ static int64_t uptime(const struct reading *reading) {
 
 static int64_t uptime_in_days(const struct reading *reading) {
     return uptime(reading) / 86400;
+}
+
+static void config_file(const struct reading *reading, struct buffer *text) {
+    for (const char *letter = reading->node->config.file; *letter; letter++)
+        buffer_printf(text, "%c", iscntrl((unsigned char)*letter) ? '?' : *letter);
 }
 
 static int64_t is_loading(const struct reading *reading) {
@@ -62,6 +68,7 @@ static const struct metric server[] = {
     {GAUGE("server_time_usec", NULL, UNIT_MICROSECONDS), "The host's Unix time", .number = wall_time},
     {GAUGE("uptime_in_seconds", "mayfly_uptime_seconds", UNIT_SECONDS), "Time since the start", .number = uptime},
     {GAUGE("uptime_in_days", NULL, UNIT_NONE), "The same in days", .number = uptime_in_days},
+    {TEXT("config_file"), "What CONFIG REWRITE writes to", .text = config_file, .applies = is_for_data_port},
     {0},
 };
 
@@ -100,9 +107,10 @@ static const struct metric cluster[] = {
 
 static_assert(sizeof(void *) == 8, "as arch_bits says");
 
-const struct metric_section server_section = {"Server", server, describe_process};
-const struct metric_section sentinel_server_section = {"Server", server, describe_process, SERVICE_SENTINEL};
+const struct metric_section server_section = {"Server", server, reading_describe_process};
+const struct metric_section sentinel_server_section = {"Server", server, reading_describe_process,
+                                                       SERVICE_SENTINEL};
 const struct metric_section persistence_section = {"Persistence", persistence};
-const struct metric_section cpu_section = {"CPU", cpu, describe_process};
+const struct metric_section cpu_section = {"CPU", cpu, reading_describe_process};
 const struct metric_section modules_section = {"Modules", modules};
 const struct metric_section cluster_section = {"Cluster", cluster};
