@@ -128,19 +128,29 @@ static struct slice combine_piece(const struct combination *job, size_t offset, 
     return (struct slice){piece, size};
 }
 
-/* A long result goes in piece by piece, so that it is never in memory twice. */
-static void store_combination(const struct call *call, struct item *target, const struct combination *job) {
-    size_t size = MIN(job->length, RESULT_PIECE);
-    for (size_t i = 3; i < call->count; i++)
-        if (slice_equal(call->args[i], target->key.name)) size = job->length; /* It is still needed. */
-    char *piece = buffer_reserve(call->words, size);
-    keyspace_set(call->keyspace, target, combine_piece(job, 0, piece, size), NO_DEADLINE, CAUSE_COMMAND);
-    /* From the back, so that the string grows only once. */
-    for (size_t offset = job->length; offset > size;) {
-        size_t length = MIN(size, offset - size);
-        offset -= length;
-        keyspace_splice(call->keyspace, target, offset, combine_piece(job, offset, piece, length),
-                        CAUSE_NONE);
+/* Makes the target a string of the result's length, with no deadline. If it is a source too, it stays one. */
+static void prepare_target(const struct call *call, struct item *target, struct combination *job) {
+    if (target->entry && (target->entry->type != VALUE_STRING || string_of(target).length > job->length))
+        keyspace_set(call->keyspace, target, SLICE(""), NO_DEADLINE, CAUSE_NONE);
+    if (target->entry && target->entry->has_deadline)
+        keyspace_set_deadline(call->keyspace, target, NO_DEADLINE, CAUSE_NONE);
+    keyspace_splice(call->keyspace, target, job->length, SLICE(""), CAUSE_BITOP);
+    for (size_t i = 0; i < job->count; i++)
+        if (slice_equal(call->args[3 + i], target->key.name)) job->sources[i] = string_of(target);
+}
+
+/* A long result is written over the target piece by piece, so that it is never in memory twice. */
+static void store_combination(const struct call *call, struct item *target, struct combination *job) {
+    char *room = buffer_reserve(call->words, MIN(job->length, RESULT_PIECE));
+    if (job->length <= RESULT_PIECE) {
+        struct slice result = combine_piece(job, 0, room, job->length);
+        keyspace_set(call->keyspace, target, result, NO_DEADLINE, CAUSE_COMMAND);
+        return;
+    }
+    prepare_target(call, target, job);
+    for (size_t offset = 0; offset < job->length; offset += RESULT_PIECE) {
+        struct slice piece = combine_piece(job, offset, room, MIN(RESULT_PIECE, job->length - offset));
+        keyspace_splice(call->keyspace, target, offset, piece, CAUSE_NONE);
     }
 }
 

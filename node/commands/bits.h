@@ -7,7 +7,7 @@
 
 /* For a static function: it is also compiled for newer processors, and the loader picks a version. */
 #ifdef __x86_64__
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "popcnt", "default")))
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "sse4.2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
 #endif

@@ -2,6 +2,7 @@
 
 #include "node/commands/bits.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <math.h>
 
@@ -25,6 +26,10 @@ enum encoding {
     ENCODING_DENSE,
     ENCODING_SPARSE,
 };
+
+typedef uint8_t octets __attribute__((vector_size(16)));
+typedef uint32_t words __attribute__((vector_size(16)));
+static_assert(BYTE_ORDER == LITTLE_ENDIAN, "octets are shuffled into words");
 
 struct run {
     unsigned rank, length;
@@ -105,25 +110,33 @@ static char *put_run(char *at, struct run run) {
     return at;
 }
 
-/* Three bytes hold four registers. These loops are written so that compilers vectorize them. */
+/* Twelve bytes hold sixteen registers. Each load starts four bytes early, in the header at first, so that the
+ * last stays within the sketch. */
 FOR_EACH_PROCESSOR static void merge_dense(uint8_t *restrict ranks, const uint8_t *restrict bytes) {
-    for (size_t i = 0; i < SKETCH_REGISTERS / 4; i++) {
-        uint8_t a = bytes[3 * i], b = bytes[3 * i + 1], c = bytes[3 * i + 2], *to = ranks + 4 * i;
-        uint8_t first = a & REGISTER_MASK, second = (a >> 6 | b << 2) & REGISTER_MASK;
-        uint8_t third = (b >> 4 | c << 4) & REGISTER_MASK, fourth = c >> 2;
-        to[0] = MAX(to[0], first);
-        to[1] = MAX(to[1], second);
-        to[2] = MAX(to[2], third);
-        to[3] = MAX(to[3], fourth);
+    for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
+        octets in;
+        memcpy(&in, bytes - 4, sizeof in);
+        words fours =
+            (words)__builtin_shufflevector(in, in, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12, 12, 13, 14, 15, 15);
+        words pairs = (fours & 0x00000fff) | (fours << 4 & 0x0fff0000);
+        words singles = (pairs & 0x003f003f) | (pairs << 2 & 0x3f003f00);
+        uint8_t out[sizeof singles];
+        memcpy(out, &singles, sizeof out);
+#pragma GCC unroll 1 /* Unrolled, it would not be vectorized. */
+        for (size_t i = 0; i < sizeof out; i++) ranks[index + i] = MAX(ranks[index + i], out[i]);
     }
 }
 
+/* Writes four bytes too many. */
 FOR_EACH_PROCESSOR static void pack_dense(uint8_t *restrict bytes, const uint8_t *restrict ranks) {
-    for (size_t i = 0; i < SKETCH_REGISTERS / 4; i++) {
-        const uint8_t *from = ranks + 4 * i;
-        bytes[3 * i] = (uint8_t)(from[0] | from[1] << 6);
-        bytes[3 * i + 1] = (uint8_t)(from[1] >> 2 | from[2] << 4);
-        bytes[3 * i + 2] = (uint8_t)(from[2] >> 4 | from[3] << 2);
+    for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
+        words singles;
+        memcpy(&singles, ranks + index, sizeof singles);
+        words pairs = (singles & 0x003f003f) | (singles >> 2 & 0x0fc00fc0);
+        octets fours = (octets)((pairs & 0x00000fff) | (pairs >> 4 & 0x00fff000));
+        octets out =
+            __builtin_shufflevector(fours, fours, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+        memcpy(bytes, &out, sizeof out);
     }
 }
 
@@ -174,6 +187,18 @@ static bool add_by_turning_dense(struct buffer *sketch, struct sketch_mark mark)
     return true;
 }
 
+/* Skips runs eight at a time, while they take a byte each and end within `*registers`, which it reduces. */
+static void skip_short_runs(struct slice *runs, unsigned *registers) {
+    const uint64_t each_byte = 0x0101010101010101, each_pair = 0x0001000100010001;
+    for (; runs->length >= 8; *runs = slice_skip(*runs, 8)) {
+        uint64_t word = little_endian(runs->data, 8), values = word >> 7 & each_byte;
+        uint64_t lengths = (word & 0x3f * each_byte & ~(0x3c * values)) + each_byte;
+        uint64_t total = ((lengths + (lengths >> 8)) & 0xff * each_pair) * each_pair >> 48;
+        if (word >> 6 & each_byte & ~values || total > *registers) return;
+        *registers -= (unsigned)total;
+    }
+}
+
 /* Cuts the run that holds the register in three. Equal neighbours are not joined: that would save a byte in
  * fifty, and a sketch that shrinks must be recorded whole. */
 static bool add_to_sparse(struct buffer *sketch, struct sketch_mark mark, bool *has_changed) {
@@ -184,6 +209,7 @@ static bool add_to_sparse(struct buffer *sketch, struct sketch_mark mark, bool *
     size_t start;
     do {
         before -= run.length;
+        skip_short_runs(&rest, &before);
         start = sketch->length - rest.length;
         if (!take_run(&rest, &run)) return false;
     } while (before >= run.length);
@@ -242,16 +268,23 @@ static int64_t estimate(const unsigned *registers_by_rank) {
     return count < 0x1p63 ? llround(count) : INT64_MAX;
 }
 
+/* Few ranks occur, so a vectorized pass for each beats one pass over an array of counters. */
+FOR_EACH_PROCESSOR static unsigned count_rank(const uint8_t *ranks, uint8_t rank) {
+    uint8_t columns[128] = {0};
+    for (const uint8_t *row = ranks; row < ranks + SKETCH_REGISTERS; row += sizeof columns)
+        for (size_t i = 0; i < sizeof columns; i++) columns[i] = (uint8_t)(columns[i] + (row[i] == rank));
+    unsigned count = 0;
+    for (size_t i = 0; i < sizeof columns; i++) count += columns[i];
+    return count;
+}
+
 int64_t sketch_count_registers(const struct sketch_registers *registers) {
-    /* Neighbours tend to be equal, and would wait for each other on a single counter. */
-    unsigned tallies[8][REGISTER_MASK + 1] = {0};
-    for (size_t index = 0; index < SKETCH_REGISTERS; index += COUNT_OF(tallies)) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < COUNT_OF(tallies); i++) tallies[i][registers->ranks[index + i]]++;
+    unsigned registers_by_rank[RANK_MAX + 1] = {0}, total = 0;
+    for (unsigned rank = 0; rank <= RANK_MAX && total < SKETCH_REGISTERS; rank++) {
+        registers_by_rank[rank] = count_rank(registers->ranks, (uint8_t)rank);
+        total += registers_by_rank[rank];
     }
-    for (size_t i = 1; i < COUNT_OF(tallies); i++)
-        for (size_t rank = 0; rank <= RANK_MAX; rank++) tallies[0][rank] += tallies[i][rank];
-    return estimate(tallies[0]);
+    return estimate(registers_by_rank);
 }
 
 bool sketch_count(struct slice sketch, int64_t *count) {

@@ -44,7 +44,11 @@ class Commands(RandomCommands):
             name, command = super().draw()
             # Older versions check these arguments only if the key holds a string.
             numbers, unit = (command[2:4], command[4:]) if name == "BITCOUNT" else (command[3:5], command[5:])
-            is_sound = all(isinstance(word, int) for word in numbers) and unit in ([], ["BIT"], ["byte"])
+            is_sound = all(isinstance(word, int) and MIN <= word <= MAX for word in numbers) and unit in (
+                [],
+                ["BIT"],
+                ["byte"],
+            )
             is_sound &= name == "BITPOS" or len(numbers) != 1
             if self.is_current or is_sound or name not in ("BITCOUNT", "BITPOS"):
                 return name, command
