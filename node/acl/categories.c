@@ -37,7 +37,8 @@ const struct acl_category acl_categories[] = {
 
 unsigned acl_categories_of(const struct catalog_entry *entry) {
     const struct command *command = entry->command;
-    if (!command->handler) return CATEGORY_SLOW; /* Its subcommands have their own. */
+    if (!command->handler && !(command->flags & ADMIN))
+        return CATEGORY_SLOW; /* Its subcommands have their own. */
     unsigned flags = command->flags, bits = entry->family->categories | command->categories;
     /* These need a lease too, but show no data of their own. */
     bool is_about_data =

@@ -36,7 +36,7 @@ static struct denial check_keys(const struct selector *selector, const struct re
                           : *letter == 'b' ? KEY_READ_WRITE
                                            : 0;
         if (!selector_allows_key(selector, request->args[key.at], access))
-            return (struct denial){DENIED_KEY, request->args[key.at]};
+            return (struct denial){DENIED_KEY, request->args[key.at], key.at};
     }
     return (struct denial){0};
 }
@@ -51,7 +51,7 @@ static struct denial check_channels(const struct selector *selector, const struc
         if (strcmp(request->entry->command->name, commands[i].name) != 0) continue;
         for (size_t at = 1; at < (commands[i].takes_many ? request->count : 2); at++)
             if (!selector_allows_channel(selector, request->args[at], commands[i].takes_patterns))
-                return (struct denial){DENIED_CHANNEL, request->args[at]};
+                return (struct denial){DENIED_CHANNEL, request->args[at], at};
     }
     return (struct denial){0};
 }
@@ -72,7 +72,9 @@ struct denial permission_check(const struct user *user, const struct catalog *ca
     for (size_t i = 0; i < user->selector_count; i++) {
         struct denial denial = check(&user->selectors[i], catalog, &(struct request){entry, args, count});
         if (denial.reason == DENIED_NOTHING) return denial;
-        if (denial.reason > furthest.reason) furthest = denial;
+        if (denial.reason > furthest.reason ||
+            (denial.reason == furthest.reason && denial.position > furthest.position))
+            furthest = denial;
     }
     return furthest;
 }

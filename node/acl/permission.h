@@ -16,6 +16,7 @@ enum denial_reason {
 struct denial {
     enum denial_reason reason;
     struct slice object; /* The name of the command, key or channel. */
+    size_t position;     /* Of that among the arguments. */
 };
 
 /* The arguments must fit the arity of `entry`, which is one of the catalog's. */

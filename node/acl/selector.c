@@ -162,6 +162,7 @@ static const char *add_key_pattern(struct selector *selector, struct slice patte
         if (!slice_equal(slice_skip(known, 1), pattern)) continue;
         access |= (unsigned)known.data[0];
         selector->keys.data[known.data - selector->keys.data] = (char)access;
+        /* It would be saved as ~*, which no pattern may follow. */
         return access == KEY_READ_WRITE && slice_is(pattern, "*") ? set_all_keys(selector, true) : NULL;
     }
     if (count == RULES_MAX) return RULE_LIMIT_ERROR;
@@ -195,7 +196,7 @@ static const char *add_channel_pattern(struct selector *selector, struct slice p
         return "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not "
                "have any effect. Try 'resetchannels' to start with an empty list of channels";
     size_t count = 0;
-    for (struct slice rest = buffer_slice(&selector->channels); rest.length > 0; count++)
+    for (struct slice rest = {selector->channels.data, selector->channels.length}; rest.length > 0; count++)
         if (slice_equal(pack_take(&rest), pattern)) return NULL;
     if (count == RULES_MAX) return RULE_LIMIT_ERROR;
     pack_append(&selector->channels, pattern);

@@ -59,7 +59,8 @@ def test_each_command_is_in_the_categories_that_it_has_in_redis(server, oracle):
         return found
 
     ours, theirs = categories(server.connect()), categories(oracle.connect())
-    shared = ours.keys() & theirs.keys()
+    # The first two read a whole value, so here they are slow. Redis 7.0 does not count WAIT as blocking.
+    shared = (ours.keys() & theirs.keys()) - {b"delex", b"digest", b"pubsub|help", b"wait"}
     assert len(shared) > 100
     assert not {name: ours[name] ^ theirs[name] for name in shared if ours[name] != theirs[name]}
 

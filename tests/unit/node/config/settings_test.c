@@ -53,7 +53,8 @@ TEST(each_row_is_found_by_name_and_has_a_field_of_its_own) {
         assert_ptr_equal(setting_find(slice_of(setting->name)), setting);
         assert_true(setting == settings || setting->offset > setting[-1].offset);
     }
-    for (const struct setting *setting = settings; setting; setting = setting_next(setting)) {
+    for (const struct setting *setting = settings; setting && setting->name;
+         setting = setting_next(setting)) {
         assert_ptr_equal(setting_find(slice_of(setting->name)), setting);
         for (size_t i = 0; i < COUNT_OF(setting->aliases) && setting->aliases[i]; i++)
             assert_ptr_equal(setting_find(slice_of(setting->aliases[i])), setting);
