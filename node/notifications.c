@@ -144,6 +144,8 @@ static void announce_change(struct node *node, const struct change *change, unsi
 }
 
 static unsigned outcome_of(const struct notifications *notifications, const struct change *change) {
+    if (change->cause == CAUSE_BITOP && !(change->outcome & OUTCOME_CREATED))
+        return OUTCOME_OVERWRITTEN | (notifications->silent_outcome & OUTCOME_RETYPED);
     if (!notifications->is_replacing || !(change->outcome & OUTCOME_CREATED)) return change->outcome;
     unsigned type = change_is_edit(change->kind) ? value_type_edited_by(change->kind) : VALUE_STRING;
     return OUTCOME_OVERWRITTEN | (type != notifications->replaced_type ? OUTCOME_RETYPED : 0);
@@ -159,6 +161,8 @@ void notifications_observe(struct node *node, const struct change *change) {
     }
     notifications->is_replacing = change->kind == CHANGE_DEL && change->cause == CAUSE_NONE;
     notifications->replaced_type = change->deleted_type;
+    notifications->silent_outcome =
+        change->cause == CAUSE_NONE ? notifications->silent_outcome | change->outcome : 0;
 }
 
 void notifications_observe_miss(void *context, struct key key) {

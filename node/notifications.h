@@ -11,6 +11,7 @@ struct notifications {
     /* A command that stores a result deletes the old value without an event, and then creates the key. */
     bool is_replacing;
     unsigned replaced_type;
+    unsigned silent_outcome; /* Of the latest changes that had no event, by which BITOP clears its target. */
 };
 
 void notifications_observe(struct node *node, const struct change *change);

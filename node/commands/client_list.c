@@ -172,6 +172,8 @@ static enum status parse_condition(struct call *call, size_t position, struct fi
     } else if (slice_is(name, "laddr")) {
         filter->own_address = value;
     } else if (slice_is(name, "user")) {
+        if (!users_find(&call->node->acl.users, *value))
+            return call_fail(call, "ERR No such user '%.*s'", QUOTED(*value));
         filter->user = value;
     } else if (slice_is(name, "skipme") && (slice_is(*value, "yes") || slice_is(*value, "no"))) {
         filter->spared = slice_is(*value, "yes") ? call->client : NULL;

@@ -27,6 +27,7 @@ CONVERSATIONS = {
         "CLIENT KILL 1.2.3.4:5",
         "CLIENT KILL ID 0",
         "CLIENT KILL TYPE x",
+        "CLIENT KILL USER x",
         "CLIENT KILL SKIPME x",
         "CLIENT KILL ID 1 x",
         "CLIENT PAUSE x",
