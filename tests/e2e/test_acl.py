@@ -105,19 +105,25 @@ def test_a_login_needs_a_user_that_is_on_and_one_of_its_passwords(server):
     assert is_error(other.call("PING"), "NOAUTH")
 
 
-def test_denials_hold_in_transactions_and_scripts_and_are_logged(server):
+def test_denials_hold_in_transactions_and_are_logged(server):
     app, admin = logged_in(server, "+@all -incr ~a*"), server.client(decode_responses=True)
     assert is_error(app.call("INCR", "a"), "NOPERM User app has no permissions to run the 'incr' command")
     assert is_error(app.call("INCR", "a"), "NOPERM")
-    assert is_error(app.call("EVAL", "return redis.call('SET', 'b', 1)", 0), "ACL failure in script")
     assert [app.call("MULTI"), app.call("SET", "a", 1)] == ["OK", "QUEUED"]
     admin.execute_command("ACL", "SETUSER", "app", "resetkeys")
     assert is_error(app.call("EXEC")[0], "NOPERM")
     assert admin.dbsize() == 0
     log = [(entry["count"], entry["context"], entry["object"]) for entry in admin.acl_log()]
-    assert log == [(1, "multi", "a"), (1, "lua", "b"), (2, "toplevel", "incr")]
+    assert log == [(1, "multi", "a"), (2, "toplevel", "incr")]
     admin.config_set("acllog-max-len", 1)
     assert len(admin.acl_log()) == 1
+
+
+def test_denials_hold_in_scripts(server):
+    app, admin = logged_in(server, "+@all ~a*"), server.client(decode_responses=True)
+    assert is_error(app.call("EVAL", "return redis.call('SET', 'b', 1)", 0), "ACL failure in script")
+    assert admin.dbsize() == 0
+    assert [(entry["context"], entry["object"]) for entry in admin.acl_log()] == [("lua", "b")]
 
 
 def test_a_blocked_command_is_checked_again(server):
@@ -144,6 +150,12 @@ def test_connections_close_when_their_user_or_channel_goes(server):
     itself.send_bytes(b"ACL DELUSER app\r\nPING\r\n")
     assert itself.read_until_closed() == b":1\r\n"
     assert keeps.read_until_closed() == b""
+
+
+def test_sort_follows_patterns_only_for_a_user_who_may_read_every_key(server):
+    server.connect().call("RPUSH", "a", "1")
+    assert is_error(logged_in(server, "+@all ~a*").call("SORT", "a", "GET", "b*"), "ACL")
+    assert logged_in(server, "%R~*").call("SORT", "a", "GET", "b*") == [None]
 
 
 def test_requirepass_is_the_default_users_password(server):
