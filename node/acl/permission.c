@@ -6,29 +6,8 @@ struct request {
     size_t count;
 };
 
-static bool has_option(const struct request *request, size_t first, const char *option) {
-    for (size_t i = first; i < request->count; i++)
-        if (slice_is(request->args[i], option)) return true;
-    return false;
-}
-
-/* As `struct key_positions` has them. For two commands they depend on the options. */
-static const char *access_letters(const struct request *request) {
-    const struct command *command = request->entry->command;
-    if (!(command->flags & (WRITES | MAY_WRITE))) return command->keys.access ? command->keys.access : "r";
-    if (strcmp(command->name, "set") == 0) {
-        bool reads = false;
-        static const char *const readers[] = {"get", "ifeq", "ifne", "ifdeq", "ifdne"};
-        for (size_t i = 0; i < COUNT_OF(readers); i++) reads |= has_option(request, 3, readers[i]);
-        return reads ? "b" : "w";
-    }
-    if (strcmp(command->name, "bitfield") == 0)
-        return has_option(request, 2, "set") || has_option(request, 2, "incrby") ? "b" : "r";
-    return command->keys.access ? command->keys.access : "b";
-}
-
 static struct denial check_keys(const struct selector *selector, const struct request *request) {
-    const char *letter = access_letters(request);
+    const char *letter = command_access(request->entry->command, request->args, request->count);
     for (struct key_walk key = command_keys(request->entry->command, request->args, request->count);
          key_walk_next(&key); letter += letter[1] != '\0') {
         unsigned access = *letter == 'r'   ? KEY_READ
