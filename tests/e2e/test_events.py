@@ -157,6 +157,7 @@ def differ_as_known(steps, ours, theirs):
     names = {name for name, _ in steps}
     return (
         ("MSETEX" in names and sorted(ours) == sorted(theirs))  # Redis has expire before set.
+        or without(theirs, b"expired") != theirs  # Redis stored a key that was dead on arrival.
         or ("LTRIM" in names and ours == without(theirs, b"ltrim"))  # It removed nothing.
         or ("BITFIELD" in names and without(ours, b"setbit") == theirs)  # It only lengthened the string.
     )
