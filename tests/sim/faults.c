@@ -48,7 +48,7 @@ static struct topology durable_topology(const struct strike *strike) {
     struct topology latest = {0};
     struct state state;
     for (EACH_MEMBER(machine, strike->sim))
-        if (machine != strike->victim && disk_read(&machine->disk, &state) &&
+        if (machine != strike->victim && drive_read(&machine->drive, &state) &&
             state.topology.version > latest.version)
             latest = state.topology;
     return latest;
@@ -57,7 +57,7 @@ static struct topology durable_topology(const struct strike *strike) {
 static const struct member *stored_member(const struct machine *machine, const struct topology *topology) {
     struct state state;
     const struct member *member =
-        disk_read(&machine->disk, &state) ? topology_member(topology, state.node) : NULL;
+        drive_read(&machine->drive, &state) ? topology_member(topology, state.node) : NULL;
     return member && address_compare(&member->address, &machine->address) == 0 ? member : NULL;
 }
 
@@ -167,11 +167,11 @@ static void stall_connections(const struct strike *strike) {
 }
 
 static void fail_saves(const struct strike *strike) {
-    strike->victim->disk.failing_until = sim_now(strike->sim) + 2 * strike->duration;
+    strike->victim->drive.failing_until = sim_now(strike->sim) + 2 * strike->duration;
 }
 
 static void slow_saves(const struct strike *strike) {
-    strike->victim->disk.slow_until = sim_now(strike->sim) + 2 * strike->duration;
+    strike->victim->drive.slow_until = sim_now(strike->sim) + 2 * strike->duration;
 }
 
 static void step_wall_clock(const struct strike *strike) {
@@ -300,7 +300,7 @@ void faults_heal(struct faults *faults) {
     faults->admin.on_call_until = 0;
     network_heal(sim);
     for (EACH_MEMBER(machine, sim)) {
-        machine->mailbox_slow_until = machine->disk.slow_until = machine->disk.failing_until = 0;
+        machine->mailbox_slow_until = machine->drive.slow_until = machine->drive.failing_until = 0;
         machine_freeze(machine, 0);
         machine_start(machine);
     }

@@ -107,7 +107,7 @@ static void check_members(struct sim *sim, const struct topology *next) {
             sim_violate(sim, "membership", "a recovery dropped m%zu, which was not stopped", machine->index);
         if (topology_member(next, watch->removed_node))
             sim_violate(sim, "membership", "m%zu was removed, and is back", machine->index);
-        if (disk_read(&machine->disk, &state) && state.was_member && !topology_member(next, state.node))
+        if (drive_read(&machine->drive, &state) && state.was_member && !topology_member(next, state.node))
             watch->removed_node = state.node;
     }
 }

@@ -32,9 +32,9 @@ static void on_report_due(struct timer *timer) {
 static struct mono_time step_control(struct machine *machine) {
     struct cluster *cluster = machine->cluster;
     struct mailbox *mailbox = &machine->mailbox;
-    if (machine->disk.has_outcome) cluster_saved(cluster, machine->disk.succeeded);
+    if (machine->drive.has_outcome) cluster_saved(cluster, machine->drive.succeeded);
     if (mailbox->has_report) cluster->report = mailbox->report;
-    machine->disk.has_outcome = mailbox->has_report = false;
+    machine->drive.has_outcome = mailbox->has_report = false;
 
     struct mono_time wake_at = cluster_step(cluster);
     if (cluster->mandate.serial != mailbox->mandate.serial) {
@@ -152,8 +152,8 @@ void machine_start(struct machine *machine) {
         &(struct node_options){&machine->keyspace.host, &heap_source_libc, describe_process}, &config);
     struct cluster_options options = node_cluster_options(machine->node);
     struct state state;
-    machine->cluster = cluster_create(&machine->control.host, &machine->disk.storage, &options,
-                                      disk_read(&machine->disk, &state) ? &state : NULL);
+    machine->cluster = cluster_create(&machine->control.host, &machine->drive.storage, &options,
+                                      drive_read(&machine->drive, &state) ? &state : NULL);
     invariants_see_start(machine);
 }
 
@@ -161,7 +161,7 @@ void machine_start(struct machine *machine) {
 static void stop(struct machine *machine, enum crash how) {
     struct sim *sim = machine->sim;
     if (!machine->node) return;
-    disk_interrupt(machine);
+    drive_interrupt(machine);
     network_abandon(sim, machine->index, how == CRASH_POWER);
     loop_stop(&machine->keyspace);
     loop_stop(&machine->control);
@@ -185,7 +185,7 @@ void machine_crash(struct machine *machine, enum crash how, int64_t downtime) {
 void machine_lose_directory(struct machine *machine) {
     assert(!machine->node);
     sim_trace(machine->sim, "m%zu loses its directory", machine->index);
-    machine->disk.file.length = 0;
+    machine->drive.file.length = 0;
 }
 
 void machine_freeze(struct machine *machine, int64_t duration) {
@@ -213,18 +213,18 @@ void machine_init(struct machine *machine, struct sim *sim, size_t index) {
     machine->steady_origin = sim_between(sim, 1, sim_one_in(sim, 4) ? SECOND : FOREVER);
     machine->drift_ppm = sim_between(sim, -DRIFT_PPM_MAX, DRIFT_PPM_MAX);
     machine->wall_origin_ms = WALL_START_MS - machine->steady_origin / MILLISECOND;
-    disk_init(machine);
+    drive_init(machine);
 }
 
 void machine_destroy(struct machine *machine) {
     stop(machine, CRASH_PROCESS);
-    buffer_release(&machine->disk.file);
+    buffer_release(&machine->drive.file);
 }
 
 struct state machine_state(const struct machine *machine) {
     if (machine->cluster) return machine->cluster->consensus.state;
     struct state state;
-    return disk_read(&machine->disk, &state) ? state : (struct state){0};
+    return drive_read(&machine->drive, &state) ? state : (struct state){0};
 }
 
 struct mono_time machine_steady_clock(const struct machine *machine) {

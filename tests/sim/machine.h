@@ -3,7 +3,7 @@
 #pragma once
 
 #include "node/node.h"
-#include "tests/sim/disk.h"
+#include "tests/sim/drive.h"
 #include "tests/sim/loop.h"
 
 enum {
@@ -29,7 +29,7 @@ struct machine {
     int64_t steady_origin, drift_ppm, wall_origin_ms;
     int64_t slice_us;           /* The longest that a turn of background work takes. */
     int64_t mailbox_slow_until; /* Its loops then hear of each other up to a failure timeout late. */
-    struct disk disk;
+    struct drive drive;
     struct timer restart, exit; /* A node that exits is soon started again. */
 
     struct node *node; /* Both are NULL while it is down. */

@@ -23,8 +23,8 @@ static struct sim *sim_of(const struct end *end) {
     return end->connection->sim;
 }
 
-static struct path *path_to(const struct end *end) {
-    return &sim_of(end)->network.paths[end->peer->site][end->site];
+static struct lane *lane_to(const struct end *end) {
+    return &sim_of(end)->network.lanes[end->peer->site][end->site];
 }
 
 static struct connection *connection_at(const struct list *sibling) {
@@ -41,17 +41,17 @@ static bool is_finished(const struct end *end) {
 
 static void expect_arrival(struct end *end) {
     if (is_finished(end) || !first_segment(end)) return;
-    int64_t blocked_until = MAX(path_to(end)->cut_until, end->stalled_until);
+    int64_t blocked_until = MAX(lane_to(end)->cut_until, end->stalled_until);
     events_arm_by(&sim_of(end)->events, &end->arrival, MAX(first_segment(end)->arrives_at, blocked_until));
 }
 
 static void transmit(struct end *to, enum segment_kind kind, size_t length) {
     struct sim *sim = sim_of(to);
-    const struct path *path = path_to(to);
+    const struct lane *lane = lane_to(to);
     int64_t transit = sim_between(sim, sim->network.latency / 2, sim->network.latency), occupies = 0;
-    if (sim_now(sim) < path->slow_until) {
-        transit += path->delay;
-        if (path->bytes_per_second) occupies = (int64_t)length * SECOND / path->bytes_per_second;
+    if (sim_now(sim) < lane->slow_until) {
+        transit += lane->delay;
+        if (lane->bytes_per_second) occupies = (int64_t)length * SECOND / lane->bytes_per_second;
     }
     to->last_arrival = MAX(to->last_arrival, sim_now(sim) + transit) + occupies;
     struct segment_in_flight segment = {kind, length, to->last_arrival};
@@ -122,7 +122,7 @@ static void on_arrival(struct timer *timer) {
         return;
     }
     int64_t now = sim_now(sim_of(end));
-    bool is_blocked = now < MAX(path_to(end)->cut_until, end->stalled_until);
+    bool is_blocked = now < MAX(lane_to(end)->cut_until, end->stalled_until);
     while (!is_blocked && first_segment(end) && first_segment(end)->arrives_at <= now) {
         arrive(end, *first_segment(end));
         buffer_drop_front(&end->segments, sizeof(struct segment_in_flight));
@@ -263,8 +263,8 @@ void network_abandon(struct sim *sim, size_t site, bool silently) {
 }
 
 void network_cut(struct sim *sim, size_t from, size_t to, int64_t duration) {
-    struct path *path = &sim->network.paths[from][to];
-    path->cut_until = MAX(path->cut_until, sim_now(sim) + duration);
+    struct lane *lane = &sim->network.lanes[from][to];
+    lane->cut_until = MAX(lane->cut_until, sim_now(sim) + duration);
 }
 
 void network_separate(struct sim *sim, size_t one, size_t other, int64_t duration) {
@@ -273,7 +273,7 @@ void network_separate(struct sim *sim, size_t one, size_t other, int64_t duratio
 }
 
 void network_reunite(struct sim *sim, size_t one, size_t other) {
-    sim->network.paths[one][other].cut_until = sim->network.paths[other][one].cut_until = 0;
+    sim->network.lanes[one][other].cut_until = sim->network.lanes[other][one].cut_until = 0;
     LIST_EACH(sibling, &sim->network.connections) {
         expect_arrival(&connection_at(sibling)->dialler);
         expect_arrival(&connection_at(sibling)->listener);
@@ -287,12 +287,12 @@ void network_isolate(struct sim *sim, size_t site, int64_t duration) {
 
 void network_slow(struct sim *sim, size_t from, size_t to, int64_t delay, int64_t bytes_per_second,
                   int64_t duration) {
-    struct path *path = &sim->network.paths[from][to];
-    *path = (struct path){path->cut_until, sim_now(sim) + duration, delay, bytes_per_second};
+    struct lane *lane = &sim->network.lanes[from][to];
+    *lane = (struct lane){lane->cut_until, sim_now(sim) + duration, delay, bytes_per_second};
 }
 
 void network_heal(struct sim *sim) {
-    memset(sim->network.paths, 0, sizeof sim->network.paths);
+    memset(sim->network.lanes, 0, sizeof sim->network.lanes);
     LIST_EACH(sibling, &sim->network.connections) {
         struct connection *connection = connection_at(sibling);
         connection->dialler.stalled_until = connection->listener.stalled_until = 0;

@@ -16,7 +16,7 @@ struct sim;
 struct loop;
 
 /* One direction between two sites. */
-struct path {
+struct lane {
     int64_t cut_until;
     int64_t slow_until, delay, bytes_per_second; /* The last two hold while it is slow, unless zero. */
 };
@@ -25,7 +25,7 @@ struct network {
     struct list connections;
     int64_t latency; /* Each segment takes from half of this to all of it. */
     size_t window;   /* Unread bytes past this count as `queued`. */
-    struct path paths[SITES][SITES];
+    struct lane lanes[SITES][SITES];
 };
 
 /* One end of a connection, and what is on its way there. */

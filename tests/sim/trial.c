@@ -44,7 +44,7 @@ static struct sim *create_cluster(uint64_t seed, bool verbose) {
         machine->wall_origin_ms +=
             sim_one_in(sim, 4) ? sim_between(sim, -3600000, 3600000) : sim_between(sim, -50, 50);
         machine->slice_us = sim_between(sim, 100, 2 * MILLISECOND);
-        machine->disk.latency = sim_between(sim, 100, sim->failure_timeout / 20);
+        machine->drive.latency = sim_between(sim, 100, sim->failure_timeout / 20);
         events_arm(&sim->events, &machine->restart, sim_between(sim, 0, sim->failure_timeout / 4));
     }
     /* At least two hold data. */

@@ -89,7 +89,7 @@ TEST(a_replica_that_was_synced_with_dead_keys_leaves_none_on_the_other_once_prom
     /* With no majority that can vote, the primary has no lease and sweeps nothing. */
     network_isolate(sim, first->index, FOREVER);
     machine_crash(second, CRASH_PROCESS, 3 * SECOND);
-    second->disk.failing_until = sim_now(sim) + 5 * SECOND;
+    second->drive.failing_until = sim_now(sim) + 5 * SECOND;
     sim_run_for(sim, 4 * SECOND);
     assert_int_equal(ask_info(primary, "sync_full:"), 1);
     for (EACH_MEMBER(machine, sim)) assert_int_equal(census_take(machine).dead, 300);

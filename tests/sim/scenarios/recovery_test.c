@@ -122,10 +122,10 @@ TEST(a_recovery_that_was_reported_done_outlasts_a_crash) {
     struct sim *sim = scenario_found(3, "");
     struct machine *survivor = &sim->machines[0];
     stop_from(sim, 1);
-    survivor->disk.latency = TIMEOUT;
+    survivor->drive.latency = TIMEOUT;
     expect(survivor, "MAYFLY RECOVER MAJORITY", "OK");
     struct state stored;
-    assert_true(disk_read(&survivor->disk, &stored));
+    assert_true(drive_read(&survivor->drive, &stored));
     assert_int_equal(stored.topology.member_count, 1);
     machine_crash(survivor, CRASH_POWER, TIMEOUT);
     run_until(sim, sim_is_settled);

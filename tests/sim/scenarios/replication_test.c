@@ -110,7 +110,7 @@ TEST(a_replica_that_restarts_while_it_is_joining_does_not_stall_the_primary) {
     machine_crash(joiner, CRASH_PROCESS, 3 * SECOND);
     sim_run_for(sim, 2 * SECOND);
     /* No vote can pass, so it is awaited but not yet in sync. */
-    for (EACH_MEMBER(machine, sim)) machine->disk.failing_until = sim_now(sim) + 3 * SECOND;
+    for (EACH_MEMBER(machine, sim)) machine->drive.failing_until = sim_now(sim) + 3 * SECOND;
     run_until(sim, the_third_streams);
     sim_run_for(sim, TIMEOUT / 2);
     assert_int_equal(primary->node->role.primary->ledger.awaited_count, 2);

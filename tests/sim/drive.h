@@ -1,4 +1,4 @@
-/* tests/sim/disk.h: a machine's state file. A save is atomic, takes a while, and may fail. */
+/* tests/sim/drive.h: a machine's state file. A save is atomic, takes a while, and may fail. */
 #pragma once
 
 #include "cluster/cluster.h"
@@ -6,7 +6,7 @@
 
 struct machine;
 
-struct disk {
+struct drive {
     struct storage storage;
     struct buffer file; /* Empty if there is none. */
     struct slice saving;
@@ -15,10 +15,10 @@ struct disk {
     int64_t latency, slow_until, failing_until;
 };
 
-void disk_init(struct machine *machine);
+void drive_init(struct machine *machine);
 
 /* A save in flight may or may not have happened. */
-void disk_interrupt(struct machine *machine);
+void drive_interrupt(struct machine *machine);
 
 /* Returns false if there is no file. */
-bool disk_read(const struct disk *disk, struct state *state);
+bool drive_read(const struct drive *drive, struct state *state);
