@@ -7,6 +7,9 @@
 #include "cluster/topology.h"
 #include "replication/primary.h"
 
+/* A keyspace loop that has made no report for this long is given up. */
+#define STUCK_AFTER (10 * SECOND)
+
 /* From the control loop: what the keyspace loop is to be. */
 struct mandate {
     uint64_t serial;

@@ -1,7 +1,5 @@
 #include "cluster/view.h"
 
-#define STUCK_AFTER (10 * SECOND)
-
 const struct peer *view_fresh_peer(const struct view *view, uint64_t node) {
     const struct peer *peer = peers_find_node(view->peers, node);
     return peer && mono_before(view->learned_at, peer->answered_at) ? peer : NULL;

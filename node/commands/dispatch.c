@@ -131,6 +131,12 @@ static void run_batch(struct client *client, struct batch *batch, struct slice *
         stats_note_lap(node, lap.entries, lap.count, mono_since(node->host->now(node->host), lap.began_at));
 }
 
+void dispatch_refuse_input(struct client *client, const struct arguments *arguments) {
+    struct call call = {.reply = &client->reply, .scratch = &client->node->memory};
+    call_fail(&call, "ERR Protocol error: %s", arguments->problem);
+    client_become(client, CLIENT_LEAVING);
+}
+
 bool dispatch_batch(struct client *client, struct slice *input) {
     struct dispatcher *dispatcher = &client->node->dispatcher;
     struct batch batch;
@@ -138,9 +144,7 @@ bool dispatch_batch(struct client *client, struct slice *input) {
     if (batch.count > 0) {
         run_batch(client, &batch, input);
     } else if (result == REQUEST_INVALID) {
-        struct call call = {.reply = &client->reply, .scratch = &client->node->memory};
-        call_fail(&call, "ERR Protocol error: %s", dispatcher->arguments.problem);
-        client_become(client, CLIENT_LEAVING);
+        dispatch_refuse_input(client, &dispatcher->arguments);
     }
     if (UNLIKELY(dispatcher->arguments.capacity > KEPT_ARGUMENTS_MAX)) dispatcher_release(dispatcher);
     return batch.count > 0 && input->length > 0;

@@ -21,3 +21,6 @@ void dispatcher_release(struct dispatcher *dispatcher); /* Leaves it usable. */
 /* Runs one batch off the front of `input`. Returns false if no whole request is left there. A request that
  * has to wait stays in `input`, and the client's state says why. */
 bool dispatch_batch(struct client *client, struct slice *input);
+
+/* After REQUEST_INVALID: tells the client why, and lets it go. */
+void dispatch_refuse_input(struct client *client, const struct arguments *arguments);
