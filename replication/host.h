@@ -1,7 +1,7 @@
 /* replication/host.h: all that one event loop offers to the code it runs: clocks, randomness, a log and
  * sockets. node/io/ provides it with libuv, and the simulator with a seed.
  *
- * No event is ever delivered from inside one of these calls. */
+ * No event is ever delivered from inside one of these calls, except poll_aside. */
 #pragma once
 
 #include "keyspace/base/macros.h"
@@ -57,6 +57,11 @@ struct host {
     void (*finish)(struct socket *socket);
 
     struct socket_facts (*describe)(struct socket *socket); /* For CLIENT LIST. May be NULL. */
+
+    /* For a command that has kept the loop too long. Delivers what has arrived on these sockets and no
+     * others, and accepts new clients, without waiting. The loop may later repeat an `ended`. Returns whether
+     * the process has been asked to stop. May be NULL. */
+    bool (*poll_aside)(struct host *host, struct socket *const *sockets, size_t count);
 };
 
 /* One line, cut to a sane length. Control characters become '?', since names come from outside. */

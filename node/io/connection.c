@@ -63,10 +63,14 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = (uv_buf_t){loop->input, limit ? MIN(limit, sizeof loop->input) : sizeof loop->input};
 }
 
+void connection_deliver(struct connection *connection, const char *bytes, ssize_t length) {
+    struct socket *socket = &connection->socket;
+    if (length > 0) socket->events->received(socket->owner, (struct slice){bytes, (size_t)length});
+    if (length < 0 && length != UV_EAGAIN) end(connection, length != UV_EOF);
+}
+
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer) {
-    struct socket *socket = &connection_of(stream)->socket;
-    if (length > 0) socket->events->received(socket->owner, (struct slice){buffer->base, (size_t)length});
-    if (length < 0) end(connection_of(stream), length != UV_EOF);
+    connection_deliver(connection_of(stream), buffer->base, length);
 }
 
 static bool keep_reading(struct connection *connection) {

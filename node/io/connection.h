@@ -18,6 +18,9 @@ struct connection *connection_adopt(struct loop *loop, int descriptor);
 /* Closes it on this loop, and returns a descriptor for connection_adopt, or -1. */
 int connection_detach(struct connection *connection);
 
+/* Takes the outcome of one read from the network: that many bytes, or a libuv error. */
+void connection_deliver(struct connection *connection, const char *bytes, ssize_t length);
+
 void connection_peer_name(const struct connection *connection, char *text, size_t size);
 
 /* Tells the owners of dials that failed before they began. */

@@ -1,9 +1,11 @@
 #include "node/io/server.h"
 
+#include "node/io/aside.h"
 #include "node/io/control.h"
 #include "node/io/disk.h"
 #include "node/io/log.h"
 #include "node/io/service.h"
+#include "node/io/signals.h"
 #include "node/io/system.h"
 
 #include <inttypes.h>
@@ -18,7 +20,6 @@ enum {
 struct server {
     struct node *node;
     struct listener listener, sentinel_listener, primary_listener;
-    uv_signal_t signals[2];
     struct loop loop;
     struct control control;
     struct disk_queue disk;
@@ -28,6 +29,10 @@ struct server {
 static struct mono_time step(struct loop *loop) {
     struct server *server = CONTAINER_OF(loop, struct server, loop);
     struct node *node = server->node;
+    for (int number; (number = signals_take());) {
+        host_log(node->host, LOG_NOTICE, "Received %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+        orders_stop(node);
+    }
     if (node->role.clustered) control_deliver(&server->control, node);
     struct mono_time wake_at = node_step(node);
     if (node->role.clustered) control_collect(&server->control, node);
@@ -63,19 +68,10 @@ static bool open_port(struct server *server, struct listener *listener, const ch
     return false;
 }
 
-static void on_signal(uv_signal_t *handle, int number) {
-    struct server *server = CONTAINER_OF(loop_of(handle->loop), struct server, loop);
-    host_log(&server->loop.host, LOG_NOTICE, "Received %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    orders_stop(server->node);
-}
-
-static void catch_signals(struct server *server) {
-    static const int numbers[] = {SIGINT, SIGTERM};
-    signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        uv_signal_init(&server->loop.uv, &server->signals[i]);
-        uv_signal_start(&server->signals[i], on_signal, numbers[i]);
-    }
+static bool poll_aside(struct host *host, struct socket *const *sockets, size_t count) {
+    aside_receive(sockets, count);
+    aside_accept(&CONTAINER_OF(host, struct server, loop.host)->listener);
+    return signals_are_pending();
 }
 
 static void fit_clients_to_file_limit(struct node *node) {
@@ -101,7 +97,7 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
     struct node *node = server->node;
     setup_log_caveats(setup, node->host);
     if (!load_users(node, &setup->users, problem)) return false;
-    catch_signals(server);
+    signals_catch(&server->loop);
     fit_clients_to_file_limit(node);
     if (!open_port(server, &server->listener, "port", config->port, problem) ||
         !open_port(server, &server->sentinel_listener, "sentinel-port", config_sentinel_port(config),
@@ -127,6 +123,7 @@ bool server_run(const struct setup *setup, struct buffer *problem) {
     service_begin(&server->process, config);
     log_start();
     loop_init(&server->loop, step);
+    server->loop.host.poll_aside = poll_aside;
     struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
                                    system_describe_process};
     server->node = node_create(&options, config);
@@ -135,6 +132,7 @@ bool server_run(const struct setup *setup, struct buffer *problem) {
     bool served = serve(server, setup, problem);
     server->disk.is_abandoned = true;
     node_destroy(server->node);
+    signals_catch(NULL);
     loop_finish(&server->loop);
     log_stop();
     service_end(&server->process, config);

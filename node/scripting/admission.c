@@ -1,0 +1,72 @@
+#include "node/scripting/admission.h"
+
+#include "node/node.h"
+#include "node/scripting/shebang.h"
+
+enum {
+    OVERSHOOT_SHARE = 10 /* A script may pass maxmemory by one part in this many. */
+};
+
+/* With one more record of the largest size, a replica still takes the unit in one batch. */
+#define RECORDED_MAX (512 * MIB)
+
+/* It only grows during a unit, whose records and messages are all held until it ends. */
+static uint64_t recorded_bytes(const struct node *node) {
+    return node->copy.backlog.end + node->pubsub.undelivered.length + node->tracking.broadcasts.length;
+}
+
+static const char *refusal_of_writes(const struct node *node) {
+    enum verdict verdict = node->gate.writes;
+    return verdict == VERDICT_RUN ? NULL
+                                  : verdict_error(verdict_is_wait(verdict) ? VERDICT_READ_ONLY : verdict);
+}
+
+static void set_memory_limits(struct run *run) {
+    const struct call *call = run->call;
+    struct memory_limit limit = node_memory_limit(call->node);
+    run->recorded_before = recorded_bytes(call->node);
+    if (limit.bytes == 0) return;
+    bool allows_oom = run->script->flags & SCRIPT_ALLOW_OOM;
+    /* The gate has just evicted what it could, unless earlier commands of a transaction came between. */
+    run->is_refused_growth = !allows_oom && reclaim_is_needed(call->keyspace, limit) &&
+                             (!call_is_nested(call) || limit.policy == EVICT_NOTHING);
+    size_t base = allows_oom ? MAX(limit.bytes, call->keyspace->heap.used) : limit.bytes;
+    run->memory_ceiling = base + MAX(limit.bytes / OVERSHOOT_SHARE, MIB);
+}
+
+const char *admission_begin(struct run *run) {
+    unsigned flags = run->script->flags;
+    bool is_read_only_call = !(run->call->command->flags & MAY_WRITE);
+    run->may_write = !is_read_only_call && !(flags & SCRIPT_NO_WRITES);
+    set_memory_limits(run);
+    if (flags & SCRIPT_NO_CLUSTER && run->call->node->config.cluster_enabled)
+        return "ERR Can not run script on cluster, 'no-cluster' flag is set.";
+    if (!(flags & SCRIPT_DECLARED) || flags & SCRIPT_NO_WRITES) return NULL;
+    if (is_read_only_call) return "ERR Can not execute a script with write flag using *_ro command.";
+    const char *refusal = refusal_of_writes(run->call->node);
+    return !refusal && run->is_refused_growth ? verdict_error(VERDICT_OUT_OF_MEMORY) : refusal;
+}
+
+/* A script that has written is let finish, within reason. No living key is evicted, since it may have read
+ * that key. */
+static bool has_room(const struct run *run) {
+    if (run->is_refused_growth && !run->has_written) return false;
+    struct keyspace *keyspace = run->call->keyspace;
+    struct memory_limit ceiling = {run->memory_ceiling, EVICT_NOTHING};
+    return !reclaim_is_needed(keyspace, ceiling) ||
+           (keyspace->may_delete && reclaim_room(keyspace, ceiling, SIZE_MAX) == ROOM_ENOUGH);
+}
+
+const char *admission_check(const struct run *run, const struct command *command) {
+    unsigned flags = command->flags;
+    if (flags & NOT_IN_SCRIPT) return "ERR This Redis command is not allowed from script";
+    if (!(flags & (WRITES | MAY_WRITE))) return NULL;
+    if (!run->may_write) return "ERR Write commands are not allowed from read-only scripts.";
+    const struct node *node = run->call->node;
+    if (flags & WRITES && node->gate.writes != VERDICT_RUN) return refusal_of_writes(node);
+    if (flags & GROWS && !has_room(run)) return verdict_error(VERDICT_OUT_OF_MEMORY);
+    if (recorded_bytes(node) - run->recorded_before >
+        MIN((size_t)node->config.maxmemory_scripts, RECORDED_MAX))
+        return "OOM the script has made more changes than 'maxmemory-scripts' lets one unit hold.";
+    return NULL;
+}
