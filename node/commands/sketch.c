@@ -28,6 +28,7 @@ enum encoding {
 };
 
 typedef uint8_t octets __attribute__((vector_size(16)));
+typedef uint16_t halves __attribute__((vector_size(16)));
 typedef uint32_t words __attribute__((vector_size(16)));
 static_assert(BYTE_ORDER == LITTLE_ENDIAN, "octets are shuffled into words");
 
@@ -113,13 +114,15 @@ static char *put_run(char *at, struct run run) {
 /* Twelve bytes hold sixteen registers. Each load starts four bytes early, in the header at first, so that the
  * last stays within the sketch. */
 FOR_EACH_PROCESSOR static void merge_dense(uint8_t *restrict ranks, const uint8_t *restrict bytes) {
+#pragma GCC unroll 4
     for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
         octets in;
         memcpy(&in, bytes - 4, sizeof in);
-        words fours =
-            (words)__builtin_shufflevector(in, in, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12, 12, 13, 14, 15, 15);
-        words pairs = (fours & 0x00000fff) | (fours << 4 & 0x0fff0000);
-        words singles = (pairs & 0x003f003f) | (pairs << 2 & 0x3f003f00);
+        /* Two registers to each half, and then one to each byte. The product shifts every other half. */
+        halves pairs =
+            (halves)__builtin_shufflevector(in, in, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15);
+        pairs *= (halves){16, 1, 16, 1, 16, 1, 16, 1};
+        halves singles = (pairs >> 4 & 0x003f) | (pairs >> 2 & 0x3f00);
         uint8_t out[sizeof singles];
         memcpy(out, &singles, sizeof out);
 #pragma GCC unroll 1 /* Unrolled, it would not be vectorized. */
@@ -129,6 +132,7 @@ FOR_EACH_PROCESSOR static void merge_dense(uint8_t *restrict ranks, const uint8_
 
 /* Writes four bytes too many. */
 FOR_EACH_PROCESSOR static void pack_dense(uint8_t *restrict bytes, const uint8_t *restrict ranks) {
+#pragma GCC unroll 4
     for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
         words singles;
         memcpy(&singles, ranks + index, sizeof singles);

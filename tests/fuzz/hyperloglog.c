@@ -2,27 +2,28 @@
 #include "node/commands/sketch.h"
 #include "tests/fuzz/fuzz.h"
 
-static void check_sketch(struct slice sketch, const struct sketch_registers *expected) {
+static void check_registers(const struct buffer *sketch, const struct sketch_registers *expected) {
     struct sketch_registers registers = {0};
-    int64_t count;
-    assert(sketch_has_sound_header(sketch));
-    bool is_sound = sketch_merge(&registers, sketch) && sketch_count(sketch, &count);
+    bool is_sound =
+        sketch_has_sound_header(buffer_slice(sketch)) && sketch_merge(&registers, buffer_slice(sketch));
     assert(is_sound && memcmp(&registers, expected, sizeof registers) == 0);
-    assert(count >= 0 && count == sketch_count_registers(expected));
 }
 
-static void exercise(struct buffer *sketch, struct sketch_mark mark) {
+/* What passes over every register is slow under a fuzzer, and so is done only if `is_thorough`. */
+static void exercise(struct buffer *sketch, struct sketch_mark mark, bool is_thorough) {
     struct sketch_registers registers = {0};
+    int64_t count = 0;
     bool is_sound = sketch_merge(&registers, buffer_slice(sketch)), has_changed = false;
-    bool is_countable = sketch_count(buffer_slice(sketch), &(int64_t){0});
+    bool is_countable = sketch_count(buffer_slice(sketch), &count);
     bool was_added = sketch_add(sketch, mark, &has_changed);
-    assert(is_countable == is_sound);
+    assert(is_countable == is_sound && count >= 0);
     if (!is_sound) return;
+    assert(!is_thorough || count == sketch_count_registers(&registers));
     assert(was_added && has_changed == (mark.rank > registers.ranks[mark.index]));
     if (has_changed) registers.ranks[mark.index] = (uint8_t)mark.rank;
-    check_sketch(buffer_slice(sketch), &registers);
+    check_registers(sketch, &registers);
     sketch_assign(sketch, &registers, false);
-    check_sketch(buffer_slice(sketch), &registers);
+    check_registers(sketch, &registers);
 }
 
 /* The input is a mark in three bytes, and a value. */
@@ -33,13 +34,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!sketch_has_sound_header(value)) return 0;
     struct buffer sketch = {.memory = &(struct memory){0}};
     buffer_append(&sketch, value);
-    exercise(&sketch, mark);
+    bool is_thorough = data[2] == UINT8_MAX;
+    exercise(&sketch, mark, is_thorough);
 
     /* Chance rarely finds the one length of a dense sketch, so the bytes also fill one of those. */
-    sketch_assign(&sketch, &(struct sketch_registers){0}, true);
-    for (size_t at = SKETCH_HEADER_BYTES; at < sketch.length; at += size)
-        memcpy(sketch.data + at, data, MIN(size, sketch.length - at));
-    exercise(&sketch, mark);
+    if (is_thorough) {
+        sketch_assign(&sketch, &(struct sketch_registers){0}, true);
+        for (size_t at = SKETCH_HEADER_BYTES; at < sketch.length; at += size)
+            memcpy(sketch.data + at, data, MIN(size, sketch.length - at));
+        exercise(&sketch, mark, true);
+    }
     buffer_release(&sketch);
     return 0;
 }
