@@ -243,21 +243,23 @@ bool sketch_add(struct buffer *sketch, struct sketch_mark mark, bool *has_change
  * HyperLogLog sketches" (2017). Each series is summed until a term adds nothing. */
 static double sigma(double x) {
     if (x == 1) return INFINITY;
-    double sum = x, weight = 1;
-    for (double previous = -1; sum != previous; weight *= 2) {
+    double sum = x, previous = -1, weight = 1;
+    while (sum != previous) {
         previous = sum;
         x *= x;
         sum += x * weight;
+        weight *= 2;
     }
     return sum;
 }
 
 static double tau(double x) {
     if (x == 0 || x == 1) return 0;
-    double sum = 1 - x, weight = 0.5;
-    for (double previous = -1; sum != previous; weight /= 2) {
+    double sum = 1 - x, previous = -1, weight = 1;
+    while (sum != previous) {
         previous = sum;
         x = sqrt(x);
+        weight /= 2;
         sum -= (1 - x) * (1 - x) * weight;
     }
     return sum / 3;

@@ -201,6 +201,27 @@ def test_a_pause_holds_back_a_pop(scene: Scene) -> None:
     assert (during, waiter.read()) == ([b"a"], [b"q", b"a"])
 
 
+def test_a_deletion_reaches_a_waiter_behind_one_that_ignores_it(scene: Scene) -> None:
+    scene.call("XGROUP", "CREATE", "s", "g", "$", "MKSTREAM")
+    scene.waiter("XREAD BLOCK 0 STREAMS s $")
+    member = scene.waiter("XREADGROUP GROUP g c BLOCK 0 STREAMS s >")
+    scene.call("DEL", "s")
+    assert isinstance(member.read(), Error)
+    assert scene.blocked() == 1
+
+
+def test_waiting_is_not_idling(servers: Servers) -> None:
+    scene = Scene(servers.mayfly(timeout=2))
+    waiter, earlier = scene.waiter("BLPOP q 0"), scene.server.connect()
+    earlier.call("PING")
+    wait_until(lambda: scene.call("CLIENT", "LIST").count(b"\n") == 2, "an idle client is closed")
+    scene.call("RPUSH", "q", "a")
+    assert waiter.read() == [b"q", b"a"]
+    [line] = (line for line in scene.call("CLIENT", "LIST").splitlines() if b"cmd=blpop" in line)
+    client = dict(field.split(b"=") for field in line.split())
+    assert int(client[b"age"]) - int(client[b"idle"]) >= 2
+
+
 def test_thousands_of_waiters_get_one_element_each(scene: Scene) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
