@@ -138,6 +138,7 @@ void dispatch_refuse_input(struct client *client, const struct arguments *argume
 }
 
 bool dispatch_batch(struct client *client, struct slice *input) {
+    if (UNLIKELY(scripting_is_busy(client->node))) return scripting_dispatch_busy(client, input);
     struct dispatcher *dispatcher = &client->node->dispatcher;
     struct batch batch;
     enum request_result result = parse_batch(client, *input, &batch);
