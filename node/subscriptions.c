@@ -143,6 +143,7 @@ struct subscription *subscriptions_add(struct client *client, struct topic_id id
     list_append(&client->subscriber.subscriptions_of[id.kind], &subscription->client_link);
     hash_index_add(&subscriptions->index, &subscription->index_link, hash_subscription(client, topic));
     topic->subscription_count++;
+    subscriptions->counts[id.kind]++;
     client->subscriber.counts[id.kind]++;
     client->subscriber.bytes += charge_for(id.name);
     client->channel_count += id.kind <= TOPIC_SHARD_CHANNEL;
@@ -158,6 +159,7 @@ void subscriptions_cancel(struct subscription *subscription) {
     list_remove(&subscription->topic_link);
     list_remove(&subscription->client_link);
     free(subscription);
+    subscriptions->counts[topic->id.kind]--;
     client->subscriber.counts[topic->id.kind]--;
     client->subscriber.bytes -= charge_for(topic->id.name);
     client->channel_count -= topic->id.kind <= TOPIC_SHARD_CHANNEL;

@@ -47,7 +47,7 @@ struct subscriptions {
     struct hash_index index; /* The subscriptions, by client and topic. */
     struct hash_index topics;
     struct list topics_of[TOPIC_KINDS]; /* Oldest first. */
-    size_t topic_counts[TOPIC_KINDS];
+    size_t topic_counts[TOPIC_KINDS], counts[TOPIC_KINDS];
     struct siphash_key secret;
     struct memory *memory;
     /* The last answer of subscriptions_match, which a message needs twice. Changing the patterns empties

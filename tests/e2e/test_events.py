@@ -124,9 +124,9 @@ def test_misses_and_overwrites_are_announced(servers):
         "GETSET k 1": [b"keymiss", b"new"],
         "INCR k": [],
         "SET k 1": [b"overwritten"],
-        "SADD s a": [],
-        "SUNIONSTORE k s": [b"overwritten", b"type_changed"],
-        "SINTERSTORE k s": [b"overwritten"],
+        "RPUSH l 1": [],
+        "SORT l STORE k": [b"overwritten", b"type_changed"],
+        "SORT l DESC STORE k": [b"overwritten"],
     }.items():
         writer.call(*line.split())
         assert [frame.split()[-1] for frame in drain(subscriber)[:-1]] == events, line
