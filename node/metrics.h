@@ -44,7 +44,7 @@ struct reading {
     struct process_facts process;
     struct memory_use memory;
     struct census {
-        size_t tracking, subscribed, watching, largest_input, largest_output;
+        size_t blocked, tracking, subscribed, watching, largest_input, largest_output;
     } clients;
     size_t replica_count;
     struct progress replicas[REPLICAS_MAX]; /* The connected ones. */

@@ -113,6 +113,8 @@ static const struct metric totals[] = {
     {TEXT("total_forks"), "A node never forks", .constant = "0"},
     {GAUGE("tracking_total_keys", "mayfly_tracked_keys", UNIT_NONE),
      "Keys that CLIENT TRACKING remembers", OF_NODE(subscriptions.topic_counts[TOPIC_TRACKED_KEY])},
+    {GAUGE("tracking_total_items", NULL, UNIT_NONE),
+     "Those keys, once for each client that read them", OF_NODE(subscriptions.counts[TOPIC_TRACKED_KEY])},
     {GAUGE("tracking_total_prefixes", "mayfly_tracked_prefixes", UNIT_NONE),
      "Prefixes that CLIENT TRACKING follows", OF_NODE(subscriptions.topic_counts[TOPIC_TRACKED_PREFIX])},
     {COUNTER("total_error_replies", NULL, UNIT_NONE), "Errors of every code", OF_NODE(stats.errors)},

@@ -6,6 +6,7 @@ static void take_census(struct reading *reading) {
     *census = (struct census){0};
     LIST_EACH(link, &reading->pool->all) {
         const struct client *client = CONTAINER_OF(link, struct client, sibling);
+        census->blocked += client->state == CLIENT_BLOCKED || client->state == CLIENT_POSTPONED;
         census->tracking += client->tracker.is_on;
         census->subscribed += client->channel_count > 0;
         census->watching += client->subscriber.counts[TOPIC_WATCHED_KEY] > 0;
@@ -24,7 +25,7 @@ static const struct metric clients[] = {
     {GAUGE("client_recent_max_output_buffer", "mayfly_largest_client_output_bytes", UNIT_BYTES),
      "The most output that waits for one client", OF_READING(clients.largest_output)},
     {GAUGE("blocked_clients", "mayfly_blocked_clients", UNIT_NONE),
-     "Clients in a blocking command", OF_NODE(blocking.count)},
+     "Clients in a blocking command, or whose command has to wait", OF_READING(clients.blocked)},
     {GAUGE("tracking_clients", "mayfly_tracking_clients", UNIT_NONE),
      "Clients with CLIENT TRACKING on", OF_READING(clients.tracking)},
     {GAUGE("pubsub_clients", "mayfly_pubsub_clients", UNIT_NONE),
