@@ -153,3 +153,10 @@ def test_a_publisher_is_closed_if_its_message_may_be_lost(servers):
     cluster.primary.kill()
     assert publisher.read_until_closed() == b""
     wait_until(lambda: replica.connect().call("PUBLISH", "c", "again") == 0, "publishing works again")
+
+
+def test_a_script_publishes_from_a_replica(cluster):
+    subscriber = subscribe(cluster.primary)
+    script = "redis.call('PUBLISH', 'c', 'one') return redis.call('PUBLISH', 'c', 'two')"
+    assert cluster.replicas[0].connect().call("EVAL", script, 0) == 0
+    assert [subscriber.read()[2], subscriber.read()[2]] == [b"one", b"two"]
