@@ -78,7 +78,21 @@ static struct key_range stored_key(const struct slice *args, size_t count) {
     return range;
 }
 
-static enum status check_access(struct call *call, const char *option) {
+/* Only a hash tag before the star settles the slot. */
+static bool stays_in_slot(const struct slot_map *slots, const struct pattern *pattern, struct slice key) {
+    if (pattern->kind != PATTERN_KEY) return true;
+    struct slice start = pattern->before;
+    const char *open = memchr(start.data, '{', start.length);
+    const char *close = open ? memchr(open, '}', start.length - (size_t)(open - start.data)) : NULL;
+    return close && close > open + 1 && slot_of_name(slots, start) == slot_of_key(slots, key);
+}
+
+static enum status check_reach(struct call *call, const char *option, const struct pattern *pattern) {
+    if (call->keyspace->slots && !stays_in_slot(call->keyspace->slots, pattern, call->args[1]))
+        return call_fail(call,
+                         "ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may "
+                         "be in different slots.",
+                         option);
     if (acl_may_read_any_key(call->client)) return STATUS_OK;
     return call_fail(call, "ERR %s option of SORT denied due to insufficient ACL permissions.", option);
 }
@@ -98,12 +112,12 @@ static enum status parse_option(struct job *job, size_t position) {
         job->target = position + 1;
     } else if (slice_is(word, "by")) {
         job->by = pattern_of(call->args[position + 1]);
-        if (job->by.kind == PATTERN_KEY) return check_access(call, "BY");
+        if (job->by.kind == PATTERN_KEY) return check_reach(call, "BY", &job->by);
         job->is_unsorted = true;
     } else if (slice_is(word, "get")) {
         struct pattern pattern = pattern_of(call->args[position + 1]);
         APPEND(&job->gets, pattern);
-        return check_access(call, "GET");
+        return check_reach(call, "GET", &pattern);
     } else {
         return STATUS_SYNTAX;
     }
