@@ -4,10 +4,7 @@
 #include "node/acl/acl.h"
 #include "node/commands/families.h"
 #include "node/commands/ranking.h"
-
-#include <errno.h>
-#include <math.h>
-#include <stdlib.h>
+#include "node/resp/real.h"
 
 #define MISSING ((struct slice){NULL, 0})
 
@@ -31,7 +28,7 @@ struct job {
     struct buffer gets;       /* Of struct pattern. */
     struct buffer elements;   /* Of struct slice. They point into the entry. */
     struct buffer contenders; /* Of struct contender. */
-    struct buffer text;       /* Room for a key's name, or a number. */
+    struct buffer text;       /* Room for a key's name. */
 };
 
 #define APPEND(buffer, item) buffer_append(buffer, (struct slice){(const char *)&(item), sizeof(item)})
@@ -160,33 +157,17 @@ static struct span gather(struct job *job, const struct entry *entry) {
     return job->is_unsorted ? (struct span){0, span_length(read)} : wanted;
 }
 
-/* Looser than a score elsewhere, as in Redis: it is a C string, which may be empty or start with spaces. */
-static bool parse_weight(struct buffer *room, struct slice text, double *weight) {
-    int64_t whole = 0;
-    if (text.length == 0 || number_parse(text, &whole)) {
-        *weight = (double)whole;
-        return true;
-    }
-    room->length = 0;
-    buffer_append(room, text);
-    buffer_append(room, SLICE("\0"));
-    char *end;
-    errno = 0;
-    *weight = strtod(room->data, &end);
-    return *end == '\0' && errno != ERANGE && !isnan(*weight);
-}
-
 static enum status rank(struct job *job, struct span wanted) {
     const struct slice *elements = (const void *)job->elements.data;
     size_t count = job->elements.length / sizeof *elements;
     struct contender *contenders = (void *)buffer_reserve(&job->contenders, count * sizeof *contenders);
     for (size_t i = 0; i < count; i++) {
         struct slice weight = follow(job, &job->by, elements[i]);
-        double number;
+        double number = 0;
         if (job->is_alpha) { /* What is missing comes before even the empty string. */
             contenders[i] = weight.data ? (struct contender){MAX(ranking_order_of_text(weight), 1), weight, i}
                                         : (struct contender){0, SLICE(""), i};
-        } else if (parse_weight(&job->text, weight, &number)) {
+        } else if (!weight.data || real_parse(weight, &number)) {
             contenders[i] = (struct contender){score_to_order(number), elements[i], i};
         } else {
             return call_fail(job->call, "ERR One or more scores can't be converted into double");

@@ -27,8 +27,8 @@ def test_patterns_need_leave_to_read_every_key(server: Server) -> None:
 
 
 def test_patterns_must_stay_in_the_slot(servers: Servers) -> None:
-    client = servers.mayfly(cluster_enabled="yes").connect()
-    wait_until(lambda: client.call("RPUSH", "{a}ids", 1, 2) == 2, "the slot is served")
+    client = servers.cluster(cluster_enabled="yes").primary.connect()
+    assert client.call("RPUSH", "{a}ids", 1, 2) == 2
     client.call("MSET", "{a}1", 9, "{a}2", 5)
     assert client.call("SORT", "{a}ids", "BY", "{a}*", "GET", "#") == [b"2", b"1"]
     for pattern in ("a*", "{b}*", "*{a}", "{a*}", "{}{a}*"):
