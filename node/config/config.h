@@ -80,6 +80,7 @@ struct config {
     int64_t port;
     bool protected_mode;
     char requirepass[CONFIG_SECRET_MAX + 1];
+    char requirepass_file[CONFIG_PATH_MAX + 1];
     char dir[CONFIG_PATH_MAX + 1];
     int64_t databases;
 
@@ -113,6 +114,7 @@ struct config {
     int64_t shards;
     int64_t cluster_port;
     char cluster_secret[CONFIG_SECRET_MAX + 1];
+    char cluster_secret_file[CONFIG_PATH_MAX + 1];
     char masterauth[CONFIG_SECRET_MAX + 1];
     int64_t failure_timeout; /* Milliseconds. */
     int64_t write_ack;       /* enum write_ack */
@@ -124,6 +126,7 @@ struct config {
     int64_t sentinel_port; /* 0: off. */
     char sentinel_master_name[CONFIG_NAME_MAX + 1];
     char sentinel_password[CONFIG_SECRET_MAX + 1];
+    char sentinel_password_file[CONFIG_PATH_MAX + 1];
     int64_t primary_port; /* 0: off. */
 
     char aclfile[CONFIG_PATH_MAX + 1];

@@ -1,6 +1,7 @@
 #include "node/config/rewrite.h"
 
 #include "node/config/lines.h"
+#include "node/config/secrets.h"
 #include "node/config/setup.h"
 #include "node/config/types.h"
 #include "node/resp/words.h"
@@ -23,6 +24,7 @@ static bool read_back(struct rewrite *rewrite) {
 }
 
 static bool setting_differs(struct rewrite *rewrite, const struct setting *setting) {
+    if (secret_is_from_file(setting, rewrite->running)) return false;
     rewrite->a.length = rewrite->b.length = 0;
     setting_format(setting, rewrite->running, &rewrite->a);
     setting_format(setting, &rewrite->saved->config, &rewrite->b);
@@ -165,6 +167,7 @@ bool config_rewrite(const struct config *running, struct slice users, const stru
     struct rewrite rewrite = {running, disk, problem, setup_create(disk, problem), .ending = SLICE("\n")};
     rewrite.text = rewrite.a = rewrite.b = original;
     bool done = (running->aclfile[0] || users_load(&rewrite.wanted->users, users, "the users", problem)) &&
+                secrets_match_files(running, disk, problem) &&
                 disk_read(disk, running->file, &original, problem) &&
                 compose(&rewrite, buffer_slice(&original)) &&
                 disk_replace(disk, running->file, buffer_slice(&rewrite.text), problem);

@@ -1,5 +1,6 @@
 #include "node/config/setup.h"
 
+#include "node/config/secrets.h"
 #include "node/config/types.h"
 
 #include <stdio.h>
@@ -68,7 +69,8 @@ bool setup_load(struct setup *setup, size_t count, char *const *arguments) {
         if (!loader_read_file(&setup->loader, arguments[0])) return false;
         snprintf(setup->config.file, sizeof setup->config.file, "%s", arguments[0]);
     }
-    return loader_read_flags(&setup->loader, count - files, arguments + files) && declare_users(setup) &&
+    return loader_read_flags(&setup->loader, count - files, arguments + files) &&
+           secrets_load(&setup->config, setup->loader.disk, setup->loader.problem) && declare_users(setup) &&
            load_acl_file(setup) && config_finish(&setup->config, setup->loader.problem) &&
            check_default_user(setup);
 }
