@@ -28,6 +28,21 @@ def test_scan(server):
     assert set(server.cli("--scan", "--pattern", "user:*").split()) == {f"user:{n}" for n in range(1000)}
 
 
+@pytest.mark.parametrize("mode", ["--bigkeys", "--memkeys"])
+def test_the_biggest_key_of_each_type(server, mode):
+    call = server.connect().call
+    for size, name in ((2, "small"), (40, "big")):
+        words = [f"{n:04}" for n in range(size)]
+        call("SET", f"{name}-string", "".join(words))
+        for command in ("RPUSH", "SADD", "HSET", "ZADD"):
+            call(command, f"{name}-{command}", *words)
+        for word in words:
+            call("XADD", f"{name}-stream", "*", "field", word)
+    summary = server.cli(mode).split("summary")[1]
+    assert "Sampled 12 keys" in summary
+    assert (summary.count("big-"), summary.count("small-")) == (6, 0)
+
+
 def test_stat(server):
     fill(server, "key", 123)
     command = ["timeout", "30", "stdbuf", "-oL", "redis-cli", "-p", str(server.port), "--stat", "-i", "0.05"]

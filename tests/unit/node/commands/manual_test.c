@@ -16,7 +16,7 @@ static const char introduction[] =
     "Any other gets an error. `SENTINEL` is offered only on `sentinel-port`: see [Connecting "
     "clients](clients.md#through-sentinel).\n"
     "\n"
-    "- **Data.** A write needs the primary. A read runs on any node that is serving. The rest need neither.\n"
+    "- **Data.** A write needs the primary. A read runs on any node that is serving. The rest use no value.\n"
     "- **Keys.** Their positions among the arguments, where the command's name is 0.\n";
 
 static void write_name(const struct command *command, struct buffer *page) {
