@@ -1,6 +1,7 @@
 /* Commands that take elements off the ends of lists, or wait for some to take. */
 #include "node/commands/families.h"
 #include "node/commands/list_value.h"
+#include "node/commands/multi_pop.h"
 
 static enum status parse_end(const struct call *call, size_t position, enum side *end) {
     *end = slice_is(call->args[position], "left") ? SIDE_FRONT : SIDE_BACK;
@@ -89,31 +90,11 @@ static enum status brpop(struct call *call) {
     return blocking_pop(call, SIDE_BACK);
 }
 
-/* numkeys key... LEFT|RIGHT [COUNT count] */
-static enum status parse_many(struct call *call, size_t position, struct wait *keys,
-                              struct portion *portion) {
-    int64_t count;
-    if (!number_parse(call->args[position], &count) || count <= 0)
-        return call_fail(call, "ERR numkeys should be greater than 0");
-    *keys = (struct wait){.first_key = position + 1, .end_key = position + 1 + (size_t)count, VALUE_LIST};
-    if (keys->end_key >= call->count) return STATUS_SYNTAX;
-    TRY(parse_end(call, keys->end_key, &portion->end));
-    size_t option = keys->end_key + 1;
-    if (option + 1 < call->count && slice_is(call->args[option], "count")) {
-        if (!number_parse(call->args[option + 1], &portion->most) || portion->most <= 0)
-            return call_fail(call, "ERR count should be greater than 0");
-        option += 2;
-    }
-    return option == call->count ? STATUS_OK : STATUS_SYNTAX;
-}
-
 static enum status lmpop(struct call *call) {
-    bool blocks = call->command->flags & BLOCKS;
-    struct wait wait = {0};
-    struct portion portion = {.is_array = true, .most = 1};
-    TRY(parse_many(call, blocks ? 2 : 1, &wait, &portion));
-    if (blocks) TRY(call_timeout_seconds(call, 1, &wait.until));
-    return pop_first(call, wait, portion);
+    struct multi_pop given;
+    TRY(multi_pop_parse(call, VALUE_LIST, "left", "right", &given));
+    struct portion portion = {given.is_from_back ? SIDE_BACK : SIDE_FRONT, .is_array = true, given.most};
+    return pop_first(call, given.wait, portion);
 }
 
 static enum status move(struct call *call, enum side from, enum side to) {
