@@ -1,4 +1,5 @@
 /* mayfly-server [CONFIG-FILE] [--setting value ...] */
+#include "node/config/secrets.h"
 #include "node/config/setup.h"
 #include "node/io/disk.h"
 #include "node/io/server.h"
@@ -24,7 +25,9 @@ static bool is_flag(const char *argument, const char *short_name, const char *lo
 
 static bool run(size_t count, char **arguments, struct buffer *problem) {
     struct setup *setup = setup_create(&blocking_disk, problem);
-    bool served = setup_load(setup, count, arguments) && server_run(setup, problem);
+    bool is_loaded = setup_load(setup, count, arguments);
+    secrets_blank_flags(count, arguments);
+    bool served = is_loaded && server_run(setup, problem);
     setup_destroy(setup);
     return served;
 }

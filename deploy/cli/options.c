@@ -1,5 +1,6 @@
 #include "deploy/cli/options.h"
 
+#include "deploy/cli/password.h"
 #include "keyspace/base/number.h"
 
 #include <err.h>
@@ -28,6 +29,14 @@ static void set_password(struct options *options, const char *value) {
     options->access.password = value && *value ? value : NULL;
 }
 
+static void take_password(struct options *options, const char *value) {
+    set_password(options, password_from_argument((char *)value));
+}
+
+static void read_password(struct options *options, const char *path) {
+    set_password(options, password_from_file(path));
+}
+
 static void set_timeout(struct options *options, const char *value) {
     int64_t ms;
     if (!number_parse(slice_of(value), &ms) || ms < 1 || ms > 600000)
@@ -49,7 +58,8 @@ static const struct option {
 } known_options[] = {
     {"--node", "-n", 0, "any member, or several with commas [127.0.0.1:7001 to 7003]", "HOST:PORT",
      add_seeds},
-    {"--password", "-a", 0, "the nodes' requirepass [$REDISCLI_AUTH]", "TEXT", set_password},
+    {"--password", "-a", 0, "the nodes' requirepass [$REDISCLI_AUTH]", "TEXT", take_password},
+    {"--password-file", NULL, 0, "a file that holds it", "FILE", read_password},
     {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
     {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
     {"--json", "-j", TAKES_JSON, "print the result as JSON", .flag = offsetof(struct options, json)},
@@ -60,7 +70,8 @@ static const struct option {
 static const struct option *find_option(struct slice name, unsigned takes) {
     for (const struct option *option = known_options; option < known_options + COUNT_OF(known_options);
          option++)
-        if ((slice_equal(name, slice_of(option->name)) || slice_equal(name, slice_of(option->letter))) &&
+        if ((slice_equal(name, slice_of(option->name)) ||
+             (option->letter && slice_equal(name, slice_of(option->letter)))) &&
             (option->needs & ~takes) == 0)
             return option;
     return NULL;
@@ -115,7 +126,7 @@ void options_print_help(unsigned takes) {
     for (const struct option *option = known_options; option < known_options + COUNT_OF(known_options);
          option++)
         if ((option->needs & ~takes) == 0)
-            printf("  %s, %-18s %s\n", option->letter,
+            printf("  %-3s %-20s %s\n", option->letter ? line_of("%s,", option->letter).text : "",
                    line_of("%s %s", option->name, option->value ? option->value : "").text, option->help);
-    if (takes & TAKES_SETTINGS) printf("      %-18s %s\n", "--SETTING VALUE", "for the throwaway servers");
+    if (takes & TAKES_SETTINGS) printf("      %-20s %s\n", "--SETTING VALUE", "for the throwaway servers");
 }
