@@ -82,7 +82,7 @@ class Connection:
                 return text
             case b"-":
                 return Error(text)
-            case b":":
+            case b":" | b"(":
                 return int(text)
             case b",":
                 return float(text)
