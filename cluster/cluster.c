@@ -24,7 +24,8 @@ struct view cluster_view(const struct cluster *cluster) {
                          &topology->shards[cluster->shard_index],
                          cluster->learned_at,
                          &cluster->peers,
-                         &cluster->report};
+                         &cluster->report,
+                         &cluster->options.legacy};
 }
 
 static void find_own_shard(struct cluster *cluster) {
@@ -111,6 +112,8 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     peers_init(&cluster->peers, &cluster->endpoint, &exchange_protocol);
     consensus_init(&cluster->consensus, &cluster->peers, storage, state);
     cluster->proposed_cluster = host_secret_number(host);
+    cluster->report.history = options->legacy.history;
+    cluster->report.offset = options->legacy.offset;
     find_own_shard(cluster);
     cluster->learned_at = cluster->report.made_at = cluster->had_majority_at = now;
     /* Our last incarnation may have made a promise just before it died. */

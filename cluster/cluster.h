@@ -16,6 +16,7 @@ struct cluster_options {
     bool may_drop_stale_copies;
     bool joins; /* It looks for a running cluster, and never founds one. */
     struct traits traits;
+    struct legacy legacy; /* Zeros, without a stop file. */
 };
 
 struct cluster {

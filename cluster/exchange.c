@@ -126,6 +126,7 @@ static bool take_heartbeat(struct cluster *cluster, struct link *link, const Con
     answer.working = view_is_working(&view);
     answer.serves_elsewhere =
         heartbeat->shard != view.shard_index && cluster->report.epoch == view.shard->epoch;
+    answer.has_claim = view_claim(&view) != 0;
     answer.stopping = cluster->report.stopping;
     answer.has_lease = mono_before(view.now, cluster->mandate.lease_until);
     answer.traits = traits_encode(cluster->options.traits, &traits);
@@ -150,6 +151,7 @@ static bool take_answer(struct cluster *cluster, struct peer *peer, const Contro
     peer->answered_at = asked_at;
     peer->working = answer->working;
     peer->stopping = answer->stopping;
+    peer->has_claim = answer->has_claim;
     peer->serves_elsewhere = answer->serves_elsewhere && answer->epoch == view.shard->epoch;
     peer->has_lease = answer->has_lease && answer->epoch == view.shard->epoch;
     peer->traits = traits_decode(answer->traits);

@@ -19,11 +19,16 @@ static bool has_better_candidate(const struct view *view) {
     return false;
 }
 
+static bool is_gone(const struct view *view, struct identity copy) {
+    const struct peer *heir = peers_find_node(view->peers, copy.node);
+    return view_is_lost(view, copy) && !(heir && heir->has_claim && view_fellow(view, copy.node));
+}
+
 static bool every_copy_is_lost(const struct view *view) {
     const struct shard *shard = view->shard;
     for (size_t i = 0; i < shard->replica_count; i++)
-        if (!view_is_lost(view, shard->replicas[i])) return false;
-    return view_is_lost(view, shard->primary);
+        if (!is_gone(view, shard->replicas[i])) return false;
+    return is_gone(view, shard->primary);
 }
 
 static bool others_hold_no_data(const struct view *view) {
@@ -47,6 +52,13 @@ enum failover failover_decide(const struct view *view, struct mono_time promised
         bool waited_enough = mono_since(view->now, promised_until) >= view->endpoint->failure_timeout;
         return view_is_working(view) && (waited_enough || !has_better_candidate(view)) ? FAILOVER_TAKE_OVER
                                                                                        : FAILOVER_NONE;
+    }
+    uint64_t claim = view_claim(view);
+    if (claim) {
+        /* The primary's heir goes first, since any other may lack writes that were in flight. */
+        bool is_our_turn = claim == view->shard->primary.incarnation ||
+                           mono_since(view->now, promised_until) >= view->endpoint->failure_timeout;
+        return is_our_turn && view_is_working(view) ? FAILOVER_RESUME : FAILOVER_NONE;
     }
     if (view_has_order(view, ORDER_RECOVER_COPY)) return FAILOVER_RECOVER;
     if (!every_copy_is_lost(view)) return FAILOVER_NONE;

@@ -6,6 +6,7 @@
 enum failover {
     FAILOVER_NONE,
     FAILOVER_TAKE_OVER,   /* We are in sync. */
+    FAILOVER_RESUME,      /* We have the copy of an earlier incarnation, which is. */
     FAILOVER_START_EMPTY, /* Every in-sync copy is gone, and we may go on without them. */
     FAILOVER_RECOVER,     /* The operator has chosen our copy, though it is stale. */
     FAILOVER_STUCK,       /* Every in-sync copy is gone, but a stale one is or may be left. */

@@ -21,7 +21,7 @@ struct peer {
     /* From its latest answer. It outlasts the link: a closed socket is no proof of death. */
     struct identity identity;
     struct mono_time answered_at; /* When we asked. */
-    bool working, stopping, has_lease, serves_elsewhere;
+    bool working, stopping, has_lease, serves_elsewhere, has_claim;
     struct traits traits;
     uint64_t history, offset, founders;
     struct mono_time granted_at, grant_until; /* The lease that it gave us in this epoch. */

@@ -27,12 +27,21 @@ void shard_remove_replica(struct shard *shard, struct identity replica) {
     shard->replica_count = kept;
 }
 
+void shard_remove_node(struct shard *shard, uint64_t node) {
+    for (size_t i = shard->replica_count; i-- > 0;)
+        if (shard->replicas[i].node == node) shard_remove_replica(shard, shard->replicas[i]);
+}
+
 void shard_promote(struct shard *shard, uint64_t epoch, struct identity replica) {
     assert(shard_has_replica(shard, replica));
-    shard_remove_replica(shard, replica);
+    shard_resume(shard, epoch, replica);
+}
+
+void shard_resume(struct shard *shard, uint64_t epoch, struct identity heir) {
+    shard_remove_node(shard, heir.node);
     shard->epoch = epoch;
     shard->starts_empty = false;
-    shard->primary = replica;
+    shard->primary = heir;
 }
 
 void shard_restart(struct shard *shard, uint64_t epoch, struct identity primary, bool empty) {

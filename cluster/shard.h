@@ -35,7 +35,10 @@ bool shard_equal(const struct shard *a, const struct shard *b);
 bool shard_has_replica(const struct shard *shard, struct identity replica);
 void shard_add_replica(struct shard *shard, struct identity replica);
 void shard_remove_replica(struct shard *shard, struct identity replica);
+void shard_remove_node(struct shard *shard, uint64_t node); /* From the in-sync set, in any incarnation. */
 void shard_promote(struct shard *shard, uint64_t epoch,
                    struct identity replica); /* The old primary leaves. */
+/* The same for the heir of the primary or of a replica (cluster/legacy.h). */
+void shard_resume(struct shard *shard, uint64_t epoch, struct identity heir);
 /* Begins an epoch whose only copy is that of `primary`, however stale, or with `empty` none. */
 void shard_restart(struct shard *shard, uint64_t epoch, struct identity primary, bool empty);

@@ -119,9 +119,7 @@ const char *sharding_add(struct topology *topology, const struct identity *membe
     for (struct member *member = topology->members; member < topology->members + topology->member_count;
          member++) {
         if (!is_among(members, count, member->id)) continue;
-        struct shard *old = &topology->shards[member->shard];
-        for (size_t i = old->replica_count; i-- > 0;)
-            if (old->replicas[i].node == member->id) shard_remove_replica(old, old->replicas[i]);
+        shard_remove_node(&topology->shards[member->shard], member->id);
         member->shard = index;
     }
     return NULL;

@@ -125,6 +125,5 @@ void topology_remove(struct topology *topology, uint64_t id) {
     for (topology->member_count--; index < topology->member_count; index++)
         topology->members[index] = topology->members[index + 1];
     topology_appoint_voters(topology);
-    for (size_t i = shard->replica_count; i-- > 0;)
-        if (shard->replicas[i].node == id) shard_remove_replica(shard, shard->replicas[i]);
+    shard_remove_node(shard, id);
 }

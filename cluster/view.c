@@ -52,3 +52,9 @@ bool view_reaches_majority(const struct view *view) {
     }
     return present > topology_voter_count(view->topology) / 2;
 }
+
+uint64_t view_claim(const struct view *view) {
+    return view->report->history == HISTORY_PARTIAL
+               ? 0
+               : legacy_claim(view->legacy, view->endpoint->self.node, view->shard);
+}

@@ -1,6 +1,7 @@
 /* cluster/view.h: what a control loop knows at one moment. Its decisions are functions of this. */
 #pragma once
 
+#include "cluster/legacy.h"
 #include "cluster/mandate.h"
 #include "cluster/peers.h"
 
@@ -13,6 +14,7 @@ struct view {
     struct mono_time learned_at; /* When the last topology that concerns our shard arrived. */
     const struct peers *peers;
     const struct report *report;
+    const struct legacy *legacy;
 };
 
 static inline bool view_is_primary(const struct view *view) {
@@ -41,6 +43,9 @@ const struct peer *view_fresh_peer(const struct view *view, uint64_t node);
 
 /* Whether this incarnation, which the topology names, is known to be gone for good. */
 bool view_is_lost(const struct view *view, struct identity identity);
+
+/* The earlier incarnation of ours that the shard counts on, and whose copy we have. Otherwise 0. */
+uint64_t view_claim(const struct view *view);
 
 /* False if our keyspace loop is stuck, or our copy is not whole. */
 bool view_is_working(const struct view *view);

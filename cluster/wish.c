@@ -29,6 +29,7 @@ static bool wish_failover(struct cluster *cluster, const struct view *view, stru
     switch (failover_decide(view, cluster->promises[view->shard_index].until,
                             cluster->options.may_drop_stale_copies)) {
     case FAILOVER_TAKE_OVER: shard_promote(shard, epoch, self); return true;
+    case FAILOVER_RESUME: shard_resume(shard, epoch, self); return true;
     case FAILOVER_START_EMPTY: shard_restart(shard, epoch, self, true); return true;
     case FAILOVER_RECOVER:
         shard_restart(shard, epoch, self, history_is_empty(view->report->history));

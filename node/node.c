@@ -86,11 +86,16 @@ struct node *node_create(const struct node_options *options, const struct config
     return node;
 }
 
-void node_destroy(struct node *node) {
-    sentinel_destroy(node);
+void node_close_connections(struct node *node) {
+    clients_destroy(&node->sentinel.clients);
     relays_destroy(&node->relays);
     clients_destroy(&node->clients);
     role_destroy(node);
+}
+
+void node_destroy(struct node *node) {
+    node_close_connections(node);
+    sentinel_destroy(node);
     scripting_destroy(node);
     stats_destroy(node);
     acl_destroy(node);
@@ -118,7 +123,8 @@ struct cluster_options node_cluster_options(const struct node *node) {
         .failure_timeout = node->role.endpoint.failure_timeout,
         .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
         .joins = config->join.port != 0,
-        .traits = {config->vote_only, config_sentinel_port(config), config->cluster_enabled}};
+        .traits = {config->vote_only, config_sentinel_port(config), config->cluster_enabled},
+        .legacy = node->role.legacy};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
     if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}, 1};

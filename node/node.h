@@ -83,6 +83,7 @@ struct node {
 };
 
 struct node *node_create(const struct node_options *options, const struct config *config);
+void node_close_connections(struct node *node); /* Once it has stopped. Its data stays. */
 void node_destroy(struct node *node);
 
 /* For this node's control loop. They borrow from the node. */

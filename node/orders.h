@@ -11,6 +11,7 @@ struct orders {
     struct order standing;
     struct mono_time until;
     int64_t serial, last_fulfilled;
+    bool discards_data;       /* SHUTDOWN NOSAVE */
     struct mono_time stop_by; /* Set once the node has been told to stop. */
 };
 

@@ -114,7 +114,7 @@ static void begin_epoch(struct node *node) {
 
 /* Only a replica is ever given to another shard, whose data has nothing to do with what we hold. */
 static void leave_shard(struct node *node) {
-    clients_close_all(&node->clients, false);
+    if (node->role.replica) clients_close_all(&node->clients, false);
     role_destroy(node);
     if (node->copy.history != HISTORY_BLANK) copy_discard(&node->copy, HISTORY_BLANK);
 }
@@ -139,7 +139,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
     const struct topology *topology = &mandate->topology;
     bool is_new_epoch = mandate_shard(mandate)->epoch != mandate_shard(&role->mandate)->epoch ||
                         mandate->removed != role->mandate.removed;
-    bool is_new_shard = role->mandate.serial > 0 && mandate->shard_index != role->mandate.shard_index;
+    bool is_new_shard = mandate->shard_index != role->mandate.shard_index;
     bool is_new_topology = topology->version != role->mandate.topology.version;
     bool had_enough_replicas = role_has_enough_replicas(node);
     mandate_copy(&role->mandate, mandate);

@@ -2,6 +2,7 @@
  * reports back how it is doing. A node outside any cluster is simply a primary with no replication. */
 #pragma once
 
+#include "cluster/legacy.h"
 #include "cluster/mandate.h"
 #include "replication/replica.h"
 
@@ -9,6 +10,7 @@ struct role {
     bool clustered;
     struct mandate mandate;
     struct endpoint endpoint;
+    struct legacy legacy;    /* From the stop file. */
     struct primary *primary; /* At most one of these two is set. */
     struct replica *replica;
 

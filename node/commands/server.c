@@ -60,8 +60,9 @@ static enum status shutdown_server(struct call *call) {
     if (abort)
         return call_fail(call, orders_are_stopping(&call->node->orders) ? "ERR A shutdown cannot be aborted."
                                                                         : "ERR No shutdown in progress.");
-    if (save)
-        return call_fail(call, "ERR SHUTDOWN SAVE is not supported: Mayfly keeps its data in memory only");
+    if (save && !call->node->config.stop_file)
+        return call_fail(call, "ERR SHUTDOWN SAVE needs `stop-file yes`");
+    call->node->orders.discards_data = no_save;
     host_log(call->node->host, LOG_NOTICE, "Client %s asked for a shutdown", call->client->address);
     orders_stop(call->node);
     call->node->stopped |= now;

@@ -82,6 +82,7 @@ struct config {
     char requirepass[CONFIG_SECRET_MAX + 1];
     char requirepass_file[CONFIG_PATH_MAX + 1];
     char dir[CONFIG_PATH_MAX + 1];
+    bool stop_file;
     int64_t databases;
 
     int64_t maxclients;

@@ -6,7 +6,8 @@
 /* Only this value is accepted, and none if it is NULL. `reason` says why. */
 #define ONLY(name, value, reason) name, &setting_constant, offsetof(struct config, inert), value, reason
 
-#define NO_DISK "Mayfly keeps data in memory only, and relies on replicas (see peers) to keep it safe"
+#define NO_DISK \
+    "Mayfly writes its data to disk only at a clean stop, and relies on replicas (see peers) in a crash"
 #define NO_TLS "Mayfly has no TLS, and will not send in the clear what you asked it to encrypt"
 
 /* clang-format off */

@@ -31,7 +31,9 @@ const struct setting settings[] = {
     {"requirepass-file", &setting_text, FIELD(requirepass_file), "",
      "File that holds requirepass", SETTING_FIXED, RANGE(0, CONFIG_PATH_MAX)},
     {"dir", &setting_text, FIELD(dir), ".",
-     "Directory for this node's cluster state", SETTING_FIXED, RANGE(1, CONFIG_PATH_MAX)},
+     "Directory for this node's cluster state and stop file", SETTING_FIXED, RANGE(1, CONFIG_PATH_MAX)},
+    {"stop-file", &setting_switch, FIELD(stop_file), "yes",
+     "Write the data to dir at a clean stop, for the next start"},
     {"databases", &setting_integer, FIELD(databases), "16",
      "Number of databases", SETTING_FIXED, RANGE(1, KEYSPACE_DATABASES_MAX)},
 

@@ -100,10 +100,10 @@ void setup_log_caveats(const struct setup *setup, struct host *host) {
     const struct user *user = users_find(&setup->users, DEFAULT_USER_NAME);
     log_ignored(setup, host);
     if (config_inert_value(&config->inert, "dbfilename") && !config_inert_value(&config->inert, "save"))
-        host_log(
-            host, LOG_WARNING,
-            "With these settings Redis would save snapshots. Mayfly neither writes nor reads them: its data "
-            "lives in memory and on replicas. Add save \"\" to confirm this");
+        host_log(host, LOG_WARNING,
+                 "With these settings Redis would save snapshots as it runs. Mayfly neither writes nor reads "
+                 "them: it saves "
+                 "its data only at a clean stop. Add save \"\" to confirm this");
     if (config->daemonize && !config->logfile[0])
         host_log(host, LOG_WARNING, "In the background and without logfile, the log is thrown away");
     if (config->replica_serve_stale_data && config_is_clustered(config))

@@ -1,5 +1,6 @@
 #include "node/io/control.h"
 
+#include "node/io/pause.h"
 #include "node/io/system.h"
 
 #include <unistd.h>
@@ -95,7 +96,7 @@ static void run(void *argument) {
     uv_run(&control->loop.uv, UV_RUN_DEFAULT);
 }
 
-bool control_start(struct control *control, struct loop *keyspace_loop, const struct node *node,
+bool control_start(struct control *control, struct loop *keyspace_loop, struct node *node,
                    struct buffer *problem) {
     const struct config *config = &node->config;
     struct state_file *file = &control->state_file;
@@ -104,7 +105,8 @@ bool control_start(struct control *control, struct loop *keyspace_loop, const st
     control->listener.accepted = on_accepted;
     if (!state_file_open(file, &control->loop, config->dir, problem) ||
         !listener_open(&control->listener, &control->loop, &config->bind, (uint16_t)config->cluster_port,
-                       problem)) {
+                       problem) ||
+        !pause_resume(node, file->exists ? &file->state : NULL, problem)) {
         loop_finish(&control->loop);
         return false;
     }

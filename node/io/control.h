@@ -32,8 +32,9 @@ struct control {
     } mailbox;
 };
 
-/* All three are for the keyspace loop's thread. On failure, start appends a message to `problem`. */
-MUST_USE bool control_start(struct control *control, struct loop *keyspace_loop, const struct node *node,
+/* All three are for the keyspace loop's thread. Start also loads the stop file, once the directory is locked;
+ * on failure, it appends a message to `problem`. */
+MUST_USE bool control_start(struct control *control, struct loop *keyspace_loop, struct node *node,
                             struct buffer *problem);
 void control_stop(struct control *control);
 

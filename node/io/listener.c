@@ -43,3 +43,9 @@ bool listener_open(struct listener *listener, struct loop *loop, const struct bi
         buffer_printf(problem, "cannot listen on port %u: this machine has none of the bind addresses", port);
     return listening > 0;
 }
+
+void listener_close(struct listener *listener) {
+    for (uv_tcp_t *socket = listener->sockets; socket < listener->sockets + CONFIG_BINDS_MAX; socket++)
+        if (socket->type == UV_TCP && !uv_is_closing((uv_handle_t *)socket))
+            uv_close((uv_handle_t *)socket, NULL);
+}

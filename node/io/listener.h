@@ -14,3 +14,4 @@ struct listener {
 /* On failure appends a message for the operator to `problem`. Either way, loop_finish closes it. */
 MUST_USE bool listener_open(struct listener *listener, struct loop *loop, const struct bind_list *bind,
                             uint16_t port, struct buffer *problem);
+void listener_close(struct listener *listener); /* Earlier than that. Harmless if it was never opened. */

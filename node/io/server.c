@@ -4,6 +4,7 @@
 #include "node/io/control.h"
 #include "node/io/disk.h"
 #include "node/io/log.h"
+#include "node/io/pause.h"
 #include "node/io/service.h"
 #include "node/io/signals.h"
 #include "node/io/system.h"
@@ -104,13 +105,21 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
                    problem) ||
         !open_port(server, &server->primary_listener, "primary-port", config->primary_port, problem))
         return false;
-    if (node->role.clustered && !control_start(&server->control, &server->loop, node, problem)) return false;
+    if (!(node->role.clustered ? control_start(&server->control, &server->loop, node, problem)
+                               : pause_resume(node, NULL, problem)))
+        return false;
 
     service_ready(&server->process, config, node->host);
     host_log(node->host, LOG_NOTICE,
              "Mayfly " MAYFLY_VERSION ". Ready to accept connections on port %" PRId64, config->port);
     uv_run(&server->loop.uv, UV_RUN_DEFAULT);
     if (node->role.clustered) control_stop(&server->control);
+    /* Nobody should wait on us while we write. */
+    listener_close(&server->listener);
+    listener_close(&server->sentinel_listener);
+    listener_close(&server->primary_listener);
+    node_close_connections(node);
+    if (!pause_save(node, problem)) return false;
     host_log(node->host, LOG_NOTICE, "Stopped");
     return true;
 }
