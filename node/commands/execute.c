@@ -172,7 +172,11 @@ static bool retry(struct call *call) {
     struct buffer hashes = {.memory = call->scratch};
     hash_keys(call, (void *)buffer_reserve(&hashes, call->count * sizeof(uint64_t)));
     size_t reply_start = call->reply->bytes.length;
+    struct host *host = call->node->host;
+    bool is_timed = !execute_is_brief(call);
+    struct mono_time start = is_timed ? host->now(host) : (struct mono_time){0};
     bool has_replied = !is_accepted(call) || invoke_and_hold(call, call->command->flags) != STATUS_BLOCKED;
+    if (is_timed && has_replied) stats_note_duration(call, mono_since(host->now(host), start));
     if (call->client->reply_mode == REPLY_OFF) apply_reply_mode(call->client, reply_start);
     buffer_release(&hashes);
     if (call->reply->overflowed) client_close_over_limit(call->client, "the limit on a reply");
