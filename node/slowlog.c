@@ -67,11 +67,18 @@ static void keep(struct slowlog *slowlog, const struct call *call, int64_t micro
     slowlog->count++;
 }
 
+static bool will_be_retried(const struct client *client) {
+    return client->state == CLIENT_BLOCKED && client->blocker.kind == BLOCKED_ON_KEYS;
+}
+
 void slowlog_consider(struct slowlog *slowlog, const struct call *call, int64_t microseconds) {
     const struct config *config = &call->node->config;
     /* Quick commands are not timed one by one, so EXEC stands for them unless a slow one explains it. */
     bool is_explained = call->command->flags & RUNS_QUEUE && slowlog->has_part_of_transaction;
-    if (!call_is_nested(call)) slowlog->has_part_of_transaction = false;
+    if (call->origin == CALL_DIRECT) {
+        slowlog->has_part_of_transaction = false;
+        if (will_be_retried(call->client)) return; /* The try that finds something is the one to judge. */
+    }
     if (config->slowlog_log_slower_than < 0 || microseconds < config->slowlog_log_slower_than || is_explained)
         return;
     slowlog->has_part_of_transaction |= call->origin == CALL_IN_TRANSACTION;

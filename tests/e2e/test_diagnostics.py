@@ -110,6 +110,20 @@ def test_slowlog_shows_the_commands_of_a_transaction_in_place_of_exec(logged):
     assert logged("MULTI", "INCR a", "EXEC", "NOSUCH") == ["MULTI", "INCR a"]
 
 
+def test_slowlog_shows_a_blocking_command_once_it_is_served(servers):
+    server = servers.mayfly(slowlog_log_slower_than=0)
+    waiter, call = server.connect(), server.connect().call
+
+    def pops():
+        return sum(entry[3][0] == b"BLPOP" for entry in call("SLOWLOG", "GET", -1))
+
+    waiter.send("BLPOP", "queue", 0)
+    wait_until(lambda: b"blocked_clients:1" in call("INFO", "clients"), "BLPOP blocks")
+    assert pops() == 0
+    call("RPUSH", "queue", "job")
+    assert (waiter.read(), pops()) == ([b"queue", b"job"], 1)
+
+
 def test_slowlog_keeps_the_newest(servers):
     client = servers.mayfly(slowlog_log_slower_than=0, slowlog_max_len=3).client(client_name="me")
     for n in range(5):
