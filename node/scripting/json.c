@@ -44,6 +44,7 @@ static bool fills_gaps(lua_State *lua, double count, double highest) {
 static void measure(lua_State *lua, int index, int depth, size_t *bytes) {
     int type = lua_type(lua, index);
     *bytes += type == LUA_TSTRING ? measure_string(to_slice(lua, index)) : SCALAR_TEXT_MAX;
+    sandbox_require_room(lua, *bytes);
     if (*bytes > JSON_MAX) luaL_error(lua, "Cannot serialise, the text could be over 256 MB");
     if (type != LUA_TTABLE) return;
     if (depth > NESTING_MAX) luaL_error(lua, "Cannot serialise, excessive nesting (%d)", depth);
