@@ -115,8 +115,15 @@ static int repeat_string(lua_State *lua) {
     return 1;
 }
 
-/* It shifts every index from the position up, whether or not the table has it. */
 static int guard_insert(lua_State *lua) {
+    /* Appending is so common that it skips the second call. */
+    if (lua_gettop(lua) == 2 && lua_istable(lua, 1)) {
+        size_t length = lua_objlen(lua, 1);
+        if (length == 0) read_only_refuse(lua, 1);
+        lua_rawseti(lua, 1, (int)(length + 1));
+        return 0;
+    }
+    /* It shifts every index from the position up, whether or not the table has it. */
     if (lua_gettop(lua) == 3)
         luaL_argcheck(lua, luaL_checkint(lua, 2) >= LOWEST_INSERTION, 2, "position out of bounds");
     return guard_change(lua);

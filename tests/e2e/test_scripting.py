@@ -1,4 +1,4 @@
-"""Scripts: what they may do, what replicas get, and how a runaway is ended. families/scripts.py has the rest."""
+"""Scripts: their limits, what replicas get, and how a runaway is ended. See also families/scripts.py."""
 
 from typing import Any
 
