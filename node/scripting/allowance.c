@@ -36,6 +36,7 @@ static void give_back(struct allowance *allowance, struct spare_block *block, si
 }
 
 static void *take(struct allowance *allowance, size_t size) {
+    assert(size >= SMALLEST_BLOCK);
     struct spare_block *block = size <= SMALL_MAX ? allowance->spares[class_of(size)] : NULL;
     if (!block) return memory_or_abort(malloc(size));
     allowance->spares[class_of(size)] = block->next;

@@ -86,6 +86,15 @@ int sandbox_load(lua_State *lua, struct slice source, const char *name) {
     return status;
 }
 
+static void forget_arguments(lua_State *lua) {
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, sandbox_of(lua)->globals);
+    lua_pushnil(lua);
+    lua_setfield(lua, -2, "KEYS");
+    lua_pushnil(lua);
+    lua_setfield(lua, -2, "ARGV");
+    lua_pop(lua, 1);
+}
+
 /* Leaves nothing of one script to burden the next. */
 static void tidy(struct sandbox *sandbox) {
     lua_State *lua = sandbox->lua;
@@ -97,6 +106,7 @@ static void tidy(struct sandbox *sandbox) {
     }
     if (sandbox->scratch.capacity > GARBAGE_KEPT_MAX) buffer_release(&sandbox->scratch);
     if (sandbox->allowance.used > 2 * sandbox->settled_bytes + GARBAGE_KEPT_MAX) {
+        forget_arguments(lua);
         /* Each collection only halves Lua's own buffers. */
         do {
             sandbox->settled_bytes = sandbox->allowance.used;

@@ -177,6 +177,13 @@ def test_garbage_does_not_count_against_the_memory_cap(harmed: Server) -> None:
     assert run(harmed.connect(), script) == 10_000_000
 
 
+def test_large_arguments_are_not_held_after_their_script(harmed: Server) -> None:
+    connection = harmed.connect()
+    for letter in "ab":
+        assert run(connection, "return #ARGV[1]", letter * 10_000_000) == 10_000_000
+    assert "maxmemory-scripts" in error_of(run(connection, "return 1", "c" * 20_000_000))
+
+
 def test_a_script_can_neither_leave_the_sandbox_nor_change_it(harmed: Server) -> None:
     connection = harmed.connect()
     for name in ["io", "debug", "package", "require", "load", "dofile", "getfenv", "setfenv", "newproxy"]:
