@@ -15,7 +15,7 @@ CALLS = ["'get', KEYS[1]", "'set', KEYS[1], ARGV[1]", "'incrby', KEYS[1], 2^40",
 CALLS += ["'mget', KEYS[1], 'none'", "'append', KEYS[1], 1.5", "'ping'", "'select', 99", "'type', KEYS[1]"]
 CALLS += ["'hset', KEYS[1], 'f', ARGV[1]", "'hgetall', KEYS[1]", "'zadd', KEYS[1], 0.25, 'm'", "'echo', {}"]
 CALLS += ["'zscore', KEYS[1], 'm'", "'sadd', KEYS[1], 1", "'smembers', KEYS[1]", "'rpush', KEYS[1], 1, 2"]
-CALLS += ["'blpop', KEYS[1], 0", "'lrange', KEYS[1], 0, -1", "'get'", "'nothing'", "'multi'", ""]
+CALLS += ["'lrange', KEYS[1], 0, -1", "'get'", "'nothing'", "'multi'", ""]
 FAULTS = ["error('x')", "error({err='MY error'})", "return missing", "x = 1", "redis.call = 1", "return +"]
 FAULTS += ["return 1 + {}", "\nreturn redis.setresp(4)", "rawset(_G, 'x', 1)", "return {pcall(error, 'x')}"]
 SHEBANGS = ["#!lua\n", "#!lua flags=no-writes\n", "#!lua flags=allow-oom,allow-stale\n", "#!lua flags=x\n"]
@@ -54,7 +54,8 @@ class Commands(RandomCommands):
 
     def script(self) -> str:
         choice = self.random.choice
-        call = f"redis.{choice(['call', 'pcall'])}({choice(CALLS)})"
+        calls = CALLS + (["'blpop', KEYS[1], 0"] if self.is_current else [])
+        call = f"redis.{choice(['call', 'pcall'])}({choice(calls)})"
         fields = self.random.choices(FIELDS, k=4)
         numbers = ", ".join(self.random.choices(NUMBERS, k=4))
         packed = f"struct.pack('{' '.join(fields)}', {numbers})"
