@@ -107,7 +107,8 @@ static void match(struct pass pass) {
 
 static void unite(struct algebra *algebra) {
     put_smallest_first(algebra);
-    pool_reserve(&algebra->result, algebra->operands[algebra->operand_count - 1].size);
+    size_t largest = algebra->operands[algebra->operand_count - 1].size;
+    pool_reserve(&algebra->result, largest + algebra->operands[0].size);
     for (size_t i = 0; i < algebra->operand_count; i++)
         dictionary_each(algebra->operands[i].entry, DICTIONARY_STORED, i == 0 ? gather : merge,
                         &(struct pass){&algebra->result, &algebra->operands[i], algebra->aggregate});

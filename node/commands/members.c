@@ -8,13 +8,6 @@ enum {
     REMOVAL_BYTES = MIB,
 };
 
-enum status members_count(struct call *call, enum value_type type) {
-    struct item item;
-    TRY(call_find_typed(call, 1, type, ACCESS_READ, &item));
-    reply_integer(call->reply, (int64_t)dictionary_count(item.entry, DICTIONARY_STORED));
-    return STATUS_OK;
-}
-
 enum status members_edit(struct call *call, enum change_kind kind, enum change_cause cause) {
     struct item item;
     TRY(call_find_typed(call, 1, value_type_edited_by(kind), ACCESS_WRITE, &item));

@@ -4,8 +4,7 @@
 #include "keyspace/types/sorted_set.h"
 #include "node/commands/call.h"
 
-/* Whole commands on the key at position 1. The second edits it with the names that follow. */
-MUST_USE enum status members_count(struct call *call, enum value_type type);
+/* A whole command: edits the key at position 1 with the names that follow, and counts those that mattered. */
 MUST_USE enum status members_edit(struct call *call, enum change_kind kind, enum change_cause cause);
 
 /* Looks up a sorted set, and opens it for reading. A missing key counts as empty. */

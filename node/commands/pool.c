@@ -1,7 +1,11 @@
 #include "node/commands/pool.h"
 
+#include "keyspace/base/weak_hash.h"
+
 enum {
-    LEAST_CAPACITY = 16
+    LEAST_CAPACITY = 16,
+    WEAK_CAPACITY_MAX = 512,
+    PREFETCH_BATCH = 16,
 };
 
 /* With the hash here, growing reads no names, and a search reads only the one that it finds. */
@@ -38,6 +42,7 @@ static inline struct pool_slot *probe(const struct pool *pool, uint32_t hash, co
 
 void pool_reserve(struct pool *pool, size_t count) {
     if (LIKELY(count <= pool->capacity)) return;
+    if (pool->capacity <= WEAK_CAPACITY_MAX) drop_slots(pool); /* The hash may change. */
     struct pool old = *pool;
     for (pool->capacity = LEAST_CAPACITY; pool->capacity < count;) pool->capacity *= 2;
     pool->members = memory_resize(pool->memory, old.members, old.capacity * sizeof *old.members,
@@ -54,14 +59,28 @@ void pool_append(struct pool *pool, struct slice name, double score) {
     pool->members[pool->count++] = (struct pooled){name, score};
 }
 
-/* Indexes the members that were appended, and then probes. An empty slot is given the name's hash. */
-static struct pool_slot *look_up(struct pool *pool, struct slice name) {
+static inline uint32_t hash_of(const struct pool *pool, struct slice name) {
+    return pool->capacity <= WEAK_CAPACITY_MAX ? weak_hash(name) : (uint32_t)siphash(pool->secret, name);
+}
+
+static void index_appended(struct pool *pool) {
     if (!pool->slots) pool->slots = memory_allocate(pool->memory, slot_bytes(pool->capacity));
     while (pool->indexed < pool->count) {
-        uint32_t hash = (uint32_t)siphash(pool->secret, pool->members[pool->indexed++].name);
-        *probe(pool, hash, NULL) = (struct pool_slot){hash, (uint32_t)pool->indexed};
+        uint32_t hashes[PREFETCH_BATCH];
+        size_t size = MIN(pool->count - pool->indexed, (size_t)PREFETCH_BATCH);
+        for (size_t i = 0; i < size; i++) {
+            hashes[i] = hash_of(pool, pool->members[pool->indexed + i].name);
+            prefetch(&pool->slots[hashes[i] & (2 * pool->capacity - 1)]);
+        }
+        for (size_t i = 0; i < size; i++)
+            *probe(pool, hashes[i], NULL) = (struct pool_slot){hashes[i], (uint32_t)++pool->indexed};
     }
-    uint32_t hash = (uint32_t)siphash(pool->secret, name);
+}
+
+/* An empty slot is given the name's hash. */
+static inline struct pool_slot *look_up(struct pool *pool, struct slice name) {
+    if (!pool->slots || pool->indexed < pool->count) index_appended(pool);
+    uint32_t hash = hash_of(pool, name);
     struct pool_slot *slot = probe(pool, hash, &name);
     slot->hash = hash;
     return slot;

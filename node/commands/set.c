@@ -11,7 +11,10 @@ static enum status srem(struct call *call) {
 }
 
 static enum status scard(struct call *call) {
-    return members_count(call, VALUE_SET);
+    struct item item;
+    TRY(call_find_typed(call, 1, VALUE_SET, ACCESS_READ, &item));
+    reply_integer(call->reply, (int64_t)dictionary_count(item.entry, DICTIONARY_STORED));
+    return STATUS_OK;
 }
 
 static bool has_member(const struct item *item, struct slice name) {

@@ -11,6 +11,7 @@ struct addition {
     unsigned conditions; /* NX, XX, GT and LT. */
     bool counts_updates, is_increment;
     size_t first_score; /* A position. */
+    double last_score;
 };
 
 static bool take_option(struct slice word, struct addition *addition) {
@@ -38,9 +39,8 @@ static enum status parse_addition(struct call *call, struct addition *addition) 
         return call_fail(call, "ERR INCR option supports a single increment-element pair");
 
     for (addition->first_score = position; position < call->count; position += 2) {
-        double score;
-        if (!real_parse(call->args[position], &score)) return STATUS_NOT_FLOAT;
-        members_pack_scored(call->words, call->args[position + 1], score);
+        if (!real_parse(call->args[position], &addition->last_score)) return STATUS_NOT_FLOAT;
+        members_pack_scored(call->words, call->args[position + 1], addition->last_score);
     }
     return STATUS_OK;
 }
@@ -84,12 +84,11 @@ static struct tally put(const struct call *call, struct item *item, enum change_
                          (struct change){CHANGE_ZADD, cause, .value = buffer_slice(call->words)});
 }
 
-static enum status increment(struct call *call, struct item *item, unsigned conditions) {
-    struct slice name = call->args[call->count - 1], words = buffer_slice(call->words);
-    pack_take(&words);
+static enum status increment(struct call *call, struct item *item, const struct addition *addition) {
+    struct slice name = call->args[call->count - 1];
     double old = score_of(item, name);
-    double score = score_from_order(pack_number(pack_take(&words))) + (isnan(old) ? 0 : old);
-    if (!allows(conditions, old, score)) {
+    double score = addition->last_score + (isnan(old) ? 0 : old);
+    if (!allows(addition->conditions, old, score)) {
         reply_null(call->reply);
         return STATUS_OK;
     }
@@ -105,7 +104,7 @@ static enum status add(struct call *call, struct addition addition) {
     struct item item;
     TRY(parse_addition(call, &addition));
     TRY(call_find_typed(call, 1, VALUE_SORTED_SET, ACCESS_WRITE, &item));
-    if (addition.is_increment) return increment(call, &item, addition.conditions);
+    if (addition.is_increment) return increment(call, &item, &addition);
     if (addition.conditions) apply_conditions(call, &item, &addition);
     struct tally tally = put(call, &item, CAUSE_ZADD);
     reply_integer(call->reply, (int64_t)(tally.added + (addition.counts_updates ? tally.updated : 0)));
@@ -125,7 +124,11 @@ static enum status zrem(struct call *call) {
 }
 
 static enum status zcard(struct call *call) {
-    return members_count(call, VALUE_SORTED_SET);
+    struct item item;
+    struct sorted_set set;
+    TRY(members_find_sorted(call, 1, ACCESS_READ, &item, &set));
+    reply_integer(call->reply, (int64_t)set.count);
+    return STATUS_OK;
 }
 
 static enum status reply_scores(struct call *call, bool is_array) {

@@ -51,6 +51,15 @@ def test_spop_takes_each_member_once_and_favours_none(server: Server) -> None:
         assert connection.call("SPOP", "large") is None
 
 
+def test_a_small_set_of_integers_is_listed_in_order_however_it_was_made(server: Server) -> None:
+    with server.connect() as connection:
+        connection.call("SADD", "a", 10, -3, 9, -20, 9, 100, 0)
+        connection.call("SADD", "b", 11, -4, 10)
+        assert connection.call("SUNIONSTORE", "both", "a", "b") == 8
+        assert list(map(int, connection.call("SMEMBERS", "a"))) == [-20, -3, 0, 9, 10, 100]
+        assert list(map(int, connection.call("SMEMBERS", "both"))) == [-20, -4, -3, 0, 9, 10, 11, 100]
+
+
 def test_a_long_removal_fires_one_event(server: Server) -> None:
     with server.connect() as listener, server.connect() as writer:
         writer.call("ZADD", "z", *scored(range(3000)))

@@ -96,12 +96,12 @@ class Commands(RandomCommands):
         return self.pick([self.integer(), 1, 2, 3, 70])
 
     def bound(self) -> Argument:
-        return f"{self.pick(['', '', '('])}{self.pick([self.score(), self.score(), '-inf', 'inf'])}"
+        return self.random.choice(["", "", "("]) + str(self.pick([self.score(), self.score(), "-inf", "inf"]))
 
     def name_bound(self) -> Argument:
         if self.random.random() < 0.3:
             return self.pick(["-", "+", "-", "+", "", "a", "+a"])
-        return f"{self.pick(['[', '('])}{self.member()}"
+        return self.random.choice("[(") + str(self.member())
 
     def timeout(self) -> Argument:
         return self.pick(BAD_TIMEOUTS) if self.random.random() < 0.2 else "0.001"
