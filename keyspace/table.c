@@ -197,6 +197,7 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, size_t buckets, 
         count += bucket_gather(bucket, entries + count);
         if (i + 1 >= end && bucket->overflow == 0) break;
     }
+    for (size_t i = 0; i < count; i++) prefetch(entries[i]);
     bool is_whole_segment =
         cursor == segment->prefix && end == SEGMENT_BUCKETS; /* Then no key needs hashing. */
     for (size_t i = 0; i < count; i++)

@@ -133,6 +133,10 @@ static struct agenda agenda_of(const struct change *edit) {
 
 void dictionary_edit(struct editor *editor, const struct change *edit) {
     struct agenda agenda = agenda_of(edit);
+    bool is_new = !dictionary_of(editor->entry) && entry_value(editor->entry).length == 0;
+    if (is_new && deed_adds(agenda.deed) && agenda.deadline.ms == NO_DEADLINE.ms &&
+        !dictionary_fill_pack(editor, &agenda.reader))
+        unpack(editor);
     while (!dictionary_of(editor->entry)) {
         struct slice untaken = agenda.reader.rest;
         struct element element;

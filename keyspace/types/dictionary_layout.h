@@ -82,6 +82,9 @@ static inline bool deed_adds(enum deed deed) {
 
 /* Returns false, and changes nothing, if the pack has no room for the element. */
 MUST_USE bool dictionary_edit_pack(struct editor *editor, enum deed deed, const struct element *element);
+/* Writes a new pack in one go, with the reader's elements up to the first name that comes again. Returns
+ * false, and changes nothing, if those are too many for a pack. */
+MUST_USE bool dictionary_fill_pack(struct editor *editor, struct element_reader *reader);
 void dictionary_edit(struct editor *editor, const struct change *edit);
 
 static inline bool dictionary_edit_has_values(enum change_kind kind) {

@@ -1,5 +1,6 @@
 /* Editing a small dictionary, in its pack. */
 #include "keyspace/base/number.h"
+#include "keyspace/base/weak_hash.h"
 #include "keyspace/types/dictionary_layout.h"
 
 static size_t deadline_size(struct shard_time deadline) {
@@ -63,9 +64,18 @@ static bool ranks_higher(const struct element *a, const struct element *b) {
     return x != y ? x > y : slice_compare(a->name, b->name) > 0;
 }
 
+typedef bool element_order(const struct element *later, const struct element *earlier);
+
+/* NULL if a new element goes last. */
+static inline element_order *order_for(const struct entry *packed, const struct element *element) {
+    if (packed->type == VALUE_SORTED_SET) return ranks_higher;
+    return packed->type == VALUE_SET && number_parse(element->name, &(int64_t){0}) ? is_greater_integer
+                                                                                   : NULL;
+}
+
 /* The offset of the first element that follows this one. */
 static ALWAYS_INLINE size_t place_in_order(const struct entry *packed, const struct element *element,
-                                           bool (*follows)(const struct element *, const struct element *)) {
+                                           element_order *follows) {
     struct element_reader reader = element_reader_of(packed);
     size_t length = reader.rest.length, offset = 0;
     for (struct element other; element_read(&reader, &other) && !follows(&other, element);)
@@ -74,10 +84,8 @@ static ALWAYS_INLINE size_t place_in_order(const struct entry *packed, const str
 }
 
 static size_t place_for_new(const struct entry *packed, const struct element *element) {
-    if (packed->type == VALUE_SORTED_SET) return place_in_order(packed, element, ranks_higher);
-    if (packed->type == VALUE_SET && number_parse(element->name, &(int64_t){0}))
-        return place_in_order(packed, element, is_greater_integer);
-    return entry_value(packed).length;
+    element_order *follows = order_for(packed, element);
+    return follows ? place_in_order(packed, element, follows) : entry_value(packed).length;
 }
 
 /* A new score leaves the size as it is, so only the elements between the two places move. */
@@ -135,5 +143,63 @@ bool dictionary_edit_pack(struct editor *editor, enum deed deed, const struct el
         rescore(editor->entry, spot, element);
         editor->tally.updated++;
     }
+    return true;
+}
+
+/* The distinct elements of a pack that is yet to be written. */
+struct draft {
+    struct element elements[DICTIONARY_PACK_ELEMENTS];
+    uint8_t order[DICTIONARY_PACK_ELEMENTS];
+    uint8_t slots[2 * DICTIONARY_PACK_ELEMENTS]; /* Finds elements by name. It counts them from 1. */
+    size_t count;
+};
+
+static uint8_t *slot_for(struct draft *draft, struct slice name) {
+    size_t at = weak_hash(name) % COUNT_OF(draft->slots);
+    while (draft->slots[at] && !slice_equal(draft->elements[draft->slots[at] - 1].name, name))
+        at = (at + 1) % COUNT_OF(draft->slots);
+    return &draft->slots[at];
+}
+
+static size_t place_in_draft(const struct draft *draft, const struct element *element,
+                             element_order *follows) {
+    size_t low = 0, high = draft->count;
+    /* The last is tried first, since elements tend to come in order. */
+    for (size_t probe = high - 1; low < high; probe = (low + high) / 2) {
+        if (follows(&draft->elements[draft->order[probe]], element))
+            high = probe;
+        else
+            low = probe + 1;
+    }
+    return low;
+}
+
+bool dictionary_fill_pack(struct editor *editor, struct element_reader *reader) {
+    struct draft draft;
+    draft.count = 0;
+    memset(draft.slots, 0, sizeof draft.slots);
+    size_t size = 0;
+    struct element element;
+    struct element_reader next = *reader;
+    struct slice untaken = next.rest;
+    for (; element_read(&next, &element); untaken = next.rest) {
+        uint8_t *slot = slot_for(&draft, element.name);
+        if (*slot) break;
+        size += element_size(editor->entry, &element);
+        if (draft.count == DICTIONARY_PACK_ELEMENTS || size > DICTIONARY_PACK_BYTES) return false;
+        element_order *follows = order_for(editor->entry, &element);
+        size_t place = follows ? place_in_draft(&draft, &element, follows) : draft.count;
+        memmove(draft.order + place + 1, draft.order + place, draft.count - place);
+        draft.order[place] = (uint8_t)draft.count;
+        draft.elements[draft.count++] = element;
+        *slot = (uint8_t)draft.count;
+    }
+    reader->rest = untaken;
+    reshape(editor, 0, 0, size);
+    for (size_t i = 0, offset = 0; i < draft.count; i++) {
+        write_element(editor->entry, offset, &draft.elements[draft.order[i]]);
+        offset += element_size(editor->entry, &draft.elements[draft.order[i]]);
+    }
+    editor->tally.added += draft.count;
     return true;
 }

@@ -1,5 +1,5 @@
 /* Browsing a hash, a set or a sorted set: with a cursor, or at random. */
-#include "keyspace/types/score.h"
+#include "keyspace/types/sorted_set.h"
 #include "node/commands/cursor.h"
 #include "node/commands/families.h"
 #include "node/resp/real.h"
@@ -10,10 +10,6 @@ enum {
     DRAWS_AT_ONCE = 4096, /* Between two looks at whether the reply has overflowed. */
     DRAWS_MAX = REPLY_MAX / (sizeof "$0\r\n\r\n" - 1),
 };
-
-static double score_of(const struct element *element) {
-    return score_from_order(pack_number(element->value));
-}
 
 struct listing {
     struct cursor cursor;
@@ -36,7 +32,8 @@ static void reply_listing(struct reply *reply, const struct listing *listing, en
         reply_bulk(reply, elements[i].name);
         if (!has_values) continue;
         char room[REAL_TEXT_MAX]; /* Here a score is text in RESP3 too. */
-        reply_bulk(reply, type == VALUE_HASH ? elements[i].value : real_format(room, score_of(&elements[i])));
+        reply_bulk(reply,
+                   type == VALUE_HASH ? elements[i].value : real_format(room, element_score(&elements[i])));
     }
 }
 
@@ -82,7 +79,7 @@ static void reply_drawn(void *context, const struct element *element) {
     if (draw->type == VALUE_HASH) {
         reply_bulk(draw->reply, element->value);
     } else {
-        reply_real(draw->reply, score_of(element));
+        reply_real(draw->reply, element_score(element));
     }
 }
 
