@@ -88,6 +88,7 @@ static void become_primary(struct node *node) {
     adopt_settings(node);
     role->primary = primary_create(&role->endpoint, &node->copy, shard->epoch);
     role_share_settings(node);
+    migration_obey(node); /* Or the sweep would take slots that a replica did not serve for strays. */
     if (!shard->starts_empty) sweep_after_promotion(node);
 }
 
