@@ -1,9 +1,17 @@
 #include "replication/intake.h"
 
+#include "keyspace/base/pack.h"
 #include "keyspace/replay.h"
 #include "replication/wire.pb-c.h"
 
+#include <stdlib.h>
 #include <xxhash.h>
+
+#define CLOCK_TOLERANCE (2 * MILLISECOND)
+
+enum {
+    CLOCK_DRIFT_DIVISOR = 1000 /* As in replication/clock.c. */
+};
 
 static struct host *host_of(const struct intake *intake) {
     return intake->primary->endpoint->host;
@@ -31,24 +39,56 @@ static void on_opened(struct link *link) {
     send_message(intake, message);
 }
 
-/* The round trip bounds the difference between the clocks. While they may agree they are taken to, so that
- * deadlines stay exact. Otherwise keys die early rather than late. */
-static bool take_start(struct intake *intake, const Wire__ClockReading *reading) {
-    if (intake->state != INTAKE_CONNECTING || !reading || reading->shard_us < 0 ||
-        reading->shard_us > SHARD_US_MAX)
+/* Each round trip shows the least that our clock can be ahead by. Converted by that, keys die early rather
+ * than late. The offset in use stays while it is close, so that deadlines stay exact between clocks that
+ * agree. */
+static bool take_reading(struct intake *intake, const Wire__ClockReading *reading) {
+    struct mono_time asked_at = {reading->asked_at};
+    if (asked_at.us < intake->read_at.us || mono_before(intake->acked_at, asked_at) ||
+        reading->shard_us < 0 || reading->shard_us > SHARD_US_MAX)
         return false;
-    const struct shard_clock *clock = &intake->primary->copy->clock;
-    int64_t least = shard_clock_microseconds(clock, intake->acked_at) - reading->shard_us;
-    int64_t most = shard_clock_microseconds(clock, host_of(intake)->now(host_of(intake))) - reading->shard_us;
-    intake->clock_offset_ms = least < 2 * MILLISECOND && most > -2 * MILLISECOND ? 0 : least / MILLISECOND;
+    int64_t least = shard_clock_microseconds(&intake->primary->copy->clock, asked_at) - reading->shard_us;
+    if (intake->state != INTAKE_CONNECTING)
+        least =
+            MAX(least, intake->least_ahead_us - mono_since(asked_at, intake->read_at) / CLOCK_DRIFT_DIVISOR);
+    intake->least_ahead_us = least;
+    intake->read_at = asked_at;
+    if (llabs(least - intake->clock_offset_ms * MILLISECOND) > CLOCK_TOLERANCE)
+        intake->clock_offset_ms = least / MILLISECOND;
+    return true;
+}
+
+static bool take_start(struct intake *intake, bool has_reading) {
+    if (intake->state != INTAKE_CONNECTING || !has_reading) return false;
     intake->state = INTAKE_LOADING;
     return true;
 }
 
-static bool has_deadline(const struct change *change) {
-    return change->number != NO_DEADLINE.ms &&
-           (change->kind == CHANGE_SET || change->kind == CHANGE_PEXPIREAT || change->kind == CHANGE_HSET ||
-            change->kind == CHANGE_HPEXPIREAT);
+/* Both ends of the range are not times, but stand for "none" and "keep". */
+static int64_t on_our_clock(const struct intake *intake, int64_t time) {
+    if (time == NO_DEADLINE.ms || time == DICTIONARY_KEEP_DEADLINE) return time;
+    if (__builtin_add_overflow(time, intake->clock_offset_ms, &time)) time = INT64_MAX;
+    return MIN(MAX(time, 1), DICTIONARY_KEEP_DEADLINE - 1);
+}
+
+static bool has_deadline(enum change_kind kind) {
+    return kind == CHANGE_SET || kind == CHANGE_PEXPIREAT || kind == CHANGE_HSET || kind == CHANGE_HPEXPIREAT;
+}
+
+/* In the record that was converted last: when a stream's consumer was seen and active, and the time of each
+ * delivery. keyspace/types/stream.h has the layout. */
+static void convert_consumer_times(struct intake *intake, size_t length) {
+    struct buffer *records = &intake->converted;
+    struct slice words = slice_skip(buffer_slice(records), records->length - length);
+    size_t count;
+    if (!pack_check(words, STRING_MAX, &count)) return; /* It will not apply. */
+    for (size_t i = 0; i < count; i++) {
+        struct slice word = pack_take(&words);
+        bool is_time = i == 2 || i == 3 || (i >= 7 && i % 3 == 1);
+        if (!is_time || word.length != sizeof(uint64_t)) continue;
+        uint64_t time = htole64((uint64_t)on_our_clock(intake, (int64_t)pack_number(word)));
+        memcpy(records->data + (word.data - records->data), &time, sizeof time);
+    }
 }
 
 static bool convert(struct intake *intake, struct slice records) {
@@ -61,13 +101,11 @@ static bool convert(struct intake *intake, struct slice records) {
         uint16_t slot = slot_of_key(map, change.key.name);
         if (slot == SLOT_LOCAL) continue; /* An ordinary key there, with the name of our expiry stream. */
         if (!slot_range_has(intake->slots, slot)) return false;
-        if (has_deadline(&change)) {
-            if (__builtin_add_overflow(change.number, intake->clock_offset_ms, &change.number))
-                change.number = INT64_MAX;
-            change.number = MAX(change.number, 1);
-        }
+        if (has_deadline(change.kind)) change.number = on_our_clock(intake, change.number);
         change.cause = CAUSE_SYNC; /* Its events were the source's to publish. */
         change_encode(&intake->converted, &change);
+        if (change.kind == CHANGE_XGROUP_CREATECONSUMER || change.kind == CHANGE_XCLAIM)
+            convert_consumer_times(intake, change.value.length);
     }
     return true;
 }
@@ -96,6 +134,7 @@ static bool take_seal(struct intake *intake, const Wire__Loaded *loaded) {
 }
 
 static bool take_message(struct intake *intake, const Wire__Downstream *message, struct slice payload) {
+    if (message->clock && !take_reading(intake, message->clock)) return false;
     switch (message->body_case) {
     case WIRE__DOWNSTREAM__BODY_START: return take_start(intake, message->clock);
     case WIRE__DOWNSTREAM__BODY_BATCH: return take_batch(intake, message->batch, payload);

@@ -25,7 +25,9 @@ struct intake {
     enum intake_state state;
     struct link link;
     struct redial redial;
-    int64_t clock_offset_ms; /* Our shard clock, less the source's. */
+    int64_t least_ahead_us; /* A lower bound on our shard clock, less the source's, as of `read_at`. */
+    struct mono_time read_at;
+    int64_t clock_offset_ms; /* What is added to the source's times. */
     struct intake_mark {
         uint64_t received; /* Bytes of the copy. */
         uint64_t offset;   /* Where they end in our stream. */
