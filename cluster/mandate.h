@@ -84,8 +84,9 @@ struct report {
     size_t progress_count;
     struct progress progress[REPLICAS_MAX];
     struct order order;
-    /* The id of our shard's move, once the target holds everything and nobody here serves the slots, or else
-     * once it has failed. The keyspace loop does not serve them again until the topology has no such move. */
+    /* The id of our shard's move, once the target holds everything and nobody here serves the slots; and of a
+     * move from or to our shard that has failed. The keyspace loop does not serve them again until the
+     * topology has no such move. */
     uint64_t move_ready, move_failed;
     bool stopping; /* For good. As a replica it has stopped serving. */
 };

@@ -45,12 +45,18 @@ static bool wish_failover(struct cluster *cluster, const struct view *view, stru
     return false;
 }
 
+/* Only its source commits a move, but either side may give it up. */
 static bool wish_move_over(const struct view *view, struct topology *wish) {
-    uint64_t move = view->shard->move.id;
-    if (!move || (view->report->move_ready != move && view->report->move_failed != move)) return false;
-    if (view->report->move_ready == move) sharding_commit_move(wish, view->shard_index);
-    wish->shards[view->shard_index].move = (struct move){0};
-    return true;
+    if (view->shard->move.id && view->report->move_ready == view->shard->move.id) {
+        sharding_commit_move(wish, view->shard_index);
+        return true;
+    }
+    for (size_t i = 0; view->report->move_failed && i < wish->shard_count; i++) {
+        if (wish->shards[i].move.id != view->report->move_failed) continue;
+        wish->shards[i].move = (struct move){0};
+        return true;
+    }
+    return false;
 }
 
 static bool wish_resharding(const struct view *view, struct topology *wish) {

@@ -71,11 +71,14 @@ static struct mono_time step_source(struct node *node) {
     struct migration *migration = &node->migration;
     struct export *export = &node->role.primary->export;
     int64_t timeout = node->role.endpoint.failure_timeout;
-    if (!migration->outgoing || migration->ready || migration->failed) return MONO_NEVER;
+    if (!migration->outgoing || migration->ready || migration->failed == migration->outgoing)
+        return MONO_NEVER;
     /* A read lease lent since we saw the move came with the topology that has it. Earlier ones end by then.
      */
     struct mono_time replicas_know_at = mono_add(migration->seen_at, timeout);
-    if (export->state == EXPORT_DELIVERED) {
+    /* A key's DEL has moved with the slots, but its event in our expiry stream has not. */
+    if (export->state == EXPORT_DELIVERED &&
+        ledger_held(&node->role.primary->ledger, migration->frozen_offset) == migration->frozen_offset) {
         migration->ready = export->move;
     } else if (export->state == EXPORT_FAILED) {
         fail(node, "the link to the target ended, or a flush came in between");
@@ -83,10 +86,11 @@ static struct mono_time step_source(struct node *node) {
                mono_since(node->now, migration->seen_at) > START_PATIENCE) {
         fail(node, "the target did not call");
     } else if (migration->frozen_at.us && mono_since(node->now, migration->frozen_at) > timeout / 2) {
-        fail(node, "the target took too long over the last changes");
+        fail(node, "the last changes took too long to reach every copy");
     } else if (!migration->frozen_at.us && export->state == EXPORT_CAUGHT_UP &&
                !mono_before(node->now, replicas_know_at) && node->blocking.changed_keys.length == 0) {
         migration->frozen_at = node->now;
+        migration->frozen_offset = node->copy.backlog.end;
         export->is_frozen = true;
         set_states(node, export->slots, SLOT_IN_TRANSIT);
         return node->now;
@@ -114,7 +118,9 @@ static struct mono_time step_target(struct node *node) {
     migration->intake->may_write = node->gate.reads == VERDICT_RUN;
     if (reclaim_is_needed(&node->copy.keyspace, node_memory_limit(node)) && !node->is_making_room)
         intake_abandon(migration->intake, "they do not fit in maxmemory");
-    return intake_step(migration->intake, node->now);
+    struct mono_time wake_at = intake_step(migration->intake, node->now);
+    if (migration->intake->state == INTAKE_FAILED) migration->failed = migration->intake->move;
+    return wake_at;
 }
 
 struct mono_time migration_step(struct node *node) {

@@ -2,7 +2,7 @@
  *
  * A move stands in the topology, and all else follows from that. The source's replicas stop serving the slots
  * as soon as they see it. The target deletes any strays in them, and takes in a copy. When that is nearly
- * whole the source's primary stops too, and once the target's replicas hold the rest it has the move
+ * whole the source's primary stops too, and once both shards' replicas hold the rest it has the move
  * committed. Whichever way the move ends, the shard that does not own the slots deletes their keys. */
 #pragma once
 
@@ -11,7 +11,8 @@
 struct migration {
     uint64_t outgoing; /* The id of our shard's move, or 0. */
     struct mono_time seen_at, frozen_at;
-    uint64_t ready, failed; /* For the report. */
+    uint64_t frozen_offset;
+    uint64_t ready, failed; /* For the report. A move to our shard may have failed too. */
     struct intake *intake;
 };
 
