@@ -75,6 +75,29 @@ const char *orders_recover(struct node *node, enum order_kind kind) {
     return give(node, kind, 0, 0);
 }
 
+/* In a large cluster a member that is not asked is given the benefit of the doubt. */
+static bool seems_down(const struct mandate *mandate, uint64_t node) {
+    const struct member *member = topology_member(&mandate->topology, node);
+    size_t index = member ? (size_t)(member - mandate->topology.members) : 0;
+    return !member || (mandate->is_asked[index] && !mandate->present[index]);
+}
+
+static const char *check_outcome(const struct mandate *mandate, const struct order *order,
+                                 const struct topology *outcome) {
+    size_t down = 0;
+    for (size_t i = 0; i < outcome->member_count; i++)
+        down += outcome->members[i].voter && seems_down(mandate, outcome->members[i].id);
+    if (2 * down >= topology_voter_count(outcome))
+        return "ERR a majority of the voters that would be left does not answer";
+    /* A recruit drops its copy, which may be the last. */
+    for (size_t i = 0; i < order->recruit_count; i++) {
+        const struct member *recruit = topology_member(&mandate->topology, order->recruits[i].node);
+        if (!mandate_reaches(mandate, mandate->topology.shards[recruit->shard].primary))
+            return "ERR a member may leave its shard only while that shard's primary answers this node";
+    }
+    return NULL;
+}
+
 const char *orders_reshard(struct node *node, const struct order *order) {
     const struct mandate *mandate = &node->role.mandate;
     if (!node->role.clustered) return "ERR this is a single server: it was started without peers or join";
@@ -85,6 +108,7 @@ const char *orders_reshard(struct node *node, const struct order *order) {
     struct topology trial;
     topology_copy(&trial, &mandate->topology);
     const char *problem = order_reshard(order, mandate->shard_index, &trial);
+    if (!problem) problem = check_outcome(mandate, order, &trial);
     if (!problem) problem = give(node, order->kind, 0, 0);
     if (problem) return problem;
     struct order *standing = &node->orders.standing;
