@@ -102,6 +102,7 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     struct mono_time now = host->now(host);
 
     cluster->options = *options;
+    cluster->founders_digest = founders_digest(&options->founders);
     cluster->endpoint = (struct endpoint){.host = host,
                                           .memory = &cluster->memory,
                                           .secret = options->secret,

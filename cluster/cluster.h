@@ -25,6 +25,7 @@ struct cluster {
     struct report report; /* The owner keeps this up to date. */
 
     struct cluster_options options;
+    uint64_t founders_digest;
     struct memory memory;
     struct endpoint endpoint;
     struct peers peers;

@@ -132,7 +132,7 @@ static bool take_heartbeat(struct cluster *cluster, struct link *link, const Con
     answer.traits = traits_encode(cluster->options.traits, &traits);
     answer.history = cluster->report.history;
     answer.offset = cluster->report.offset;
-    answer.founders = founders_digest(&cluster->options.founders);
+    answer.founders = cluster->founders_digest;
     Control__Message message = CONTROL__MESSAGE__INIT;
     message.body_case = CONTROL__MESSAGE__BODY_ANSWER;
     message.answer = &answer;

@@ -2,13 +2,17 @@
 
 #include <assert.h>
 
-uint16_t sharding_owner(const struct topology *topology, uint16_t slot) {
+static size_t run_of(const struct topology *topology, uint16_t slot) {
     size_t low = 0, high = topology->run_count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
         *(topology->runs[middle].first <= slot ? &low : &high) = middle;
     }
-    return topology->runs[low].shard;
+    return low;
+}
+
+uint16_t sharding_owner(const struct topology *topology, uint16_t slot) {
+    return topology->runs[run_of(topology, slot)].shard;
 }
 
 struct slot_range sharding_run(const struct topology *topology, size_t index) {
@@ -152,9 +156,9 @@ const char *sharding_begin_move(struct topology *topology, uint16_t source, stru
         return "ERR the target must be another shard";
     if (is_moving(topology, source) || is_moving(topology, target))
         return "ERR one of the shards is in another move";
-    for (unsigned slot = slots.first; slot <= slots.last; slot++)
-        if (sharding_owner(topology, (uint16_t)slot) != source)
-            return "ERR this shard does not have all those slots";
+    if (sharding_owner(topology, slots.first) != source ||
+        run_of(topology, slots.first) != run_of(topology, slots.last))
+        return "ERR this shard does not have all those slots";
     /* Every move under way may still cut a run in three. */
     if (topology->run_count + 2 * (size_t)SHARDS_MAX > SLOT_RUNS_MAX)
         return "ERR the slots are divided too finely";
