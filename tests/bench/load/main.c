@@ -34,7 +34,7 @@ int main(int count, char **arguments) {
     struct memory memory = {0};
     struct workload workload;
     if (!workload_init(&workload, &options, &memory))
-        errx(BAD_USAGE, "unknown workload '%s'; try --help", options.workload);
+        errx(BAD_USAGE, "malformed workload '%s'; try --help", options.workload);
 
     signal(SIGINT, interrupt);
     signal(SIGTERM, interrupt);

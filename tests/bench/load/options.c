@@ -39,7 +39,8 @@ static void print_help(void) {
     puts("Usage: mayfly-load [--option value ...]\n"
          "Loads a Redis-compatible server and prints its rate and latency as JSON.\n"
          "An error reply, a closed connection or a long silence fails the run.\n\n"
-         "  --workload       get, set, incr, mix (9 GETs to a SET) or mget (of 16 keys) [get]");
+         "  --workload       get, set, incr, mix (9 GETs to a SET), mget (of 16 keys), or a\n"
+         "                   pattern such as 'ZADD board # name:@; ZRANK board name:#' [get]");
     for (size_t i = 0; i < COUNT_OF(number_options); i++) {
         const struct number_option *option = &number_options[i];
         printf("  %-16s %s [%" PRId64 "]\n", option->name, option->help, option->initial);

@@ -1,102 +1,96 @@
 #include "workload.h"
 
-#include "keyspace/base/number.h"
-
-#include <assert.h>
+#include <inttypes.h>
 
 enum {
     KEY_DIGITS = 12
 };
 
-static void add_word(struct stencil *stencil, struct slice word) {
-    buffer_printf(&stencil->text, "$%zu\r\n%.*s\r\n", word.length, (int)word.length, word.data);
+/* Takes what comes before the next separator off the front of `text`, and the separator too. */
+static struct slice take_until(struct slice *text, char separator) {
+    const char *end = memchr(text->data, separator, text->length);
+    struct slice part = {text->data, end ? (size_t)(end - text->data) : text->length};
+    *text = slice_skip(*text, part.length + (end != NULL));
+    return part;
 }
 
-static void add_command(struct stencil *stencil, const char *name, int argument_count) {
-    buffer_printf(&stencil->text, "*%d\r\n", 1 + argument_count);
-    add_word(stencil, slice_of(name));
+static bool is_blank(char letter) {
+    return letter == '#' || letter == '@';
 }
 
-static void add_number(struct stencil *stencil, int64_t number) {
-    char text[NUMBER_TEXT_MAX];
-    add_word(stencil, (struct slice){text, number_format(text, number)});
-}
-
-static void add_key(struct stencil *stencil) {
-    assert(stencil->key_count < STENCIL_MOST_KEYS);
-    add_word(stencil, SLICE("key:000000000000"));
-    stencil->digits_at[stencil->key_count++] = stencil->text.length - strlen("\r\n") - KEY_DIGITS;
-}
-
-static void add_value(struct stencil *stencil, int size) {
-    buffer_printf(&stencil->text, "$%d\r\n", size);
-    for (int i = 0; i < size; i++) buffer_append(&stencil->text, SLICE("v"));
+static bool add_word(struct stencil *stencil, struct slice word, const struct options *options) {
+    bool is_value = slice_equal(word, SLICE("VALUE"));
+    size_t length = is_value ? (size_t)options->value_size : word.length;
+    for (size_t i = 0; i < word.length; i++) length += is_blank(word.data[i]) ? KEY_DIGITS - 1 : 0;
+    buffer_printf(&stencil->text, "$%zu\r\n", length);
+    for (size_t i = 0; is_value && i < length; i++) buffer_append(&stencil->text, SLICE("v"));
+    for (const char *letter = word.data; !is_value && letter < word.data + word.length; letter++) {
+        if (!is_blank(*letter)) {
+            buffer_append(&stencil->text, (struct slice){*letter == '_' ? " " : letter, 1});
+            continue;
+        }
+        if (stencil->number_count == STENCIL_MOST_NUMBERS) return false;
+        stencil->numbers[stencil->number_count++] = (struct blank){stencil->text.length, *letter == '@'};
+        buffer_printf(&stencil->text, "%0*d", KEY_DIGITS, 0);
+    }
     buffer_append(&stencil->text, SLICE("\r\n"));
+    return true;
 }
 
-static void render_get(struct stencil *stencil, const struct options *options) {
-    (void)options;
-    add_command(stencil, "GET", 1);
-    add_key(stencil);
+static bool render(struct stencil *stencil, struct slice command, const struct options *options) {
+    size_t count = 0;
+    for (struct slice rest = command; rest.length > 0;) count += take_until(&rest, ' ').length > 0;
+    buffer_printf(&stencil->text, "*%zu\r\n", count);
+    while (command.length > 0) {
+        struct slice word = take_until(&command, ' ');
+        if (word.length > 0 && !add_word(stencil, word, options)) return false;
+    }
+    return count > 0;
 }
 
-static void render_incr(struct stencil *stencil, const struct options *options) {
-    (void)options;
-    add_command(stencil, "INCR", 1);
-    add_key(stencil);
+static void spell_out(const struct options *options, struct buffer *pattern) {
+    const char *name = options->workload;
+    bool is_mix = strcmp(name, "mix") == 0;
+    if (strcmp(name, "get") == 0 || strcmp(name, "incr") == 0) {
+        buffer_printf(pattern, "%s key:#", name);
+    } else if (strcmp(name, "mget") == 0) {
+        for (int i = 0; i <= 16; i++) buffer_append(pattern, i == 0 ? SLICE("MGET") : SLICE(" key:#"));
+    } else if (is_mix || strcmp(name, "set") == 0) {
+        for (int i = 0; is_mix && i < 9; i++) buffer_append(pattern, SLICE("GET key:#;"));
+        buffer_append(pattern, SLICE("SET key:# VALUE"));
+        if (options->ttl) buffer_printf(pattern, " EX %" PRId64, options->ttl);
+        if (options->deadline) buffer_printf(pattern, " PXAT %" PRId64, options->deadline);
+    } else {
+        buffer_append(pattern, slice_of(name));
+    }
 }
-
-static void render_mget(struct stencil *stencil, const struct options *options) {
-    (void)options;
-    add_command(stencil, "MGET", STENCIL_MOST_KEYS);
-    for (int i = 0; i < STENCIL_MOST_KEYS; i++) add_key(stencil);
-}
-
-static void render_set(struct stencil *stencil, const struct options *options) {
-    bool expires = options->ttl || options->deadline;
-    add_command(stencil, "SET", expires ? 4 : 2);
-    add_key(stencil);
-    add_value(stencil, (int)options->value_size);
-    if (!expires) return;
-    add_word(stencil, options->ttl ? SLICE("EX") : SLICE("PXAT"));
-    add_number(stencil, options->ttl ? options->ttl : options->deadline);
-}
-
-static void render_wait(struct stencil *stencil, const struct options *options) {
-    add_command(stencil, "WAIT", 2);
-    add_number(stencil, options->wait);
-    add_number(stencil, 0); /* No timeout, so any reply means that the replicas have the batch. */
-}
-
-static const struct {
-    const char *name;
-    void (*usual)(struct stencil *, const struct options *);
-    void (*every_tenth)(struct stencil *, const struct options *);
-} kinds[] = {
-    {"get", render_get, render_get}, {"set", render_set, render_set},    {"incr", render_incr, render_incr},
-    {"mix", render_get, render_set}, {"mget", render_mget, render_mget},
-};
 
 bool workload_init(struct workload *workload, const struct options *options, struct memory *memory) {
-    size_t kind = 0;
-    while (kind < COUNT_OF(kinds) && strcmp(kinds[kind].name, options->workload) != 0) kind++;
-    if (kind == COUNT_OF(kinds)) return false;
-
-    *workload = (struct workload){.options = options, .random = {(uint64_t)options->seed}};
-    workload->usual = workload->every_tenth = workload->batch_end = (struct stencil){.text.memory = memory};
-    kinds[kind].usual(&workload->usual, options);
-    kinds[kind].every_tenth(&workload->every_tenth, options);
-    if (options->wait) render_wait(&workload->batch_end, options);
+    *workload =
+        (struct workload){options, .random = {(uint64_t)options->seed}, .batch_end.text.memory = memory};
+    struct buffer pattern = {.memory = memory};
+    spell_out(options, &pattern);
+    bool is_sound = pattern.length > 0;
+    for (struct slice rest = buffer_slice(&pattern); is_sound && rest.length > 0;) {
+        struct stencil *stencil = &workload->commands[workload->command_count++];
+        stencil->text.memory = memory;
+        is_sound = render(stencil, take_until(&rest, ';'), options) &&
+                   (rest.length == 0 || workload->command_count < WORKLOAD_MOST_COMMANDS);
+    }
+    pattern.length = 0;
+    buffer_printf(&pattern, "WAIT %" PRId64 " 0",
+                  options->wait); /* Any reply means that they have the batch. */
+    render(&workload->batch_end, buffer_slice(&pattern), options);
+    buffer_release(&pattern);
 
     for (size_t number = 0; number < COUNT_OF(workload->four_digits); number++)
         for (size_t place = 4, rest = number; place-- > 0; rest /= 10)
             workload->four_digits[number][place] = (char)('0' + rest % 10);
-    return true;
+    return is_sound;
 }
 
 void workload_release(struct workload *workload) {
-    buffer_release(&workload->usual.text);
-    buffer_release(&workload->every_tenth.text);
+    for (size_t i = 0; i < workload->command_count; i++) buffer_release(&workload->commands[i].text);
     buffer_release(&workload->batch_end.text);
 }
 
@@ -112,9 +106,10 @@ static uint64_t next_key(struct workload *workload) {
 static void append_request(struct workload *workload, const struct stencil *stencil, struct buffer *output) {
     size_t start = output->length;
     buffer_append(output, buffer_slice(&stencil->text));
-    for (size_t i = 0; i < stencil->key_count; i++) {
-        char *digits = output->data + start + stencil->digits_at[i];
-        uint64_t key = next_key(workload);
+    for (size_t i = 0; i < stencil->number_count; i++) {
+        char *digits = output->data + start + stencil->numbers[i].at;
+        if (!stencil->numbers[i].repeats) workload->last_key = next_key(workload);
+        uint64_t key = workload->last_key;
         memcpy(digits, workload->four_digits[key / 100000000], 4);
         memcpy(digits + 4, workload->four_digits[key / 10000 % 10000], 4);
         memcpy(digits + 8, workload->four_digits[key % 10000], 4);
@@ -125,9 +120,10 @@ size_t workload_next_batch(struct workload *workload, struct buffer *output) {
     const struct options *options = workload->options;
     size_t count = 0;
     for (; count < (size_t)options->pipeline && workload->keys_taken < (uint64_t)options->keys; count++) {
-        bool tenth = ++workload->requests % 10 == 0;
-        append_request(workload, tenth ? &workload->every_tenth : &workload->usual, output);
+        append_request(workload, &workload->commands[workload->next_command], output);
+        if (++workload->next_command == workload->command_count) workload->next_command = 0;
     }
+    workload->requests += count;
     if (count == 0 || !options->wait) return count;
     append_request(workload, &workload->batch_end, output);
     return count + 1;

@@ -1,5 +1,8 @@
-/* tests/bench/load/workload.h: makes requests. Each command is rendered once, so that a request costs a
- * copy and the digits of its keys. */
+/* tests/bench/load/workload.h: makes requests from a pattern: commands, parted by semicolons, that are sent
+ * by turns.
+ *
+ * In a word, # stands for the 12 digits of a key's number, and @ for the same digits again. VALUE is a value,
+ * and _ a space. Each command is rendered once, so that a request costs a copy and its digits. */
 #pragma once
 
 #include "options.h"
@@ -8,27 +11,31 @@
 #include "keyspace/base/random.h"
 
 enum {
-    STENCIL_MOST_KEYS = 16
+    STENCIL_MOST_NUMBERS = 32,
+    WORKLOAD_MOST_COMMANDS = 16,
 };
 
 struct stencil {
     struct buffer text;
-    size_t key_count;
-    size_t digits_at[STENCIL_MOST_KEYS];
+    size_t number_count;
+    struct blank {
+        size_t at;
+        bool repeats;
+    } numbers[STENCIL_MOST_NUMBERS];
 };
 
 struct workload {
     const struct options *options;
-    struct stencil usual;
-    struct stencil every_tenth;
+    size_t command_count, next_command;
+    struct stencil commands[WORKLOAD_MOST_COMMANDS];
     struct stencil batch_end; /* WAIT, or empty. */
     struct random random;
     uint64_t requests; /* Made so far, WAITs left out. */
-    uint64_t keys_taken;
+    uint64_t keys_taken, last_key;
     char four_digits[10000][4];
 };
 
-/* Borrows `options`. Returns false if they name no workload. */
+/* Borrows `options`. Returns false if their workload is malformed or too long. */
 MUST_USE bool workload_init(struct workload *workload, const struct options *options, struct memory *memory);
 void workload_release(struct workload *workload);
 

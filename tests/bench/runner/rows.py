@@ -6,7 +6,7 @@ from functools import partial
 from signal import SIGKILL, SIGSTOP, Signals
 from statistics import median
 
-from . import expiry, failover, memory, soak, speed, sync
+from . import expiry, failover, families, memory, soak, speed, sync
 from .common import LONG_TTL, Rounds, Trial
 from .server import Server
 
@@ -56,6 +56,11 @@ def _outage(victim: str, fault: Signals, timeout: int) -> Row:
     )
 
 
+def _family(workload: families.Workload) -> Row:
+    figures = _rates(workload.ratio, workload.ratio)
+    return Row(workload.name, workload.title, partial(families.run, workload=workload), figures)
+
+
 def _memory(name: str, title: str, value_size: int, ttl: int, ratio: float) -> Row:
     measure = partial(memory.overhead, value_size=value_size, ttl=ttl)
     return Row(name, title, measure, [Figure("bytes a key", ratio=ratio)], rounds=1)
@@ -101,6 +106,7 @@ ROWS = [
         partial(speed.one_node, workload="get", pipeline=4, value_size=16384, key_share=0.01),
         _rates(1, 1),
     ),
+    *map(_family, families.WORKLOADS),
     Row(
         "replicated",
         "`SET EX` held by both replicas, pipeline 32",

@@ -8,7 +8,7 @@ from .server import Server, single_server
 MILLION = 1e6
 
 
-def _measure(
+def measure(
     trial: Trial, nodes: list[Server], load_cores: list[int], options: dict[str, object]
 ) -> tuple[float, ...]:
     cpu_before = sum(node.cpu_seconds() for node in nodes)
@@ -29,7 +29,7 @@ def one_node(
     with single_server(trial) as server:
         fill(trial, server, workload="incr" if workload == "incr" else "set", **data)
         while True:
-            yield _measure(trial, [server], LOAD_CORE, data | {"workload": workload, "pipeline": pipeline})
+            yield measure(trial, [server], LOAD_CORE, data | {"workload": workload, "pipeline": pipeline})
 
 
 def replicated(trial: Trial, pipeline: int, held: bool) -> Rounds:
@@ -40,7 +40,7 @@ def replicated(trial: Trial, pipeline: int, held: bool) -> Rounds:
         fill(trial, nodes[0], ttl=LONG_TTL)
         await_replicas(nodes[0])
         while True:
-            figures = _measure(trial, nodes, CORES, options)
+            figures = measure(trial, nodes, CORES, options)
             if replicas_in_sync(nodes[0]) != REPLICAS:
                 raise BenchError("a replica fell out of sync, so the rate is not that of three nodes")
             await_replicas(nodes[0])  # Or they would catch up during another product's round.
