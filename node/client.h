@@ -5,6 +5,7 @@
 #include "node/acl/acl.h"
 #include "node/blocking.h"
 #include "node/resp/request.h"
+#include "node/strangers.h"
 #include "node/subscriptions.h"
 #include "node/tracking.h"
 #include "node/transaction.h"
@@ -78,6 +79,7 @@ struct client {
     struct buffer blocked_request; /* Made by execute_pack. */
 
     struct subscriber subscriber;
+    struct stranger stranger;
     struct mono_time created_at, active_at;
     struct buffer library_name, library_version;
     bool is_unevictable; /* CLIENT NO-EVICT */

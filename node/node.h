@@ -58,6 +58,7 @@ struct node {
     struct clients clients;
     struct relays relays;
     struct list monitors;
+    struct list strangers;
     struct reply monitor_lines; /* Of this unit. */
     struct subscriptions subscriptions;
     struct pubsub pubsub;
@@ -72,6 +73,7 @@ struct node {
     struct memory memory; /* Neither keys, clients nor the backlog. */
 
     struct disk *disk; /* Set by an owner that has files. */
+    bool (*load_certificates)(const struct config *config, struct buffer *problem); /* Likewise. */
     void (*describe_process)(struct process_facts *facts);
     uint64_t run_id[3];
     struct mono_time started_at;

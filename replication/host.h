@@ -31,8 +31,14 @@ enum {
 };
 
 struct socket_facts {
-    char own_address[SOCKET_ADDRESS_MAX];
+    char own_address[SOCKET_ADDRESS_MAX], peer_address[SOCKET_ADDRESS_MAX];
     int descriptor;
+};
+
+enum port_kind {
+    PORT_FOR_CLIENTS,
+    PORT_FOR_PEERS,
+    PORT_KINDS,
 };
 
 struct host {
@@ -50,13 +56,16 @@ struct host {
     void (*close)(struct socket *socket);
 
     /* Only primary-port needs these two, so a host without that port may leave them out. */
-    /* Sets the most that one `received` brings. 0, only once connected, pauses it and leaves the peer
-     * waiting. */
+    /* Sets the most that one `received` brings, but for the rest of a TLS record. 0, only once connected,
+     * pauses it and leaves the peer waiting. */
     void (*limit_reads)(struct socket *socket, size_t most);
     /* Tells the peer that nothing more is coming. The socket must be connected, with nothing queued. */
     void (*finish)(struct socket *socket);
 
     struct socket_facts (*describe)(struct socket *socket); /* For CLIENT LIST. May be NULL. */
+    /* If the settings ask for TLS to such a port, encrypts all that follows on a socket just dialled to
+     * `name`. May be NULL. */
+    void (*secure)(struct socket *socket, enum port_kind port, const char *name);
 
     /* For a command that has kept the loop too long. Delivers what has arrived on these sockets and no
      * others, and accepts new clients, without waiting. The loop may later repeat an `ended`. Returns whether

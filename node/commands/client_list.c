@@ -38,7 +38,7 @@ static int64_t seconds_since(const struct client *client, struct mono_time then)
 static struct socket_facts facts_of(const struct client *client) {
     const struct host *host = client->node->host;
     bool can_ask = host->describe && client->state != CLIENT_CLOSED;
-    return can_ask ? host->describe(client->socket) : (struct socket_facts){"?", -1};
+    return can_ask ? host->describe(client->socket) : (struct socket_facts){"?", .descriptor = -1};
 }
 
 static void append_flags(const struct client *client, struct buffer *text) {

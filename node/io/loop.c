@@ -50,6 +50,7 @@ void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop)) {
                                connection_describe};
     loop->step = step;
     list_init(&loop->stillborn);
+    list_init(&loop->greeting);
     system_require(uv_loop_init(&loop->uv), "creating an event loop");
     system_require(uv_async_init(&loop->uv, &loop->doorbell, NULL), "creating an event loop");
     uv_timer_init(&loop->uv, &loop->alarm);

@@ -13,8 +13,11 @@ struct loop {
     uv_timer_t alarm;
     uv_async_t doorbell;
     struct mono_time (*step)(struct loop *loop); /* Returns when it wants to be called again. */
-    struct list stillborn; /* Dials that failed at once, whose owners are yet to be told. */
-    char input[256 * KIB]; /* Every socket of the loop reads into this. */
+    struct list stillborn;        /* Dials that failed at once, whose owners are yet to be told. */
+    struct list greeting;         /* Connections in their handshake, oldest first. */
+    int64_t greeting_patience;    /* 0: no limit. */
+    struct mono_time quiet_until; /* For warnings about connections. */
+    char input[256 * KIB];        /* Every socket of the loop reads into this. */
 };
 
 void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop));

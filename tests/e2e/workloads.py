@@ -16,7 +16,7 @@ BATCH = 500
 def run_all(server: Server, commands: Iterable[Sequence[Argument]]) -> list[Any]:
     requests = [encode(*command) for command in commands]
     replies = []
-    with Connection(server.port) as connection:
+    with server.connect() as connection:
         for start in range(0, len(requests), BATCH):
             batch = requests[start : start + BATCH]
             connection.send_bytes(b"".join(batch))
