@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    CACHE_LINE = 64,
     PREFETCHED_VALUE_MAX = 512,
     SERVED_BYTES_MAX = 64 * 1024,
     RANDOM_TRIES = 5000 /* A few milliseconds, if every key is dead. */
@@ -58,16 +57,6 @@ static void emit(const struct keyspace *keyspace, const struct change *change) {
     keyspace->options.observe(keyspace->options.observer, change);
 }
 
-static const struct entry *likely_entry(struct place home, uint8_t tag) {
-    struct bucket *bucket = home.bucket;
-    unsigned slots = bucket_match(bucket, tag);
-    if (!slots && bucket->overflow) {
-        bucket = segment_next(home.segment, bucket);
-        slots = bucket_match(bucket, tag);
-    }
-    return slots ? bucket_entry(bucket, slots_pop(&slots)) : NULL;
-}
-
 /* Routes, buckets, entries, and then the rest of their values. Tight loops measure faster than fetches spread
  * among other work: a fetch that misses the TLB stalls, and only those close behind it share the wait. */
 void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key *keys, size_t count) {
@@ -79,7 +68,7 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
         homes[i] = table_home(&keyspace->databases[keys[i].database].table, keys[i].hash);
     for (size_t i = 0; i < count; i++) prefetch(homes[i].bucket);
     for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = likely_entry(homes[i], bucket_tag(keys[i].hash));
+        const struct entry *entry = table_guess(homes[i], keys[i].hash);
         if (!entry) continue;
         prefetch(entry);
         prefetch((const char *)entry + CACHE_LINE - 1);

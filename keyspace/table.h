@@ -95,6 +95,17 @@ static inline struct place table_home(const struct table *table, uint64_t hash) 
     return (struct place){route.segment, &route.segment->buckets[segment_home_index(route.depth, hash)], 0};
 }
 
+/* For fetching ahead: the entry that most likely has this hash, without a look at any. NULL if none can. */
+static inline const struct entry *table_guess(struct place home, uint64_t hash) {
+    struct bucket *bucket = home.bucket;
+    unsigned slots = bucket_match(bucket, bucket_tag(hash));
+    if (!slots && bucket->overflow) {
+        bucket = segment_next(home.segment, bucket);
+        slots = bucket_match(bucket, bucket_tag(hash));
+    }
+    return slots ? bucket_entry(bucket, slots_pop(&slots)) : NULL;
+}
+
 static ALWAYS_INLINE struct entry *table_find(const struct table *table, struct slice key, uint64_t hash,
                                               struct place *place) {
     *place = table_home(table, hash);

@@ -20,6 +20,7 @@ static inline void prefetch(const void *address) {
     __asm__ volatile("");
 }
 
+#define CACHE_LINE ((size_t)64)
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)

@@ -109,3 +109,21 @@ void dictionary_list_dead(const struct entry *entry, struct shard_time now, size
         most--;
     }
 }
+
+void dictionary_prefetch(const struct wanted_element *elements, size_t count) {
+    assert(count <= DICTIONARY_PREFETCH_MAX);
+    uint64_t hashes[DICTIONARY_PREFETCH_MAX];
+    struct place homes[DICTIONARY_PREFETCH_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const struct table *table = &dictionary_of(elements[i].entry)->table;
+        hashes[i] = siphash(table->secret, elements[i].name);
+        homes[i] = table_home(table, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) prefetch(homes[i].bucket);
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *member = table_guess(homes[i], hashes[i]);
+        if (!member) continue;
+        prefetch(member);
+        prefetch((const char *)member + CACHE_LINE - 1);
+    }
+}

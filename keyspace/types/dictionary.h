@@ -53,6 +53,19 @@ void dictionary_each(const struct entry *entry, struct shard_time now, element_v
 void dictionary_sample(const struct entry *entry, struct shard_time now, size_t count, bool distinct,
                        struct random *random, struct memory *scratch, element_visitor *visit, void *context);
 
+/* An element that is about to be looked up. */
+struct wanted_element {
+    const struct entry *entry; /* An object, of one of the three types. */
+    struct slice name;
+};
+
+enum {
+    DICTIONARY_PREFETCH_MAX = 32
+};
+
+/* Brings a batch of elements into the cache, so that their misses overlap. */
+void dictionary_prefetch(const struct wanted_element *elements, size_t count);
+
 /* For a hash with `has_field_deadlines`. */
 struct shard_time dictionary_earliest_deadline(const struct entry *entry); /* Exact; or NO_DEADLINE. */
 bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now);

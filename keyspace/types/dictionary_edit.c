@@ -65,9 +65,8 @@ static void edit_member(const struct table_editor *editor, enum deed deed, const
 static void prefetch_members(const struct table *table, const uint64_t *hashes, size_t count) {
     for (size_t i = 0; i < count; i++) prefetch(table_home(table, hashes[i]).bucket);
     for (size_t i = 0; i < count; i++) {
-        const struct bucket *bucket = table_home(table, hashes[i]).bucket;
-        unsigned slots = bucket_match(bucket, bucket_tag(hashes[i]));
-        if (slots) prefetch(bucket_entry(bucket, slots_pop(&slots)));
+        const struct entry *member = table_guess(table_home(table, hashes[i]), hashes[i]);
+        if (member) prefetch(member);
     }
 }
 

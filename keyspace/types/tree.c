@@ -12,7 +12,6 @@ enum {
     ROWS_MIN = ROWS_MAX / 3,
     LEVELS_MAX = 12,
     STEP_BLOCKS = 1000,
-    CACHE_LINE = 64,
 };
 
 enum column {

@@ -97,6 +97,7 @@ struct command {
     struct key_positions keys;
     unsigned categories; /* Beyond those of its family. */
     const struct command *subcommands;
+    int element; /* The position of a name to fetch ahead from the first key's dictionary. -1: the last. */
 };
 
 #define ONE_KEY .keys = {1, 1, 1}

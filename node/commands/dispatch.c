@@ -4,7 +4,7 @@
 #include "node/node.h"
 
 enum {
-    BATCH_REQUESTS = 32,
+    BATCH_REQUESTS = DICTIONARY_PREFETCH_MAX,
     KEPT_ARGUMENTS_MAX = 64 * 1024,
 };
 
@@ -47,6 +47,26 @@ static enum request_result parse_batch(struct client *client, struct slice input
     return REQUEST_WHOLE;
 }
 
+/* In a large dictionary, finding the element misses the cache as often as finding a key does. */
+static void prefetch_elements(const struct client *client, const struct batch *batch,
+                              const uint64_t *hashes) {
+    struct wanted_element wanted[BATCH_REQUESTS];
+    size_t count = 0;
+    for (const struct request *request = batch->requests; request < batch->requests + batch->count;
+         request++) {
+        const struct command *command = request->listed ? request->listed->command : NULL;
+        if (!command || !command->element || !command_fits_arity(command, request->count)) continue;
+        const struct slice *args = client->node->dispatcher.arguments.items + request->first_argument;
+        struct key key = {args[1], hashes[request->first_argument + 1], client->database};
+        const struct entry *entry =
+            keyspace_find_stored(&client->node->copy.keyspace, key, &(struct item){0});
+        if (entry && entry_object(entry) && entry->type >= VALUE_SET && entry->type <= VALUE_HASH)
+            wanted[count++] = (struct wanted_element){
+                entry, args[command->element < 0 ? request->count - 1 : (size_t)command->element]};
+    }
+    dictionary_prefetch(wanted, count);
+}
+
 /* Finds each request's command, and hashes and prefetches its keys. Returns the hashes. */
 static const uint64_t *prepare_batch(struct client *client, struct batch *batch) {
     struct dispatcher *dispatcher = &client->node->dispatcher;
@@ -57,6 +77,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         (void *)buffer_reserve(&dispatcher->hashes, dispatcher->arguments.count * sizeof(uint64_t));
     struct wanted_key wanted[KEYSPACE_PREFETCH_MAX];
     size_t wanted_count = 0;
+    bool names_elements = false;
 
     for (struct request *request = batch->requests; request < batch->requests + batch->count; request++) {
         if (UNLIKELY(request->count == 0)) continue;
@@ -64,6 +85,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         request->listed = catalog_resolve(catalog, args + first, request->count);
         if (UNLIKELY(!request->listed || !command_fits_arity(request->listed->command, request->count)))
             continue;
+        names_elements |= request->listed->command->element != 0;
         for (struct key_walk key = command_keys(request->listed->command, args + first, request->count);
              key_walk_next(&key);) {
             size_t i = first + key.at;
@@ -73,6 +95,7 @@ static const uint64_t *prepare_batch(struct client *client, struct batch *batch)
         }
     }
     keyspace_prefetch(keyspace, wanted, wanted_count);
+    if (names_elements && batch->count > 1) prefetch_elements(client, batch, hashes);
     return hashes;
 }
 

@@ -93,10 +93,10 @@ static enum status spop(struct call *call) {
 }
 
 const struct command set_commands[] = {
-    {"sadd", sadd, .arity = -3, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w")},
-    {"srem", srem, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
+    {"sadd", sadd, .arity = -3, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w"), .element = 2},
+    {"srem", srem, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w"), .element = 2},
     {"scard", scard, .arity = 2, .flags = READS | FAST, ONE_KEY_FOR("-")},
-    {"sismember", sismember, .arity = 3, .flags = READS | FAST, ONE_KEY_FOR("-")},
+    {"sismember", sismember, .arity = 3, .flags = READS | FAST, ONE_KEY_FOR("-"), .element = 2},
     {"smismember", smismember, .arity = -3, .flags = READS | FAST, ONE_KEY},
     {"smembers", smembers, .arity = 2, .flags = READS | LINEAR, ONE_KEY},
     {"smove", smove, .arity = 4, .flags = WRITES | FAST, .keys = {1, 2, 1, .access = "bw"}},

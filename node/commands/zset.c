@@ -181,13 +181,13 @@ static enum status zrevrank(struct call *call) {
 }
 
 const struct command zset_commands[] = {
-    {"zadd", zadd, .arity = -4, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w")},
-    {"zincrby", zincrby, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY},
-    {"zrem", zrem, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w")},
+    {"zadd", zadd, .arity = -4, .flags = WRITES | GROWS | FAST, ONE_KEY_FOR("w"), .element = -1},
+    {"zincrby", zincrby, .arity = 4, .flags = WRITES | GROWS | FAST, ONE_KEY, .element = -1},
+    {"zrem", zrem, .arity = -3, .flags = WRITES | FAST, ONE_KEY_FOR("w"), .element = 2},
     {"zcard", zcard, .arity = 2, .flags = READS | FAST, ONE_KEY_FOR("-")},
-    {"zscore", zscore, .arity = 3, .flags = READS | FAST, ONE_KEY},
+    {"zscore", zscore, .arity = 3, .flags = READS | FAST, ONE_KEY, .element = 2},
     {"zmscore", zmscore, .arity = -3, .flags = READS | FAST, ONE_KEY},
-    {"zrank", zrank, .arity = -3, .flags = READS | FAST, ONE_KEY},
-    {"zrevrank", zrevrank, .arity = -3, .flags = READS | FAST, ONE_KEY},
+    {"zrank", zrank, .arity = -3, .flags = READS | FAST, ONE_KEY, .element = 2},
+    {"zrevrank", zrevrank, .arity = -3, .flags = READS | FAST, ONE_KEY, .element = 2},
     {0},
 };
