@@ -7,6 +7,7 @@
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
+#include <stdio.h>
 
 enum {
     NONCE_BYTES = 16,
@@ -51,13 +52,27 @@ void link_close_if_silent(struct link *link, struct mono_time now, int64_t patie
     if (mono_since(now, link->heard_at) > patience) link_close(link, "it fell silent");
 }
 
-static void refuse(struct link *link, const char *problem) {
-    struct endpoint *endpoint = link->endpoint;
-    if (host_may_warn(endpoint->host, &endpoint->quiet_until)) {
-        host_log(endpoint->host, LOG_WARNING, "Dropped a connection %s the cluster port: %s",
-                 link->dialled ? "to a peer on" : "to", problem);
+static void refuse_in_detail(struct link *link, const char *problem, const char *detail) {
+    struct host *host = link->endpoint->host;
+    if (host_may_warn(host, &link->endpoint->quiet_until)) {
+        struct socket_facts facts =
+            host->describe ? host->describe(link->socket) : (struct socket_facts){.peer_address = "?"};
+        host_log(host, LOG_WARNING, "Dropped a connection %s %s: %s%s",
+                 link->dialled ? "to the peer at" : "to the cluster port from", facts.peer_address, problem,
+                 detail);
     }
     link_close(link, problem);
+}
+
+static void refuse(struct link *link, const char *problem) {
+    refuse_in_detail(link, problem, "");
+}
+
+static void refuse_version(struct link *link, uint32_t version) {
+    char detail[128];
+    snprintf(detail, sizeof detail, " (%u, and this node %d). Upgrade %s: they cannot work together", version,
+             LINK_PROTOCOL_VERSION, version < LINK_PROTOCOL_VERSION ? "that node" : "this node");
+    refuse_in_detail(link, "it speaks another version of the peer protocol", detail);
 }
 
 static void send_hello(struct link *link) {
@@ -100,7 +115,7 @@ static void take_hello(struct link *link, const Wire__Hello *hello, struct slice
     buffer_append(&link->hellos, packed);
     if (!link->dialled) send_hello(link);
     if (hello->version != LINK_PROTOCOL_VERSION) {
-        refuse(link, "it speaks another version of the peer protocol");
+        refuse_version(link, hello->version);
         return;
     }
     link->peer = (struct identity){hello->node, hello->incarnation};
@@ -154,8 +169,15 @@ static void take_frame(struct link *link, struct slice packed, struct slice payl
     protobuf_c_message_free_unpacked(message, NULL);
 }
 
+/* A handshake or an alert. No frame begins so: it would be longer than a Hello may be. */
+static bool is_tls(struct slice bytes) {
+    return bytes.length >= 2 && (bytes.data[0] == 22 || bytes.data[0] == 21) && bytes.data[1] == 3;
+}
+
 /* Returns what is left over. */
 static struct slice take_frames(struct link *link, struct slice bytes) {
+    if (link->state == LINK_AWAITING_HELLO && is_tls(bytes))
+        refuse(link, "it speaks TLS, and this node does not; set tls-replication alike on both");
     struct frame_lengths lengths;
     while (link->state != LINK_CLOSED && bytes.length >= sizeof lengths) {
         memcpy(&lengths, bytes.data, sizeof lengths);
@@ -220,6 +242,7 @@ void link_dial(struct link *link, struct endpoint *endpoint, const struct link_p
         endpoint->host->dial(endpoint->host, address->host, address->cluster_port, &link_events, link);
     char channel = (char)protocol->channel;
     endpoint->host->send(link->socket, &(struct slice){&channel, 1}, 1);
+    if (endpoint->host->secure) endpoint->host->secure(link->socket, PORT_FOR_PEERS, address->host);
     send_hello(link);
 }
 

@@ -3,7 +3,8 @@
  *   | message length: 4 | payload length: 4 | protobuf message | raw payload |
  *
  * The dialler first sends one byte, its channel, by which the listening host picks the loop to accept on.
- * Then the sides exchange a Hello, and prove the secret with an HMAC over both.
+ * TLS, if it is on, begins after that byte. Then the sides exchange a Hello, and prove the secret with an
+ * HMAC over both.
  *
  * A link that fails just closes. Its owner notices at its next step, and only there may free or redial it. */
 #pragma once

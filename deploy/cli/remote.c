@@ -1,9 +1,11 @@
 #include "deploy/cli/remote.h"
 
+#include "deploy/cli/tls.h"
 #include "keyspace/base/memory.h"
 #include "keyspace/base/time.h"
 
 #include <errno.h>
+#include <openssl/bio.h>
 #include <stdarg.h>
 
 bool client_address_parse(struct slice text, struct address *address) {
@@ -17,16 +19,63 @@ bool client_address_parse(struct slice text, struct address *address) {
 
 void remote_close(struct remote *remote) {
     freeReplyObject(remote->reply);
+    BIO_free_all(remote->stream);
     redisFree(remote->context);
+    remote->stream = NULL;
     remote->reply = NULL;
     remote->context = NULL;
 }
 
-static bool give_up(struct remote *remote) {
-    bool timed_out = remote->context->err == REDIS_ERR_IO && errno == EAGAIN;
-    remote->problem = line_of("%s", timed_out ? "no reply in time" : remote->context->errstr);
+static bool give_up(struct remote *remote, const char *problem) {
+    remote->problem = line_of("%s", problem);
     remote_close(remote);
     return false;
+}
+
+static bool lose_stream(struct remote *remote) {
+    BIO *wire = BIO_next(remote->stream);
+    struct line problem;
+    if (BIO_should_retry(wire)) return give_up(remote, "no reply in time");
+    if (tls_explain(wire, &problem)) return give_up(remote, problem.text);
+    return give_up(remote, remote->has_heard ? "the connection closed"
+                           : remote->access.tls
+                               ? "it closed the connection; does that port speak TLS, and to us?"
+                               : "it closed the connection; does that port need --tls?");
+}
+
+/* A signal interrupts a socket that has a timeout, whatever its handler asks. */
+static bool is_interrupted(BIO *stream) {
+    return BIO_should_retry(stream) && errno == EINTR;
+}
+
+static bool read_reply(struct remote *remote, void **reply) {
+    BIO *wire = BIO_next(remote->stream); /* The buffer would wait until it was full. */
+    redisReader *reader = remote->context->reader;
+    while (BIO_flush(remote->stream) <= 0)
+        if (!is_interrupted(remote->stream)) return lose_stream(remote);
+    while (redisReaderGetReply(reader, reply) == REDIS_OK) {
+        if (*reply) return true;
+        char bytes[16 * KIB];
+        size_t length;
+        if (BIO_read_ex(wire, bytes, sizeof bytes, &length)) {
+            remote->has_heard = true;
+            redisReaderFeed(reader, bytes, length);
+        } else if (!is_interrupted(wire)) {
+            return lose_stream(remote);
+        }
+    }
+    return give_up(remote, reader->errstr);
+}
+
+/* Frees the command. */
+static void queue_formatted(struct remote *remote, char *command, int length) {
+    if (length < 0) memory_or_abort(NULL);
+    for (int at = 0; remote->context && at < length;) {
+        int written = BIO_write(remote->stream, command + at, length - at);
+        if (written <= 0 && !is_interrupted(remote->stream)) lose_stream(remote);
+        at += MAX(written, 0);
+    }
+    redisFreeCommand(command);
 }
 
 const redisReply *remote_receive(struct remote *remote) {
@@ -34,20 +83,20 @@ const redisReply *remote_receive(struct remote *remote) {
     freeReplyObject(remote->reply);
     remote->reply = NULL;
     void *reply;
-    if (redisGetReply(remote->context, &reply) != REDIS_OK) {
-        give_up(remote);
-        return NULL;
-    }
+    if (!read_reply(remote, &reply)) return NULL;
     remote->reply = reply;
     if (remote->reply->type != REDIS_REPLY_ERROR) return remote->reply;
     const char *error = remote->reply->str;
-    if (strncmp(error, "NOAUTH ", 7) == 0) error = "it needs a password: use --password or $REDISCLI_AUTH";
+    if (strncmp(error, "NOAUTH ", 7) == 0)
+        error = "it needs a password: use --password, --password-file or $REDISCLI_AUTH";
     remote->problem = line_of("%s", strncmp(error, "ERR ", 4) == 0 ? error + 4 : error);
     return NULL;
 }
 
 void remote_queue(struct remote *remote, size_t count, const char **words) {
-    if (remote->context) redisAppendCommandArgv(remote->context, (int)count, words, NULL);
+    char *command;
+    int length = (int)redisFormatCommandArgv(&command, (int)count, words, NULL);
+    queue_formatted(remote, command, length);
 }
 
 /* A node that has no password refuses AUTH too, but then serves us. */
@@ -65,7 +114,13 @@ bool remote_connect(struct remote *remote) {
     struct timeval timeout = {remote->access.timeout / SECOND, remote->access.timeout % SECOND};
     remote->context =
         memory_or_abort(redisConnectWithTimeout(remote->address.host, remote->address.port, timeout));
-    if (remote->context->err || redisSetTimeout(remote->context, timeout) != REDIS_OK) return give_up(remote);
+    if (remote->context->err || redisSetTimeout(remote->context, timeout) != REDIS_OK)
+        return give_up(remote, remote->context->errstr);
+    BIO *wire = memory_or_abort(BIO_new_socket(remote->context->fd, BIO_NOCLOSE));
+    const char *name = remote->access.tls_name ? remote->access.tls_name : remote->address.host;
+    if (remote->access.tls) wire = tls_wrap(remote->access.tls, wire, name);
+    remote->stream = BIO_push(memory_or_abort(BIO_new(BIO_f_buffer())), wire);
+    remote->has_heard = false;
     return !remote->access.password || authenticate(remote);
 }
 
@@ -73,7 +128,9 @@ const redisReply *remote_call(struct remote *remote, const char *format, ...) {
     if (!remote_connect(remote)) return NULL;
     va_list arguments;
     va_start(arguments, format);
-    redisvAppendCommand(remote->context, format, arguments);
+    char *command;
+    int length = redisvFormatCommand(&command, format, arguments);
     va_end(arguments);
+    queue_formatted(remote, command, length);
     return remote_receive(remote);
 }

@@ -6,16 +6,21 @@
 #include "replication/address.h"
 
 #include <hiredis/hiredis.h>
+#include <openssl/types.h>
 
 struct access {
     const char *password; /* Or NULL. */
     int64_t timeout;      /* For connecting, and for each reply. */
+    SSL_CTX *tls;         /* Or NULL. */
+    const char *tls_name; /* That certificates must show. NULL: each node's host. */
 };
 
 struct remote {
     struct address address;
     struct access access;
     redisContext *context; /* NULL after a failure that leaves the outcome of a command unknown. */
+    BIO *stream; /* Carries the bytes, since not every hiredis has TLS. A buffer for writes comes first. */
+    bool has_heard;
     redisReply *reply;
     struct line problem; /* The last failure or error reply. */
 };

@@ -10,6 +10,7 @@ enum {
     CONFIG_SECRET_MAX = 512,
     CONFIG_PATH_MAX = 4095,
     CONFIG_NAME_MAX = 128,
+    CONFIG_CIPHERS_MAX = 2047,
     CONFIG_PORT_AUTO = -1,
     SENTINEL_PORT_OFFSET = 20000,
 };
@@ -43,6 +44,12 @@ enum loglevel {
     LOGLEVEL_NOTHING,
 };
 
+enum tls_auth {
+    TLS_AUTH_NO,
+    TLS_AUTH_YES,
+    TLS_AUTH_OPTIONAL,
+};
+
 enum output_class {
     OUTPUT_NORMAL,
     OUTPUT_REPLICA, /* Without effect: replicas share the backlog. */
@@ -68,6 +75,30 @@ struct peer_list {
     struct address addresses[CONFIG_PEERS_MAX];
 };
 
+struct tls_identity {
+    char cert_file[CONFIG_PATH_MAX + 1];
+    char key_file[CONFIG_PATH_MAX + 1];
+    char key_file_pass[CONFIG_SECRET_MAX + 1];
+    char key_file_pass_file[CONFIG_PATH_MAX + 1];
+};
+
+struct tls_settings {
+    int64_t port; /* 0: off. */
+    bool replication, cluster;
+    struct tls_identity server, client;
+    char ca_cert_file[CONFIG_PATH_MAX + 1];
+    char ca_cert_dir[CONFIG_PATH_MAX + 1];
+    int64_t auth_clients; /* enum tls_auth */
+    bool check_peer_name;
+    char protocols[CONFIG_NAME_MAX + 1];
+    char ciphers[CONFIG_CIPHERS_MAX + 1];
+    char ciphersuites[CONFIG_CIPHERS_MAX + 1];
+    bool prefer_server_ciphers;
+    bool session_caching;
+    int64_t session_cache_size;
+    int64_t session_cache_timeout; /* Seconds. */
+};
+
 /* What was given for the settings that have no effect: each name and then its value, both ended by NUL. */
 struct inert_values {
     size_t length;
@@ -77,7 +108,7 @@ struct inert_values {
 /* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
 struct config {
     struct bind_list bind;
-    int64_t port;
+    int64_t port; /* 0: off. */
     bool protected_mode;
     char requirepass[CONFIG_SECRET_MAX + 1];
     char requirepass_file[CONFIG_PATH_MAX + 1];
@@ -91,6 +122,7 @@ struct config {
     struct output_limit client_output_buffer_limit[OUTPUT_CLASSES];
     int64_t tcp_keepalive; /* Seconds. */
     int64_t timeout;       /* Seconds. */
+    int64_t auth_timeout;  /* Seconds. */
     int64_t tracking_table_max_keys;
 
     int64_t busy_reply_threshold; /* Milliseconds. */
@@ -130,6 +162,8 @@ struct config {
     char sentinel_password_file[CONFIG_PATH_MAX + 1];
     int64_t primary_port; /* 0: off. */
 
+    struct tls_settings tls;
+
     char aclfile[CONFIG_PATH_MAX + 1];
     int64_t acl_pubsub_default; /* enum pubsub_default */
     int64_t acllog_max_len;
@@ -146,6 +180,27 @@ struct config {
 
 static inline bool config_is_clustered(const struct config *config) {
     return config->peers.count > 0 || config->join.port != 0;
+}
+
+/* One port carries all that peers say, so either setting covers it. And a node that takes no plain clients
+ * does not send their data in the clear. */
+static inline bool config_encrypts_peers(const struct config *config) {
+    return config_is_clustered(config) &&
+           (config->tls.replication || config->tls.cluster || config->port == 0);
+}
+
+static inline bool config_uses_tls(const struct config *config) {
+    return config->tls.port != 0 || config_encrypts_peers(config);
+}
+
+/* Then clients are sent to its tls-port, and sentinel-port and primary-port speak TLS too. */
+static inline bool config_is_known_by_tls(const struct config *config) {
+    return config->tls.port != 0 && (config->port == 0 || config->tls.replication || config->tls.cluster);
+}
+
+/* The client port that names this node in a cluster, and from which its other ports are derived. */
+static inline int64_t config_known_port(const struct config *config) {
+    return config_is_known_by_tls(config) ? config->tls.port : config->port;
 }
 
 /* 0 if it is off. Outside a cluster the setting stays CONFIG_PORT_AUTO. */

@@ -34,7 +34,7 @@ struct address config_own_address(const struct config *config) {
     const char *host =
         config->replica_announce_ip[0] ? config->replica_announce_ip : config->bind.addresses[0].ip;
     char ports[2 * NUMBER_TEXT_MAX + 2];
-    snprintf(ports, sizeof ports, "%" PRId64 "@%" PRId64, config->port, config->cluster_port);
+    snprintf(ports, sizeof ports, "%" PRId64 "@%" PRId64, config_known_port(config), config->cluster_port);
     struct address address;
     bool is_wildcard = strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0;
     return !is_wildcard && address_parse_parts(slice_of(host), slice_of(ports), &address)
@@ -65,7 +65,7 @@ static bool check_join(const struct config *config, struct buffer *problem) {
 }
 
 static bool check_cluster(const struct config *config, struct buffer *problem) {
-    int64_t port = config->port, cluster_port = config->cluster_port;
+    int64_t port = config_known_port(config), cluster_port = config->cluster_port;
     if (cluster_port == 0)
         return config_refuse(problem, "port + %d is above %d: set cluster-port, or use a lower port",
                              CLUSTER_PORT_OFFSET, UINT16_MAX);
@@ -78,9 +78,10 @@ static bool check_cluster(const struct config *config, struct buffer *problem) {
     }
     struct address wanted = {"HOST", (uint16_t)port, (uint16_t)cluster_port};
     return config_refuse(problem,
-                         "peers must list this node too, but no entry has its port %" PRId64
+                         "peers must list this node too, but no entry has its %s %" PRId64
                          " and cluster port %" PRId64 ": add %s, or correct port or cluster-port",
-                         port, cluster_port, address_format(&wanted).text);
+                         config_is_known_by_tls(config) ? "tls-port" : "port", port, cluster_port,
+                         address_format(&wanted).text);
 }
 
 static bool check_sentinel(const struct config *config, struct buffer *problem) {
@@ -97,6 +98,7 @@ static bool check_ports_differ(const struct config *config, struct buffer *probl
         const char *name;
         int64_t number;
     } ports[] = {{"port", config->port},
+                 {"tls-port", config->tls.port},
                  {"cluster-port", config_is_clustered(config) ? config->cluster_port : 0},
                  {"sentinel-port", config->sentinel_port},
                  {"primary-port", config->primary_port}};
@@ -107,21 +109,38 @@ static bool check_ports_differ(const struct config *config, struct buffer *probl
     return true;
 }
 
+static bool check_tls(const struct config *config, struct buffer *problem) {
+    const struct tls_settings *tls = &config->tls;
+    if (config->port == 0 && tls->port == 0) return config_refuse(problem, "port 0 needs tls-port");
+    if (!config_uses_tls(config)) return true;
+    if (!tls->server.cert_file[0] || !tls->server.key_file[0])
+        return config_refuse(problem, "TLS needs tls-cert-file and tls-key-file");
+    if (tls->client.cert_file[0] && !tls->client.key_file[0])
+        return config_refuse(problem, "tls-client-cert-file needs tls-client-key-file");
+    if (tls->ca_cert_file[0] || tls->ca_cert_dir[0]) return true;
+    if (config_encrypts_peers(config))
+        return config_refuse(problem, "TLS between nodes needs tls-ca-cert-file or tls-ca-cert-dir");
+    return tls->auth_clients == TLS_AUTH_NO ||
+           config_refuse(problem, "to check clients' certificates, set tls-ca-cert-file or tls-ca-cert-dir; "
+                                  "to ask for none, tls-auth-clients no");
+}
+
 void config_derive(struct config *config) {
     if (!config->cluster_secret[0])
         memcpy(config->cluster_secret, config->masterauth, sizeof config->masterauth);
     if (!config_is_clustered(config)) return;
-    if (config->cluster_port == 0 && config->port + CLUSTER_PORT_OFFSET <= UINT16_MAX)
-        config->cluster_port = config->port + CLUSTER_PORT_OFFSET;
-    if (config->sentinel_port == CONFIG_PORT_AUTO && config->port + SENTINEL_PORT_OFFSET <= UINT16_MAX)
-        config->sentinel_port = config->port + SENTINEL_PORT_OFFSET;
+    int64_t port = config_known_port(config);
+    if (config->cluster_port == 0 && port + CLUSTER_PORT_OFFSET <= UINT16_MAX)
+        config->cluster_port = port + CLUSTER_PORT_OFFSET;
+    if (config->sentinel_port == CONFIG_PORT_AUTO && port + SENTINEL_PORT_OFFSET <= UINT16_MAX)
+        config->sentinel_port = port + SENTINEL_PORT_OFFSET;
 }
 
 bool config_finish(struct config *config, struct buffer *problem) {
     config_derive(config);
     if (config->vote_only && !config_is_clustered(config))
         return config_refuse(problem, "vote-only needs peers or join");
-    return (!config_is_clustered(config) || check_cluster(config, problem)) &&
+    return check_tls(config, problem) && (!config_is_clustered(config) || check_cluster(config, problem)) &&
            check_sentinel(config, problem) && check_ports_differ(config, problem);
 }
 

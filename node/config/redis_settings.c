@@ -8,7 +8,6 @@
 
 #define NO_DISK \
     "Mayfly writes its data to disk only at a clean stop, and relies on replicas (see peers) in a crash"
-#define NO_TLS "Mayfly has no TLS, and will not send in the clear what you asked it to encrypt"
 
 /* clang-format off */
 const struct setting redis_settings[] = {
@@ -26,9 +25,8 @@ const struct setting redis_settings[] = {
     {ONLY("unixsocket", "", "Mayfly listens on TCP only")},
     {ONLY("bind-source-addr", "", "the system chooses the address from which a node dials its peers")},
     {ONLY("syslog-enabled", "no", "Mayfly logs to standard output, or to logfile")},
-    {ONLY("tls-port", "0", NO_TLS)},
-    {ONLY("tls-replication", "no", NO_TLS)},
-    {ONLY("tls-cluster", "no", NO_TLS)},
+    {ONLY("tls-auth-clients-user", "off", "a certificate logs no one in: clients must use AUTH")},
+    {ONLY("tls-auto-reload-interval", "0", "send SIGHUP to make a node read its certificates again")},
     {INERT("replica-priority", "100"), "0 cannot be honoured: any in-sync replica may become the primary",
      .minimum = 1, .aliases = {"slave-priority"}},
 
@@ -115,6 +113,7 @@ const struct setting redis_settings[] = {
     {INERT("shutdown-on-sigint", "default")},
     {INERT("shutdown-on-sigterm", "default")},
     {INERT("unixsocketperm", "0")},
+    {INERT("tls-dh-params-file", "")},
 
     /* The details of snapshots and the append-only file, which are both off. */
     {INERT("dbfilename", "dump.rdb")},

@@ -9,6 +9,7 @@ enum setting_flags {
     SETTING_SHARD = 1 << 1,  /* The primary's value holds for its replicas too. */
     SETTING_SECRET = 1 << 2, /* Its value must not reach a log or a monitor. */
     SETTING_HIDDEN = 1 << 3, /* Nor may any client see it. */
+    SETTING_TLS = 1 << 4,    /* Setting it reloads the certificates. */
 };
 
 struct setting {

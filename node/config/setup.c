@@ -104,6 +104,10 @@ void setup_log_caveats(const struct setup *setup, struct host *host) {
                  "With these settings Redis would save snapshots as it runs. Mayfly neither writes nor reads "
                  "them: it saves "
                  "its data only at a clean stop. Add save \"\" to confirm this");
+    if (config->tls.port && config_is_clustered(config) && !config_encrypts_peers(config))
+        host_log(host, LOG_WARNING,
+                 "Without tls-replication yes, nodes talk in the clear, and Sentinel and Cluster clients are "
+                 "sent to port, not tls-port");
     if (config->daemonize && !config->logfile[0])
         host_log(host, LOG_WARNING, "In the background and without logfile, the log is thrown away");
     if (config->replica_serve_stale_data && config_is_clustered(config))

@@ -1,7 +1,9 @@
 #include "node/io/connection.h"
 
 #include "keyspace/base/memory.h"
+#include "node/io/certificates.h"
 #include "node/io/resolver.h"
+#include "node/io/tls.h"
 #include "replication/address.h"
 
 #include <assert.h>
@@ -28,45 +30,132 @@ static uv_stream_t *stream_of(struct connection *connection) {
     return (uv_stream_t *)&connection->tcp;
 }
 
-static bool is_closing(const struct connection *connection) {
+bool connection_is_closing(const struct connection *connection) {
     return uv_is_closing((const uv_handle_t *)&connection->tcp);
+}
+
+int connection_descriptor(const struct connection *connection) {
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((const uv_handle_t *)&connection->tcp, &descriptor);
+    return descriptor;
 }
 
 static struct connection *create(struct loop *loop) {
     struct connection *connection = memory_or_abort(calloc(1, sizeof *connection));
     list_init(&connection->stillborn_link);
+    list_init(&connection->greeting_link);
     uv_tcp_init(&loop->uv, &connection->tcp);
     uv_tcp_nodelay(&connection->tcp, true);
     return connection;
 }
 
 static void on_closed(uv_handle_t *handle) {
-    free(connection_of(handle));
+    struct connection *connection = connection_of(handle);
+    if (connection->tls) tls_free(connection->tls);
+    free(connection);
 }
 
 void connection_close(struct socket *socket) {
     struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
     list_remove(&connection->stillborn_link);
+    list_remove(&connection->greeting_link);
+    if (connection->tls) tls_say_goodbye(connection);
     uv_close((uv_handle_t *)&connection->tcp, on_closed);
 }
 
 static void end(struct connection *connection, bool failed) {
-    if (is_closing(connection)) return;
+    if (connection_is_closing(connection)) return;
     connection->socket.failed |= failed;
     connection->socket.events->ended(connection->socket.owner);
+}
+
+void connection_fail(struct connection *connection) {
+    connection_greeted(connection);
+    uv_read_stop(stream_of(connection));
+    end(connection, true);
+}
+
+void connection_warn(struct connection *connection, const char *format, ...) {
+    struct loop *loop = loop_of(connection->tcp.loop);
+    if (!host_may_warn(&loop->host, &loop->quiet_until)) return;
+    char reason[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    struct socket_facts facts = connection_describe(&connection->socket);
+    host_log(&loop->host, LOG_WARNING, "Dropped a connection between %s and this node's %s: %s",
+             facts.peer_address, facts.own_address, reason);
+}
+
+void connection_await_greeting(struct connection *connection) {
+    struct loop *loop = loop_of(connection->tcp.loop);
+    if (loop->greeting_patience == 0) return;
+    connection->greeting_until = mono_add(loop->host.now(&loop->host), loop->greeting_patience);
+    list_append(&loop->greeting, &connection->greeting_link);
+}
+
+void connection_greeted(struct connection *connection) {
+    list_remove(&connection->greeting_link);
+}
+
+void connections_end_overdue(struct loop *loop) {
+    while (!list_is_empty(&loop->greeting)) {
+        struct connection *oldest = CONTAINER_OF(loop->greeting.next, struct connection, greeting_link);
+        if (mono_before(loop->host.now(&loop->host), oldest->greeting_until)) return;
+        connection_warn(oldest, "its handshake took longer than auth-timeout");
+        connection_fail(oldest);
+    }
+}
+
+static void begin_tls(struct connection *connection, SSL *session, enum port_kind port) {
+    if (!session) return;
+    connection->kind = CONNECTION_TLS;
+    tls_begin(connection, session, port);
+}
+
+void connection_expect_plain(struct connection *connection) {
+    connection->kind = CONNECTION_UNHEARD;
+}
+
+void connection_expect_tls(struct connection *connection, enum port_kind port) {
+    begin_tls(connection, certificates_accept(port), port);
+}
+
+void connection_secure(struct socket *socket, enum port_kind port, const char *name) {
+    if (!socket->failed)
+        begin_tls(CONTAINER_OF(socket, struct connection, socket), certificates_dial(port, name), port);
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
     struct loop *loop = loop_of(handle->loop);
-    size_t limit = connection_of(handle)->read_limit;
-    *buffer = (uv_buf_t){loop->input, limit ? MIN(limit, sizeof loop->input) : sizeof loop->input};
+    const struct connection *connection = connection_of(handle);
+    size_t room = connection->tls ? TLS_READ_MAX : sizeof loop->input;
+    *buffer = (uv_buf_t){loop->input, connection->read_limit ? MIN(connection->read_limit, room) : room};
+}
+
+static void receive(struct connection *connection, struct slice bytes) {
+    if (UNLIKELY(connection->kind != CONNECTION_PLAIN)) {
+        if (connection->kind == CONNECTION_TLS) {
+            tls_receive(connection, bytes);
+            return;
+        }
+        if (tls_is_hello(bytes)) {
+            connection_warn(connection, "it speaks TLS, and this port does not");
+            connection_fail(connection);
+            return;
+        }
+        connection->kind = CONNECTION_PLAIN;
+    }
+    connection->socket.events->received(connection->socket.owner, bytes);
 }
 
 void connection_deliver(struct connection *connection, const char *bytes, ssize_t length) {
-    struct socket *socket = &connection->socket;
-    if (length > 0) socket->events->received(socket->owner, (struct slice){bytes, (size_t)length});
-    if (length < 0 && length != UV_EAGAIN) end(connection, length != UV_EOF);
+    if (length > 0) receive(connection, (struct slice){bytes, (size_t)length});
+    if (length >= 0 || length == UV_EAGAIN) return;
+    if (connection->tls) tls_note_end(connection);
+    end(connection, length != UV_EOF);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer) {
@@ -90,8 +179,7 @@ void connection_limit_reads(struct socket *socket, size_t most) {
 
 void connection_finish(struct socket *socket) {
     assert(socket->queued == 0);
-    uv_os_fd_t descriptor = -1;
-    uv_fileno((uv_handle_t *)&CONTAINER_OF(socket, struct connection, socket)->tcp, &descriptor);
+    int descriptor = connection_descriptor(CONTAINER_OF(socket, struct connection, socket));
     if (shutdown(descriptor, SHUT_WR) != 0) socket->failed = true;
 }
 
@@ -114,9 +202,8 @@ struct connection *connection_adopt(struct loop *loop, int descriptor) {
 }
 
 int connection_detach(struct connection *connection) {
-    uv_os_fd_t descriptor = -1;
-    uv_fileno((uv_handle_t *)&connection->tcp, &descriptor);
-    descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    assert(!connection->tls);
+    int descriptor = fcntl(connection_descriptor(connection), F_DUPFD_CLOEXEC, 0);
     connection_close(&connection->socket);
     return descriptor;
 }
@@ -140,8 +227,8 @@ void connection_peer_name(const struct connection *connection, char *text, size_
 
 struct socket_facts connection_describe(struct socket *socket) {
     const struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
-    struct socket_facts facts = {.descriptor = -1};
-    uv_fileno((const uv_handle_t *)&connection->tcp, &facts.descriptor);
+    struct socket_facts facts = {.descriptor = connection_descriptor(connection)};
+    connection_peer_name(connection, facts.peer_address, sizeof facts.peer_address);
     name_end(connection, uv_tcp_getsockname, facts.own_address, sizeof facts.own_address);
     return facts;
 }
@@ -174,16 +261,21 @@ void connections_report_stillborn(struct loop *loop) {
     }
 }
 
+void connection_report_drained(struct connection *connection) {
+    struct socket *socket = &connection->socket;
+    if (socket->queued == 0 && socket->events->drained && !connection_is_closing(connection))
+        socket->events->drained(socket->owner);
+}
+
 static void on_written(uv_write_t *request, int status) {
     struct connection *connection = connection_of(request->handle);
     struct queued_write *write = CONTAINER_OF(request, struct queued_write, request);
-    struct socket *socket = &connection->socket;
-    socket->queued -= write->length;
+    connection->socket.queued -= write->length;
     free(write);
     if (status != 0) {
         end(connection, true);
-    } else if (socket->queued == 0 && socket->events->drained && !is_closing(connection)) {
-        socket->events->drained(socket->owner);
+    } else {
+        connection_report_drained(connection);
     }
 }
 
@@ -206,9 +298,8 @@ static void queue_write(struct connection *connection, const struct slice *parts
     }
 }
 
-void connection_send(struct socket *socket, const struct slice *parts, size_t count) {
-    if (socket->failed) return;
-    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+void connection_transmit(struct connection *connection, const struct slice *parts, size_t count) {
+    if (connection->socket.failed) return;
     assert(count > 0 && count <= SEND_PARTS_MAX);
     uv_buf_t buffers[SEND_PARTS_MAX];
     size_t total = 0;
@@ -220,4 +311,13 @@ void connection_send(struct socket *socket, const struct slice *parts, size_t co
     int result = uv_try_write(stream_of(connection), buffers, (unsigned)count);
     size_t written = (size_t)MAX(result, 0);
     if (written < total) queue_write(connection, parts, count, written, total - written);
+}
+
+void connection_send(struct socket *socket, const struct slice *parts, size_t count) {
+    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    if (connection->tls) {
+        tls_send(connection, parts, count);
+    } else {
+        connection_transmit(connection, parts, count);
+    }
 }

@@ -39,12 +39,17 @@ static struct connection *take_newcomer(struct connection **slot) {
     return connection;
 }
 
+/* The channel comes in the clear, so that TLS begins only on the loop that keeps the connection. */
 static void on_channel(void *slot, struct slice byte) {
     struct connection *connection = take_newcomer(slot);
     struct control *control = control_of(connection);
     connection->read_limit = 0;
+    connection_greeted(connection);
     switch ((uint8_t)byte.data[0]) {
-    case CHANNEL_CONTROL: cluster_accept(control->cluster, &connection->socket); break;
+    case CHANNEL_CONTROL:
+        connection_expect_tls(connection, PORT_FOR_PEERS);
+        cluster_accept(control->cluster, &connection->socket);
+        break;
     case CHANNEL_REPLICATION: hand_over_replica(control, connection_detach(connection)); break;
     default: turn_away(control, connection);
     }
@@ -55,7 +60,7 @@ static void drop_newcomer(void *slot) {
     if (connection) connection_close(&connection->socket);
 }
 
-/* A peer names its channel at once. Those who do not are pushed out by later arrivals. */
+/* A peer names its channel at once. Those who do not are pushed out by later arrivals, or time out. */
 static void on_accepted(struct listener *listener, struct connection *connection) {
     static const struct socket_events events = {.received = on_channel, .ended = drop_newcomer};
     struct control *control = CONTAINER_OF(listener, struct control, listener);
@@ -64,6 +69,7 @@ static void on_accepted(struct listener *listener, struct connection *connection
     *slot = connection;
     connection->socket = (struct socket){&events, slot};
     connection->read_limit = 1;
+    connection_await_greeting(connection);
 }
 
 static struct mono_time step(struct loop *loop) {
@@ -101,6 +107,7 @@ bool control_start(struct control *control, struct loop *keyspace_loop, struct n
     const struct config *config = &node->config;
     struct state_file *file = &control->state_file;
     loop_init(&control->loop, step);
+    control->loop.greeting_patience = keyspace_loop->greeting_patience;
     control->keyspace_loop = keyspace_loop;
     control->listener.accepted = on_accepted;
     if (!state_file_open(file, &control->loop, config->dir, problem) ||
@@ -150,7 +157,9 @@ void control_deliver(struct control *control, struct node *node) {
     role_obey(node, &mandate);
     for (size_t i = 0; i < replica_count; i++) {
         struct connection *connection = connection_adopt(control->keyspace_loop, replicas[i]);
-        if (connection) role_accept_replica(node, &connection->socket);
+        if (!connection) continue;
+        connection_expect_tls(connection, PORT_FOR_PEERS);
+        role_accept_replica(node, &connection->socket);
     }
 }
 

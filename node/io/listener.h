@@ -8,6 +8,7 @@
 struct listener {
     uv_tcp_t sockets[CONFIG_BINDS_MAX];
     void (*accepted)(struct listener *listener, struct connection *connection);
+    bool speaks_tls; /* For `accepted` to heed. */
     struct mono_time quiet_until;
 };
 

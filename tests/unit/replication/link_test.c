@@ -245,8 +245,8 @@ TEST(an_oversized_frame_is_refused_on_its_header_alone) {
         bool fits;
     } frames[] = {
         {false, 256, 0, true},        {false, 257, 0, false},
-        {false, 1, 1, false},         {true, 65536, PAYLOAD_MAX, true},
-        {true, 65537, 0, false},      {true, 0, PAYLOAD_MAX + 1, false},
+        {false, 1, 1, false},         {true, 262144, PAYLOAD_MAX, true},
+        {true, 262145, 0, false},     {true, 0, PAYLOAD_MAX + 1, false},
         {true, UINT32_MAX, 1, false},
     };
     for (size_t i = 0; i < COUNT_OF(frames); i++) {

@@ -55,7 +55,7 @@ TEST(a_file_reads_the_same_however_it_was_saved) {
 
 TEST(a_bad_line_is_named_with_its_cause) {
     expect_refusal(load("# One.\r\n\r\nport x\r\nport y"), "my.conf:3: port: argument couldn't be parsed");
-    expect_refusal(load("port 1\nappendonly yes"), "my.conf:2: appendonly: Mayfly keeps data in memory");
+    expect_refusal(load("port 1\nappendonly yes"), "my.conf:2: appendonly: Mayfly writes its data");
     expect_refusal(load("port"), "my.conf:1: port: a value is missing");
     expect_refusal(load("port 1 # One."), "a comment needs its own line");
     expect_refusal(load("port\xc2\xa0"
@@ -95,7 +95,7 @@ TEST(flags_take_each_form_that_redis_server_does) {
 }
 
 TEST(a_bad_flag_is_named_with_its_cause) {
-    expect_refusal(LOAD_FLAGS("--port", "0"), "command line: port: argument must be between 1 and 65535");
+    expect_refusal(LOAD_FLAGS("--port", "-1"), "command line: port: argument must be between 0 and 65535");
     expect_refusal(LOAD_FLAGS("--port", "1", "--requirepass"), "requirepass: a value is missing");
     expect_refusal(LOAD_FLAGS("--port", "1", "2"), "port: takes one value");
     expect_refusal(LOAD_FLAGS("--safe", ""), "unknown setting 'safe'");

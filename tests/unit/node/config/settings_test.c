@@ -98,7 +98,7 @@ TEST(sizes_take_the_units_of_redis) {
 TEST(a_bad_value_is_refused_in_the_words_of_redis) {
     expect_refused("maxclients", "1k", "argument couldn't be parsed into an integer");
     expect_refused("maxclients", "0", "argument must be between 1 and 4294967295 inclusive");
-    expect_refused("port", "65536", "argument must be between 1 and 65535 inclusive");
+    expect_refused("port", "65536", "argument must be between 0 and 65535 inclusive");
     expect_refused("client-query-buffer-limit", "1m",
                    "argument must be between 1048576 and 1073741824 inclusive");
     expect_refused("protected-mode", "1", "argument must be 'yes' or 'no'");
@@ -178,7 +178,7 @@ TEST(what_only_tunes_redis_is_remembered) {
     expect_shown_as("activedefrag", "YES", "yes");
     assert_slice_equal(shown("list-max-listpack-size"), SLICE("-1"));
     expect_refused("hz", "fast", "couldn't be parsed into an integer");
-    expect_refused("appendonly", "yes", "in memory only");
+    expect_refused("appendonly", "yes", "only at a clean stop");
     expect_refused("slave-priority", "0", "any in-sync replica may become the primary");
 }
 

@@ -67,7 +67,7 @@ static void expect_rewritten(const char *changes, const char *users, const char 
 TEST(an_include_is_read_in_its_place) {
     assert_true(start("port 1\ntimeout 1\ninclude other\nport 3", "port 2\ntimeout 2"));
     assert_true(setup->config.port == 3 && setup->config.timeout == 2);
-    expect_refusal(start("\ninclude other", "save 60 1"), "my.conf:2: ./other:1: save: Mayfly keeps data");
+    expect_refusal(start("\ninclude other", "save 60 1"), "my.conf:2: ./other:1: save: Mayfly writes");
     expect_refusal(start("include missing", ""), "cannot read ./missing: No such file");
     expect_refusal(start("include my.conf", ""), "does a file include itself?");
 }
@@ -75,7 +75,7 @@ TEST(an_include_is_read_in_its_place) {
 TEST(what_cannot_be_honoured_stops_the_start) {
     expect_refusal(start("rename-command CONFIG hunter2", ""), "my.conf:1: rename-command: Mayfly cannot");
     expect_refusal(start("replica-expire-delay 0", ""), "replicas always hide dead keys");
-    expect_refusal(start("tls-port 6380", ""), "Only tls-port 0 is accepted");
+    expect_refusal(start("tls-port 6380", ""), "TLS needs tls-cert-file");
 }
 
 TEST(a_bad_user_is_named_by_line_and_rule) {
