@@ -126,6 +126,7 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
                               .name.memory = &pool->memory};
     snprintf(client->address, sizeof client->address, "%s", address);
     client->active_at = client->created_at;
+    list_init(&client->stranger.link);
     acl_log_out(client);
     subscriber_init(&client->subscriber);
     list_init(&client->busy_link);
@@ -145,6 +146,7 @@ void client_free(struct client *client) {
     list_remove(&client->sibling);
     list_remove(&client->busy_link);
     list_remove(&client->monitor_link);
+    list_remove(&client->stranger.link);
     buffer_release(&client->reply.bytes);
     buffer_release(&client->input);
     buffer_release(&client->name);

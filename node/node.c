@@ -75,6 +75,7 @@ struct node *node_create(const struct node_options *options, const struct config
     relays_init(&node->relays);
     sentinel_init(node);
     list_init(&node->monitors);
+    list_init(&node->strangers);
     subscriptions_init(&node->subscriptions, &node->clients.memory, node->copy.keyspace.options.secret);
     dispatcher_init(&node->dispatcher, &node->memory);
     blocking_init(&node->blocking, &node->memory);
@@ -172,6 +173,7 @@ struct mono_time node_step(struct node *node) {
     wake_at = mono_earlier(wake_at, tracking_step(node));
     stats_step(node);
     wake_at = mono_earlier(wake_at, clients_close_forgotten(&node->clients));
+    wake_at = mono_earlier(wake_at, strangers_step(node));
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */
     wake_at = mono_earlier(wake_at, role_step(node));

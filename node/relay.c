@@ -99,6 +99,7 @@ static void start_carrying(struct relay *relay) {
     const struct address *address =
         &topology_member(topology, mandate_shard(&node->role.mandate)->primary.node)->address;
     relay->primary = node->host->dial(node->host, address->host, address->port, &primary_events, relay);
+    if (node->host->secure) node->host->secure(relay->primary, PORT_FOR_CLIENTS, address->host);
     list_remove(&relay->sibling);
     list_append(&node->relays.carrying, &relay->sibling);
     regulate(relay);

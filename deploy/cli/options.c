@@ -52,19 +52,34 @@ static const struct option {
     const char *name, *letter;
     unsigned needs;
     const char *help;
-    const char *value; /* With one it has `set`, and without one `flag`. */
+    const char *value; /* Without one, `field` is a bool. */
     void (*set)(struct options *, const char *value);
-    size_t flag;
+    size_t field; /* Serves if there is no `set`. */
 } known_options[] = {
     {"--node", "-n", 0, "any member, or several with commas [127.0.0.1:7001 to 7003]", "HOST:PORT",
      add_seeds},
     {"--password", "-a", 0, "the nodes' requirepass [$REDISCLI_AUTH]", "TEXT", take_password},
     {"--password-file", NULL, 0, "a file that holds it", "FILE", read_password},
+    {"--tls", NULL, 0, "speak TLS, which each of its options implies",
+     .field = offsetof(struct options, tls.is_on)},
+    {"--cacert", NULL, 0, "the authority that vouches for the nodes [the system's]", "FILE",
+     .field = offsetof(struct options, tls.cacert)},
+    {"--cacertdir", NULL, 0, "a directory of such authorities", "DIR",
+     .field = offsetof(struct options, tls.cacertdir)},
+    {"--cert", NULL, 0, "the certificate to show to the nodes", "FILE",
+     .field = offsetof(struct options, tls.cert)},
+    {"--key", NULL, 0, "its private key", "FILE", .field = offsetof(struct options, tls.key)},
+    {"--sni", NULL, 0, "the name that the nodes' certificates show [each one's host]", "NAME",
+     .field = offsetof(struct options, tls.sni)},
+    {"--tls-ciphers", NULL, 0, "ciphers for TLS 1.2", "LIST", .field = offsetof(struct options, tls.ciphers)},
+    {"--tls-ciphersuites", NULL, 0, "cipher suites for TLS 1.3", "LIST",
+     .field = offsetof(struct options, tls.ciphersuites)},
+    {"--insecure", NULL, 0, "accept any certificate", .field = offsetof(struct options, tls.is_insecure)},
     {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
     {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
-    {"--json", "-j", TAKES_JSON, "print the result as JSON", .flag = offsetof(struct options, json)},
-    {"--yes", "-y", TAKES_YES, "do not ask first", .flag = offsetof(struct options, yes)},
-    {"--help", "-h", 0, "show this help", .flag = offsetof(struct options, help)},
+    {"--json", "-j", TAKES_JSON, "print the result as JSON", .field = offsetof(struct options, json)},
+    {"--yes", "-y", TAKES_YES, "do not ask first", .field = offsetof(struct options, yes)},
+    {"--help", "-h", 0, "show this help", .field = offsetof(struct options, help)},
 };
 
 static const struct option *find_option(struct slice name, unsigned takes) {
@@ -87,13 +102,15 @@ static char **take_option(struct options *options, char **arguments, unsigned ta
         errx(EXIT_USAGE, "unknown option %.*s; try --help", length, name.data);
     if (option && !option->value) {
         if (value) errx(EXIT_USAGE, "%s takes no value", option->name);
-        *((bool *)options + option->flag) = true;
+        *((bool *)options + option->field) = true;
         return arguments + 1;
     }
     if (!value) value = *++arguments;
     if (!value) errx(EXIT_USAGE, "%.*s needs a value", length, name.data);
-    if (option) {
+    if (option && option->set) {
         option->set(options, value);
+    } else if (option) {
+        memcpy((char *)options + option->field, (const void *)&value, sizeof value);
     } else {
         if (options->setting_count == SETTINGS_MAX) errx(EXIT_USAGE, "too many settings");
         options->settings[options->setting_count++] = (struct setting){slice_skip(name, 2), value};
@@ -113,6 +130,8 @@ void options_parse(struct options *options, char **arguments, unsigned takes) {
             operand = *arguments++;
         }
     }
+    options->access.tls = tls_prepare(&options->tls);
+    options->access.tls_name = options->tls.sni;
     options->has_target = operand && takes & TAKES_TARGET;
     if (options->has_target) options->target = parse_address(slice_of(operand));
     if (operand && !options->has_target) add_seeds(options, operand);
@@ -126,7 +145,7 @@ void options_print_help(unsigned takes) {
     for (const struct option *option = known_options; option < known_options + COUNT_OF(known_options);
          option++)
         if ((option->needs & ~takes) == 0)
-            printf("  %-3s %-20s %s\n", option->letter ? line_of("%s,", option->letter).text : "",
+            printf("  %-3s %-23s %s\n", option->letter ? line_of("%s,", option->letter).text : "",
                    line_of("%s %s", option->name, option->value ? option->value : "").text, option->help);
-    if (takes & TAKES_SETTINGS) printf("      %-20s %s\n", "--SETTING VALUE", "for the throwaway servers");
+    if (takes & TAKES_SETTINGS) printf("      %-23s %s\n", "--SETTING VALUE", "for the throwaway servers");
 }

@@ -3,6 +3,7 @@
 
 #include "cluster/topology.h"
 #include "deploy/cli/remote.h"
+#include "deploy/cli/tls.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -33,6 +34,7 @@ struct options {
     size_t seed_count;
     bool names_cluster; /* The seeds are not just the defaults. */
     struct access access;
+    struct tls_options tls;
     bool has_target;
     struct address target;
     bool help, json, yes;

@@ -171,7 +171,8 @@ const struct standing *survey_find(const struct survey *survey, const struct add
 
 struct remote survey_remote(const struct survey *survey, const struct standing *member, int64_t patience) {
     return (struct remote){member->probe->remote.address,
-                           {survey->access.password, survey->access.timeout + patience}};
+                           {survey->access.password, survey->access.timeout + patience, survey->access.tls,
+                            survey->access.tls_name}};
 }
 
 int64_t survey_change_patience(const struct survey *survey) {

@@ -35,6 +35,7 @@ static bool may_run(const struct selector *selector, const struct node *node, co
 static void assign(struct client *client, const struct user *user, bool is_proven) {
     client->login = (struct login){!is_on_sentinel_port(client) && !user->may_do_everything, user};
     client->authenticated = is_proven;
+    if (is_proven) list_remove(&client->stranger.link);
     if (!is_on_sentinel_port(client) || needs_sentinel_password(client)) return;
     /* Guests may do everything there but SENTINEL FAILOVER, so anyone who may not fail over stays one. */
     bool may_fail_over = false;
@@ -46,6 +47,7 @@ static void assign(struct client *client, const struct user *user, bool is_prove
 void acl_log_out(struct client *client) {
     const struct user *user = client->node->acl.default_user;
     assign(client, user, user_is_open(user) && !needs_sentinel_password(client));
+    strangers_note(client);
 }
 
 static bool is_sentinel_login(const struct node *node, struct slice name, struct slice password) {

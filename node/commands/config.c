@@ -35,7 +35,7 @@ static enum status config_get(struct call *call) {
 /* What one CONFIG SET is about to do. */
 struct revision {
     struct config config;
-    bool concerns_shard, sets_password;
+    bool concerns_shard, concerns_tls, sets_password;
 };
 
 static const char *refusal_of(const struct call *call, size_t position, const struct setting *setting) {
@@ -58,6 +58,8 @@ static bool revise(const struct call *call, size_t position, struct revision *re
     if (refusal) buffer_append(problem, slice_of(refusal));
     if (refusal || !setting_parse(setting, config, call->args[position + 1], problem)) return false;
     revision->concerns_shard |= (setting->flags & SETTING_SHARD) != 0;
+    revision->concerns_tls |= (setting->flags & SETTING_TLS) != 0;
+    if (setting->flags & SETTING_TLS) return true; /* They are checked together, at the end. */
     if (setting->offset != offsetof(struct config, requirepass)) return config_finish(config, problem);
     revision->sets_password = true;
     return config_check_exposure(config, !config->requirepass[0] && call->node->acl.default_user->is_on,
@@ -74,6 +76,11 @@ static void share_with_replicas(struct call *call) {
     if (!call_is_nested(call)) client_hold(call->client, call->reply->bytes.length, node->copy.backlog.end);
 }
 
+static bool renew_tls(const struct node *node, struct config *config, struct buffer *problem) {
+    return config_finish(config, problem) &&
+           (!node->load_certificates || node->load_certificates(config, problem));
+}
+
 /* All of the changes, or none. */
 static enum status config_set(struct call *call) {
     struct node *node = call->node;
@@ -88,6 +95,8 @@ static enum status config_set(struct call *call) {
         if (!revise(call, i, &revision, call->words))
             return call_fail(call, "ERR CONFIG SET failed (possibly related to argument '%.*s') - %.*s",
                              QUOTED(call->args[i]), (int)call->words->length, call->words->data);
+    if (revision.concerns_tls && !renew_tls(node, &revision.config, call->words))
+        return call_fail(call, "ERR CONFIG SET failed - %.*s", (int)call->words->length, call->words->data);
     node->config = revision.config;
     acl_obey_settings(node, revision.sets_password);
     if (revision.concerns_shard) share_with_replicas(call);

@@ -32,6 +32,7 @@ static void on_alarm(uv_timer_t *timer) {
 static void before_poll(uv_prepare_t *prepare) {
     struct loop *loop = loop_of(prepare->loop);
     connections_report_stillborn(loop);
+    connections_end_overdue(loop);
     struct mono_time wake_at = mono_earlier(loop->step(loop), mono_add(now(NULL), SECOND));
     int64_t delay = MAX(mono_since(wake_at, now(NULL)), 0);
     uv_timer_start(&loop->alarm, on_alarm, (uint64_t)((delay + MILLISECOND - 1) / MILLISECOND), 0);
@@ -47,7 +48,8 @@ void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop)) {
                                connection_close,
                                connection_limit_reads,
                                connection_finish,
-                               connection_describe};
+                               connection_describe,
+                               connection_secure};
     loop->step = step;
     list_init(&loop->stillborn);
     list_init(&loop->greeting);

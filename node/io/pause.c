@@ -23,7 +23,7 @@ struct open_file {
 static struct names names_for(const struct node *node) {
     struct names names = {"stop.data"};
     if (!node->role.clustered && strcmp(node->config.dir, ".") == 0)
-        snprintf(names.file, sizeof names.file, "stop-%u.data", (uint16_t)node->config.port);
+        snprintf(names.file, sizeof names.file, "stop-%u.data", (uint16_t)config_known_port(&node->config));
     snprintf(names.draft, sizeof names.draft, "%s.new", names.file);
     snprintf(names.aside, sizeof names.aside, "%s.aside", names.file);
     return names;

@@ -1,10 +1,12 @@
 #include "node/io/server.h"
 
 #include "node/io/aside.h"
+#include "node/io/certificates.h"
 #include "node/io/control.h"
 #include "node/io/disk.h"
 #include "node/io/log.h"
 #include "node/io/pause.h"
+#include "node/io/reload.h"
 #include "node/io/service.h"
 #include "node/io/signals.h"
 #include "node/io/system.h"
@@ -20,11 +22,12 @@ enum {
 
 struct server {
     struct node *node;
-    struct listener listener, sentinel_listener, primary_listener;
+    struct listener listener, tls_listener, sentinel_listener, primary_listener;
     struct loop loop;
     struct control control;
     struct disk_queue disk;
     struct service_process process;
+    uv_signal_t hangup;
 };
 
 static struct mono_time step(struct loop *loop) {
@@ -47,6 +50,11 @@ static void on_accepted(struct listener *listener, struct connection *connection
     struct node *node = server->node;
     if (node->config.tcp_keepalive > 0)
         uv_tcp_keepalive(&connection->tcp, true, (unsigned)node->config.tcp_keepalive);
+    if (listener->speaks_tls) {
+        connection_expect_tls(connection, PORT_FOR_CLIENTS);
+    } else {
+        connection_expect_plain(connection);
+    }
     char name[CLIENT_ADDRESS_MAX];
     connection_peer_name(connection, name, sizeof name);
     if (listener == &server->primary_listener) {
@@ -71,7 +79,9 @@ static bool open_port(struct server *server, struct listener *listener, const ch
 
 static bool poll_aside(struct host *host, struct socket *const *sockets, size_t count) {
     aside_receive(sockets, count);
-    aside_accept(&CONTAINER_OF(host, struct server, loop.host)->listener);
+    struct server *server = CONTAINER_OF(host, struct server, loop.host);
+    aside_accept(&server->listener);
+    aside_accept(&server->tls_listener);
     return signals_are_pending();
 }
 
@@ -97,10 +107,15 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
     const struct config *config = &setup->config;
     struct node *node = server->node;
     setup_log_caveats(setup, node->host);
-    if (!load_users(node, &setup->users, problem)) return false;
+    if (!load_users(node, &setup->users, problem) || !certificates_load(config, problem)) return false;
+    reload_on_hangup(&server->hangup, &server->loop, node);
     signals_catch(&server->loop);
     fit_clients_to_file_limit(node);
+    server->tls_listener.speaks_tls = true;
+    server->sentinel_listener.speaks_tls = server->primary_listener.speaks_tls =
+        config_is_known_by_tls(config);
     if (!open_port(server, &server->listener, "port", config->port, problem) ||
+        !open_port(server, &server->tls_listener, "tls-port", config->tls.port, problem) ||
         !open_port(server, &server->sentinel_listener, "sentinel-port", config_sentinel_port(config),
                    problem) ||
         !open_port(server, &server->primary_listener, "primary-port", config->primary_port, problem))
@@ -111,7 +126,8 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
 
     service_ready(&server->process, config, node->host);
     host_log(node->host, LOG_NOTICE,
-             "Mayfly " MAYFLY_VERSION ". Ready to accept connections on port %" PRId64, config->port);
+             "Mayfly " MAYFLY_VERSION ". Ready to accept connections on port %" PRId64 "%s",
+             config_known_port(config), config_is_known_by_tls(config) ? ", with TLS" : "");
     uv_run(&server->loop.uv, UV_RUN_DEFAULT);
     if (node->role.clustered) control_stop(&server->control);
     /* Nobody should wait on us while we write. */
@@ -133,16 +149,19 @@ bool server_run(const struct setup *setup, struct buffer *problem) {
     log_start();
     loop_init(&server->loop, step);
     server->loop.host.poll_aside = poll_aside;
+    server->loop.greeting_patience = config->auth_timeout * SECOND;
     struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
                                    system_describe_process};
     server->node = node_create(&options, config);
     disk_queue_init(&server->disk, &server->loop.uv);
     server->node->disk = &server->disk.disk;
+    server->node->load_certificates = certificates_load;
     bool served = serve(server, setup, problem);
     server->disk.is_abandoned = true;
     node_destroy(server->node);
     signals_catch(NULL);
     loop_finish(&server->loop);
+    certificates_release();
     log_stop();
     service_end(&server->process, config);
     free(server);

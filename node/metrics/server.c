@@ -29,7 +29,7 @@ static void run_id(const struct reading *reading, struct buffer *text) {
 
 static int64_t port(const struct reading *reading) {
     const struct config *config = &reading->node->config;
-    return is_for_data_port(reading) ? config->port : config->sentinel_port;
+    return is_for_data_port(reading) ? config_known_port(config) : config->sentinel_port;
 }
 
 static int64_t wall_time(const struct reading *reading) {
