@@ -54,7 +54,7 @@ def test_a_node_with_the_wrong_secret_is_kept_out_until_it_has_the_right_one(ser
     fill(cluster.primary, "key", 100)
     node = cluster.replicas[0]
     command = node.command
-    node.stop()
+    node.kill()
     node.command = [*command, "--cluster-secret", "barley"]
     node.start()
 
