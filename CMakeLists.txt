@@ -38,6 +38,7 @@ pkg_check_modules(ssl REQUIRED IMPORTED_TARGET libssl>=3.0)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1 lua5.1-cjson lua5.1-bitop)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 find_program(PROTOC protoc-c REQUIRED)
 
 # Builds the folder `name` as a library. It sees its own headers and those of the libraries that it
@@ -65,22 +66,30 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# Lets that layer compile files in: `#include "FILE.inc"` gives one as a list of characters.
+function(embed layer)
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes ${bytes})
+    file(CONFIGURE OUTPUT generated/${layer}/${file}.inc CONTENT "@bytes@" @ONLY)
+  endforeach()
+endfunction()
+
 add_layer(keyspace m)
 add_layer(replication keyspace PkgConfig::protobuf PkgConfig::xxhash PkgConfig::crypto)
 add_layer(cluster replication)
-add_layer(node cluster PkgConfig::lua)
+add_layer(node cluster PkgConfig::lua PkgConfig::jansson)
+embed(node node/http/page/index.html node/http/page/style.css node/http/page/page.js)
 
 # Of the server's code, only the program itself links libuv and threads.
 file(GLOB io_sources CONFIGURE_DEPENDS node/io/*.c)
 add_executable(mayfly-server node/main.c ${io_sources})
-target_link_libraries(mayfly-server PRIVATE node PkgConfig::uv PkgConfig::ssl Threads::Threads)
+target_link_libraries(mayfly-server PRIVATE node PkgConfig::uv PkgConfig::microhttpd PkgConfig::ssl Threads::Threads)
 
-# The operator's tool. The drill's page is compiled in, as a list of characters.
+# The operator's tool.
 add_layer(deploy cluster PkgConfig::hiredis PkgConfig::ssl PkgConfig::jansson Threads::Threads)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS deploy/cli/drill/page.html)
-file(READ deploy/cli/drill/page.html page HEX)
-string(REGEX REPLACE "(..)" "'\\\\x\\1'," page ${page})
-file(CONFIGURE OUTPUT generated/deploy/drill-page.inc CONTENT "@page@" @ONLY)
+embed(deploy deploy/cli/drill/page.html)
 add_executable(mayfly deploy/cli/main.c)
 target_link_libraries(mayfly PRIVATE deploy)
 

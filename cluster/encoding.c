@@ -9,11 +9,14 @@ Control__Traits *traits_encode(struct traits traits, Control__Traits *message) {
     message->vote_only = traits.vote_only;
     message->sentinel_port = traits.sentinel_port;
     message->has_has_slots = message->has_slots = traits.has_slots;
+    message->has_http_port = traits.http_port != 0;
+    message->http_port = traits.http_port;
     return message;
 }
 
 struct traits traits_decode(const Control__Traits *message) {
-    return (struct traits){message->vote_only, (uint16_t)message->sentinel_port, message->has_slots};
+    return (struct traits){message->vote_only, (uint16_t)message->sentinel_port, message->has_slots,
+                           (uint16_t)message->http_port};
 }
 
 static Control__Identity *identity_encode(struct identity identity, Control__Identity *message) {

@@ -75,6 +75,7 @@ bool membership_enter(const struct view *view, const struct founders *founders, 
     bool is_current = member && address_compare(&member->address, &peers->own_address) == 0 &&
                       member->traits.vote_only == traits.vote_only &&
                       member->traits.sentinel_port == traits.sentinel_port &&
+                      member->traits.http_port == traits.http_port &&
                       member->traits.has_slots == traits.has_slots;
     return peers->knows_own_address && !is_current &&
            topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits,

@@ -16,6 +16,7 @@ struct traits {
     bool vote_only;         /* It holds no data. */
     uint16_t sentinel_port; /* 0: none. */
     bool has_slots;         /* It speaks the Redis Cluster protocol, and so may serve a part of the keys. */
+    uint16_t http_port;     /* 0: none. */
 };
 
 struct member {

@@ -118,14 +118,14 @@ void node_destroy(struct node *node) {
 struct cluster_options node_cluster_options(const struct node *node) {
     static_assert(COUNT_OF(node->config.peers.addresses) <= FOUNDERS_MAX, "every peer becomes a member");
     const struct config *config = &node->config;
-    struct cluster_options options = {
-        .founders = {config->peers.count, .shards = (size_t)config->shards},
-        .secret = node->role.endpoint.secret,
-        .failure_timeout = node->role.endpoint.failure_timeout,
-        .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
-        .joins = config->join.port != 0,
-        .traits = {config->vote_only, config_sentinel_port(config), config->cluster_enabled},
-        .legacy = node->role.legacy};
+    struct cluster_options options = {.founders = {config->peers.count, .shards = (size_t)config->shards},
+                                      .secret = node->role.endpoint.secret,
+                                      .failure_timeout = node->role.endpoint.failure_timeout,
+                                      .may_drop_stale_copies = config->on_total_loss == ON_TOTAL_LOSS_EMPTY,
+                                      .joins = config->join.port != 0,
+                                      .traits = {config->vote_only, config_sentinel_port(config),
+                                                 config->cluster_enabled, config_http_port(config)},
+                                      .legacy = node->role.legacy};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
     if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}, 1};
@@ -140,6 +140,18 @@ void node_read_clocks(struct node *node) {
     gate_update(node);
 }
 
+/* Returns true once no dead key is left. */
+static bool sweep(struct node *node, size_t effort) {
+    struct keyspace *keyspace = &node->copy.keyspace;
+    int64_t delay_ms = stats_expiry_delay_ms(node);
+    if (delay_ms == 0) return true;
+    uint64_t before = keyspace->counters.expired;
+    bool is_done = reclaim_dead(keyspace, effort);
+    histogram_add(&node->stats.expiry_delays, histogram_sample((uint64_t)delay_ms * MILLISECOND * 1000),
+                  keyspace->counters.expired - before);
+    return is_done;
+}
+
 /* One slice of freeing, sweeping and evicting. Returns when there is more to do. */
 static struct mono_time tidy(struct node *node) {
     struct keyspace *keyspace = &node->copy.keyspace;
@@ -150,7 +162,7 @@ static struct mono_time tidy(struct node *node) {
     /* A primary without a lease may have been replaced, and each deletion would fork its history. */
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 
-    has_more |= !reclaim_dead(keyspace, effort);
+    has_more |= !sweep(node, effort);
     has_more |= !reclaim_strays(keyspace, effort);
     node->is_making_room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
     return has_more || node->is_making_room

@@ -11,7 +11,9 @@
 #include "node/config/config.h"
 #include "node/estimates.h"
 #include "node/expiry_stream.h"
+#include "node/failovers.h"
 #include "node/gate.h"
+#include "node/lag.h"
 #include "node/migration.h"
 #include "node/notifications.h"
 #include "node/orders.h"
@@ -70,6 +72,8 @@ struct node {
     struct scripting *scripting;
     struct acl acl;
     struct stats stats;
+    struct failovers failovers;
+    struct lags lags;
     struct memory memory; /* Neither keys, clients nor the backlog. */
 
     struct disk *disk; /* Set by an owner that has files. */

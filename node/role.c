@@ -67,6 +67,7 @@ static void sweep_after_promotion(struct node *node) {
     node_read_clocks(node);
     bool finished = reclaim_dead(keyspace, PROMOTION_SWEEP_EFFORT);
     node_end_unit(node);
+    failovers_note_sweep(node, keyspace->counters.expired - before);
     host_log(node->host, LOG_NOTICE, "Promotion sweep removed %" PRIu64 " dead keys%s",
              keyspace->counters.expired - before, finished ? "" : "; the rest stay hidden, and go next");
 }
@@ -143,6 +144,7 @@ void role_obey(struct node *node, const struct mandate *mandate) {
     bool is_new_shard = mandate->shard_index != role->mandate.shard_index;
     bool is_new_topology = topology->version != role->mandate.topology.version;
     bool had_enough_replicas = role_has_enough_replicas(node);
+    failovers_compare(node, mandate);
     mandate_copy(&role->mandate, mandate);
     role->endpoint.cluster = topology->cluster;
     role->endpoint.self = mandate->self;
@@ -194,6 +196,7 @@ static void report(struct node *node) {
         role->primary->has_news = false;
     }
     role->report_is_new = true;
+    lags_update(node);
 }
 
 struct mono_time role_step(struct node *node) {
@@ -212,6 +215,7 @@ struct mono_time role_step(struct node *node) {
         role->replica->outbox.has_lost_some = false;
         adopt_settings(node);
     }
+    failovers_step(node);
     report(node);
     return mono_earlier(wake_at, mono_add(role->report.made_at, heartbeat_interval(&role->endpoint)));
 }

@@ -8,6 +8,12 @@ int64_t stats_unix_time(const struct node *node) {
     return node->host->wall_ms(node->host) / 1000;
 }
 
+int64_t stats_expiry_delay_ms(const struct node *node) {
+    const struct keyspace *keyspace = &node->copy.keyspace;
+    int64_t earliest = reclaim_earliest_deadline(keyspace).ms;
+    return earliest < keyspace->now.ms ? keyspace->now.ms - earliest : 0;
+}
+
 struct memory_use stats_memory_use(const struct node *node) {
     struct memory_use use = {.dataset = node->copy.keyspace.heap.used,
                              .clients = node->clients.memory.used,
@@ -46,7 +52,9 @@ void stats_reset(struct node *node) {
     forget_commands(node);
     stats->loop_turns = stats->errors = stats->error_code_count = stats->peak_memory = 0;
     stats->command_rate = stats->input_rate = stats->output_rate = (struct rate){0};
+    stats->expiry_delays = (struct histogram){0};
     node->counters = (struct node_counters){0};
+    node->failovers.counters = (struct promotion_counters){0};
     node->copy.keyspace.counters = (struct keyspace_counters){0};
     memset(node->acl.denials.totals, 0, sizeof node->acl.denials.totals);
     node->copy.full_syncs_served = node->copy.resumes_served = 0;

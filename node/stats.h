@@ -37,6 +37,7 @@ struct stats {
     size_t error_code_count;
     struct error_count error_counts[ERROR_CODES_KEPT + 1];
     struct spikes stalls[STALL_KINDS];
+    struct histogram expiry_delays; /* Each swept key counts as being as late as the sweep was. */
 };
 
 /* What a node has allocated, in bytes. */
@@ -64,4 +65,6 @@ void stats_note_error(const struct call *call, size_t reply_start, bool rejected
 void stats_note_work(struct node *node, enum stall kind);
 
 struct memory_use stats_memory_use(const struct node *node);
+/* For a primary: how long the earliest dead key or field has been waiting for the sweep, or 0. */
+int64_t stats_expiry_delay_ms(const struct node *node);
 int64_t stats_unix_time(const struct node *node); /* In seconds. */

@@ -32,16 +32,19 @@ static bool may_run(const struct selector *selector, const struct node *node, co
     return entry && selector_allows_command(selector, catalog, entry);
 }
 
+bool acl_user_may_run(const struct node *node, const struct user *user, const char *command) {
+    for (size_t i = 0; i < user->selector_count; i++)
+        if (may_run(&user->selectors[i], node, command)) return true;
+    return false;
+}
+
 static void assign(struct client *client, const struct user *user, bool is_proven) {
     client->login = (struct login){!is_on_sentinel_port(client) && !user->may_do_everything, user};
     client->authenticated = is_proven;
     if (is_proven) list_remove(&client->stranger.link);
     if (!is_on_sentinel_port(client) || needs_sentinel_password(client)) return;
     /* Guests may do everything there but SENTINEL FAILOVER, so anyone who may not fail over stays one. */
-    bool may_fail_over = false;
-    for (size_t i = 0; i < user->selector_count; i++)
-        may_fail_over |= may_run(&user->selectors[i], client->node, "failover");
-    client->authenticated &= may_fail_over;
+    client->authenticated &= acl_user_may_run(client->node, user, "failover");
 }
 
 void acl_log_out(struct client *client) {
@@ -57,15 +60,19 @@ static bool is_sentinel_login(const struct node *node, struct slice name, struct
     return is_right;
 }
 
-enum status acl_log_in(struct call *call, struct slice name, struct slice password) {
-    const struct acl *acl = &call->node->acl;
+const struct user *acl_authenticate(const struct acl *acl, struct slice name, struct slice password) {
     const struct user *user = users_find(&acl->users, name);
     /* The guess is hashed whoever it is for, so that the time does not tell which names exist. */
     bool is_known = user_has_password(user ? user : acl->default_user, password);
-    bool is_right = needs_sentinel_password(call->client)
-                        ? is_sentinel_login(call->node, name, password)
-                        : user && user->is_on && (is_known || user->takes_any_password);
-    if (!is_right || !user) {
+    return user && user->is_on && (is_known || user->takes_any_password) ? user : NULL;
+}
+
+enum status acl_log_in(struct call *call, struct slice name, struct slice password) {
+    const struct acl *acl = &call->node->acl;
+    const struct user *user = !needs_sentinel_password(call->client) ? acl_authenticate(acl, name, password)
+                              : is_sentinel_login(call->node, name, password) ? acl->default_user
+                                                                              : NULL;
+    if (!user) {
         denials_note(call, (struct denial){DENIED_LOGIN, call->args[0]}, name);
         return call_fail(call, "WRONGPASS invalid username-password pair or user is disabled.");
     }

@@ -26,6 +26,9 @@ void acl_obey_settings(struct node *node, bool has_new_password);
 void acl_log_out(struct client *client);
 /* AUTH. On failure writes the error. */
 MUST_USE enum status acl_log_in(struct call *call, struct slice name, struct slice password);
+/* The user whom these log in, or NULL. */
+const struct user *acl_authenticate(const struct acl *acl, struct slice name, struct slice password);
+bool acl_user_may_run(const struct node *node, const struct user *user, const char *command);
 bool acl_default_needs_password(const struct client *client);
 struct slice acl_user_name(const struct client *client);
 

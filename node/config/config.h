@@ -12,6 +12,7 @@ enum {
     CONFIG_NAME_MAX = 128,
     CONFIG_CIPHERS_MAX = 2047,
     CONFIG_PORT_AUTO = -1,
+    HTTP_PORT_OFFSET = 2000,
     SENTINEL_PORT_OFFSET = 20000,
 };
 
@@ -161,6 +162,7 @@ struct config {
     char sentinel_password[CONFIG_SECRET_MAX + 1];
     char sentinel_password_file[CONFIG_PATH_MAX + 1];
     int64_t primary_port; /* 0: off. */
+    int64_t http_port;    /* 0: off. */
 
     struct tls_settings tls;
 
@@ -206,4 +208,8 @@ static inline int64_t config_known_port(const struct config *config) {
 /* 0 if it is off. Outside a cluster the setting stays CONFIG_PORT_AUTO. */
 static inline uint16_t config_sentinel_port(const struct config *config) {
     return (uint16_t)MAX(config->sentinel_port, 0);
+}
+
+static inline uint16_t config_http_port(const struct config *config) {
+    return (uint16_t)MAX(config->http_port, 0);
 }

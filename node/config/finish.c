@@ -101,7 +101,8 @@ static bool check_ports_differ(const struct config *config, struct buffer *probl
                  {"tls-port", config->tls.port},
                  {"cluster-port", config_is_clustered(config) ? config->cluster_port : 0},
                  {"sentinel-port", config->sentinel_port},
-                 {"primary-port", config->primary_port}};
+                 {"primary-port", config->primary_port},
+                 {"http-port", config->http_port}};
     for (size_t i = 0; i < COUNT_OF(ports); i++)
         for (size_t earlier = 0; earlier < i; earlier++)
             if (ports[i].number > 0 && ports[i].number == ports[earlier].number)
@@ -134,6 +135,8 @@ void config_derive(struct config *config) {
         config->cluster_port = port + CLUSTER_PORT_OFFSET;
     if (config->sentinel_port == CONFIG_PORT_AUTO && port + SENTINEL_PORT_OFFSET <= UINT16_MAX)
         config->sentinel_port = port + SENTINEL_PORT_OFFSET;
+    if (config->http_port == CONFIG_PORT_AUTO && port + HTTP_PORT_OFFSET <= UINT16_MAX)
+        config->http_port = port + HTTP_PORT_OFFSET;
 }
 
 bool config_finish(struct config *config, struct buffer *problem) {

@@ -129,6 +129,9 @@ const struct setting settings[] = {
      "File that holds sentinel-password", SETTING_FIXED, RANGE(0, CONFIG_PATH_MAX)},
     {"primary-port", &setting_port, FIELD(primary_port), "off",
      "Port whose connections reach the primary, whichever node that is", SETTING_FIXED, RANGE(0, UINT16_MAX)},
+    {"http-port", &setting_port, FIELD(http_port), "auto",
+     "Port for metrics, health checks and the status page, or off; auto for port + 2000 in a cluster",
+     SETTING_FIXED, RANGE(CONFIG_PORT_AUTO, UINT16_MAX)},
 
     {"tls-port", &setting_integer, FIELD(tls.port), "0",
      "Port for clients that speak TLS; 0 for none", SETTING_FIXED, RANGE(0, UINT16_MAX)},

@@ -4,6 +4,7 @@
 #include "node/io/certificates.h"
 #include "node/io/control.h"
 #include "node/io/disk.h"
+#include "node/io/http.h"
 #include "node/io/log.h"
 #include "node/io/pause.h"
 #include "node/io/reload.h"
@@ -25,6 +26,7 @@ struct server {
     struct listener listener, tls_listener, sentinel_listener, primary_listener;
     struct loop loop;
     struct control control;
+    struct http *http; /* NULL while the port is not open. */
     struct disk_queue disk;
     struct service_process process;
     uv_signal_t hangup;
@@ -40,6 +42,7 @@ static struct mono_time step(struct loop *loop) {
     if (node->role.clustered) control_deliver(&server->control, node);
     struct mono_time wake_at = node_step(node);
     if (node->role.clustered) control_collect(&server->control, node);
+    if (server->http) http_serve(server->http, node);
     log_set_level((enum loglevel)node->config.loglevel);
     if (node->stopped) uv_stop(&loop->uv);
     return wake_at;
@@ -86,7 +89,8 @@ static bool poll_aside(struct host *host, struct socket *const *sockets, size_t 
 }
 
 static void fit_clients_to_file_limit(struct node *node) {
-    size_t files = (size_t)MAX(system_raise_file_limit() - RESERVED_FILES, 1);
+    int64_t reserved = RESERVED_FILES + (config_http_port(&node->config) ? HTTP_VISITS_MAX : 0);
+    size_t files = (size_t)MAX(system_raise_file_limit() - reserved, 1);
     node->sentinel.clients.ceiling =
         config_sentinel_port(&node->config) ? MIN(files / 4, SENTINEL_CLIENTS_MAX) : 0;
     node->clients.ceiling = files - node->sentinel.clients.ceiling;
@@ -120,6 +124,10 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
                    problem) ||
         !open_port(server, &server->primary_listener, "primary-port", config->primary_port, problem))
         return false;
+    if (config_http_port(config)) {
+        server->http = http_start(&server->loop, config, problem);
+        if (!server->http) return false;
+    }
     if (!(node->role.clustered ? control_start(&server->control, &server->loop, node, problem)
                                : pause_resume(node, NULL, problem)))
         return false;
@@ -157,6 +165,7 @@ bool server_run(const struct setup *setup, struct buffer *problem) {
     server->node->disk = &server->disk.disk;
     server->node->load_certificates = certificates_load;
     bool served = serve(server, setup, problem);
+    if (server->http) http_stop(server->http);
     server->disk.is_abandoned = true;
     node_destroy(server->node);
     signals_catch(NULL);

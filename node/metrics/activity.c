@@ -15,6 +15,23 @@ static int64_t output_rate(const struct reading *reading) {
     return llround(rate_per_second(&reading->node->stats.output_rate, reading->node->now) * 100 / KIB);
 }
 
+static int64_t hit_ratio(const struct reading *reading) {
+    const struct keyspace_counters *counters = &reading->node->copy.keyspace.counters;
+    return llround(1e4 * (double)counters->hits / (double)MAX(counters->hits + counters->misses, 1));
+}
+
+static bool is_primary(const struct reading *reading) {
+    return role_is_primary(&reading->node->role);
+}
+
+static int64_t expiry_delay(const struct reading *reading) {
+    return stats_expiry_delay_ms(reading->node);
+}
+
+static const struct histogram *expiry_delays(const struct reading *reading) {
+    return &reading->node->stats.expiry_delays;
+}
+
 static bool next_command_among(struct reading *reading, size_t *cursor, bool wants_rejected) {
     const struct catalog *catalog = &reading->node->dispatcher.catalogs[SERVICE_DATA];
     while (*cursor < catalog->count) {
@@ -96,6 +113,10 @@ static const struct metric totals[] = {
      "Hash fields that were deleted because they had died", OF_NODE(copy.keyspace.counters.expired_fields)},
     {COUNTER("expired_keys", "mayfly_expired_keys_total", UNIT_NONE),
      "Keys that were deleted because they had died", OF_NODE(copy.keyspace.counters.expired)},
+    {GAUGE(NULL, "mayfly_expiry_overdue_seconds", UNIT_MILLISECONDS),
+     "How long the earliest dead key has been waiting to be deleted", .number = expiry_delay, .applies = is_primary},
+    {NULL, "mayfly_expiry_delay_seconds", METRIC_HISTOGRAM, UNIT_SECONDS,
+     "How far behind the earliest deadline the sweep was, for each key that it deleted", .histogram = expiry_delays},
     {COUNTER("evicted_keys", "mayfly_evicted_keys_total", UNIT_NONE),
      "Keys that were deleted to stay within maxmemory", OF_NODE(copy.keyspace.counters.evicted)},
     {COUNTER("evicted_clients", "mayfly_evicted_clients_total", UNIT_NONE),
@@ -104,6 +125,8 @@ static const struct metric totals[] = {
      "Reads that found their key", OF_NODE(copy.keyspace.counters.hits)},
     {COUNTER("keyspace_misses", "mayfly_keyspace_misses_total", UNIT_NONE),
      "Reads that did not find their key", OF_NODE(copy.keyspace.counters.misses)},
+    {GAUGE(NULL, "mayfly_keyspace_hit_ratio", UNIT_SHARE),
+     "The share of all reads so far that found their key", .number = hit_ratio},
     {GAUGE("pubsub_channels", "mayfly_pubsub_channels", UNIT_NONE),
      "Channels that have subscribers", OF_NODE(subscriptions.topic_counts[TOPIC_CHANNEL])},
     {GAUGE("pubsub_patterns", "mayfly_pubsub_patterns", UNIT_NONE),

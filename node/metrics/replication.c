@@ -133,8 +133,6 @@ static struct address replica_address(const struct reading *reading) {
 static bool next_replica(struct reading *reading, size_t *cursor) {
     if (*cursor >= reading->replica_count) return false;
     reading_select(reading, &reading->replicas[*cursor], "%zu", *cursor);
-    struct address address = replica_address(reading);
-    memcpy(reading->item.label, address_format(&address).text, sizeof reading->item.label);
     ++*cursor;
     return true;
 }
@@ -174,11 +172,11 @@ static const struct metric replica[] = {
     {TEXT("state"), "Whether it is loading or streaming", .text = replica_state},
     {GAUGE("offset", NULL, UNIT_BYTES), "How far it has applied the stream", OF_ITEM(struct progress, offset)},
     {GAUGE("lag", NULL, UNIT_SECONDS), "Its lag, or its silence if longer", .number = replica_lag_or_silence},
-    {GAUGE("lag_bytes", "mayfly_replica_lag_bytes", UNIT_BYTES),
+    {GAUGE("lag_bytes", NULL, UNIT_BYTES),
      "Bytes of the stream that the replica has not applied", .number = replica_lag_bytes},
-    {GAUGE("lag_ms", "mayfly_replica_lag_seconds", UNIT_MILLISECONDS),
+    {GAUGE("lag_ms", NULL, UNIT_MILLISECONDS),
      "The age of the oldest write that the replica has not applied", .number = replica_lag},
-    {GAUGE("in_sync", "mayfly_replica_in_sync", UNIT_NONE),
+    {GAUGE("in_sync", NULL, UNIT_NONE),
      "Whether the replica is in the in-sync set", .number = replica_is_in_sync},
     {0},
 };

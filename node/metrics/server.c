@@ -9,12 +9,8 @@ static bool is_for_data_port(const struct reading *reading) {
     return reading->pool->service == SERVICE_DATA;
 }
 
-static int64_t speaks_cluster(const struct reading *reading) {
-    return reading->node->config.cluster_enabled;
-}
-
 static void mode(const struct reading *reading, struct buffer *text) {
-    const char *data_mode = speaks_cluster(reading) ? "cluster" : "standalone";
+    const char *data_mode = reading->node->config.cluster_enabled ? "cluster" : "standalone";
     buffer_append(text, slice_of(is_for_data_port(reading) ? data_mode : "sentinel"));
 }
 
@@ -53,11 +49,28 @@ static int64_t is_loading(const struct reading *reading) {
     return reading->node->copy.history == HISTORY_PARTIAL;
 }
 
+static bool next_release(struct reading *reading, size_t *cursor) {
+    reading_select(reading, NULL, MAYFLY_VERSION);
+    return (*cursor)++ == 0;
+}
+
+static int64_t one(const struct reading *reading) {
+    (void)reading;
+    return 1;
+}
+
 /* clang-format off */
+static const struct metric release[] = {
+    {GAUGE(NULL, "mayfly_build_info", UNIT_NONE), "Always 1, and labelled with the release", .number = one},
+    {0},
+};
+static const struct metric_series releases = {"version", next_release, release};
+
 static const struct metric server[] = {
     {TEXT("redis_version"), "The Redis release that clients should assume", .constant = REDIS_VERSION},
     {TEXT("server_name"), "What this server really is", .constant = "mayfly"},
     {TEXT("mayfly_version"), "Its release", .constant = MAYFLY_VERSION},
+    {TEXT(NULL), "The same as a label", .series = &releases},
     {TEXT("redis_git_sha1"), "Redis's way to say that no commit is known", .constant = "00000000"},
     {TEXT("redis_mode"), "The protocol of this port", .text = mode},
     {TEXT("os"), "The kernel and the machine", .text = operating_system},
@@ -97,12 +110,6 @@ static const struct metric cpu[] = {
 };
 
 static const struct metric modules[] = {{0}};
-
-static const struct metric cluster[] = {
-    {GAUGE("cluster_enabled", NULL, UNIT_NONE),
-     "Whether clients should speak the Redis Cluster protocol", .number = speaks_cluster},
-    {0},
-};
 /* clang-format on */
 
 static_assert(sizeof(void *) == 8, "as arch_bits says");
@@ -113,4 +120,3 @@ const struct metric_section sentinel_server_section = {"Server", server, reading
 const struct metric_section persistence_section = {"Persistence", persistence};
 const struct metric_section cpu_section = {"CPU", cpu, reading_describe_process};
 const struct metric_section modules_section = {"Modules", modules};
-const struct metric_section cluster_section = {"Cluster", cluster};

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 static const char page[] = {
-#include "drill-page.inc"
+#include "deploy/cli/drill/page.html.inc"
     0};
 
 static const char *const posture_names[] = {
