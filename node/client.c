@@ -1,6 +1,7 @@
 #include "node/client.h"
 
 #include "node/node.h"
+#include "node/published.h"
 
 #include <stdio.h>
 
@@ -121,6 +122,7 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
                               .library_version.memory = &pool->memory,
                               .reply.bytes.memory = &pool->memory,
                               .input.memory = &pool->memory,
+                              .is_outside = published_carries(pool->node, socket),
                               .socket = socket,
                               .id = ++pool->last_id,
                               .name.memory = &pool->memory};

@@ -82,6 +82,7 @@ struct client {
     struct stranger stranger;
     struct mono_time created_at, active_at;
     struct buffer library_name, library_version;
+    bool is_outside;     /* See node/published.h. */
     bool is_unevictable; /* CLIENT NO-EVICT */
     struct list sibling, busy_link, monitor_link;
     struct socket *socket;

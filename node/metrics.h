@@ -39,6 +39,7 @@ enum metric_unit {
 /* What the rows read from. Each section fills in the parts that it needs. */
 struct reading {
     struct node *node;
+    const char *published_host; /* Of the client that asks: see node/published.h. */
     const struct clients *pool; /* Of the section's port. */
     bool knows_process;
     struct process_facts process;

@@ -3,7 +3,8 @@
 #include "node/node.h"
 
 /* It is encoded once, since the two protocols differ only in its first byte. */
-static void deliver(const struct topic *topic, struct slice channel, struct slice message) {
+static void deliver(const struct topic *topic, struct slice channel, struct slice message,
+                    enum audience audience) {
     static const char *const names[] = {
         [TOPIC_CHANNEL] = "message", [TOPIC_PATTERN] = "pmessage", [TOPIC_SHARD_CHANNEL] = "smessage"};
     if (!topic) return;
@@ -17,6 +18,7 @@ static void deliver(const struct topic *topic, struct slice channel, struct slic
     LIST_EACH(link, &topic->subscriptions) {
         struct client *client = subscription_of_topic(link)->client;
         if (!client_is_staying(client)) continue;
+        if (audience != AUDIENCE_ALL && client->is_outside != (audience == AUDIENCE_OUTSIDE)) continue;
         if (!frame.overflowed) frame.bytes.data[0] = client->reply.resp3 ? '>' : '*';
         client_push_copy(client, client->reply.bytes.length, &frame);
     }
@@ -28,15 +30,16 @@ static struct matches patterns_for(struct subscriptions *subscriptions, struct t
                                          : (struct matches){0};
 }
 
-static void deliver_to_all(struct subscriptions *subscriptions, struct topic_id channel,
-                           struct slice message) {
-    deliver(subscriptions_find_topic(subscriptions, channel), channel.name, message);
+static void deliver_to_all(struct subscriptions *subscriptions, struct topic_id channel, struct slice message,
+                           enum audience audience) {
+    deliver(subscriptions_find_topic(subscriptions, channel), channel.name, message, audience);
     struct matches matches = patterns_for(subscriptions, channel);
-    for (size_t i = 0; i < matches.count; i++) deliver(matches.patterns[i], channel.name, message);
+    for (size_t i = 0; i < matches.count; i++) deliver(matches.patterns[i], channel.name, message, audience);
 }
 
-void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message) {
-    deliver_to_all(subscriptions, (struct topic_id){TOPIC_CHANNEL, channel}, message);
+void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message,
+                    enum audience audience) {
+    deliver_to_all(subscriptions, (struct topic_id){TOPIC_CHANNEL, channel}, message, audience);
 }
 
 static int64_t count_subscribers(struct subscriptions *subscriptions, struct topic_id channel) {
@@ -95,7 +98,7 @@ void pubsub_flush(struct node *node) {
     for (struct slice rest = buffer_slice(&node->pubsub.undelivered); rest.length > 0;) {
         struct topic_id channel = {(enum topic_kind)pack_number(pack_take(&rest))};
         channel.name = pack_take(&rest);
-        deliver_to_all(&node->subscriptions, channel, pack_take(&rest));
+        deliver_to_all(&node->subscriptions, channel, pack_take(&rest), AUDIENCE_ALL);
     }
     client_recycle(&node->pubsub.undelivered);
 }

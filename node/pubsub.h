@@ -24,8 +24,15 @@ void pubsub_queue(struct node *node, struct topic_id channel, struct slice messa
 void pubsub_observe(struct node *node, const struct change *change);
 void pubsub_flush(struct node *node);
 
+enum audience { /* See node/published.h. */
+    AUDIENCE_ALL,
+    AUDIENCE_INSIDE,
+    AUDIENCE_OUTSIDE,
+};
+
 /* To these subscribers, at once. Not while a reply is half written. */
-void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message);
+void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message,
+                    enum audience audience);
 
 /* Once a loop turn, between units: publishes what replicas have forwarded. */
 void pubsub_step(struct node *node);

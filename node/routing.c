@@ -3,6 +3,7 @@
 #include "cluster/sharding.h"
 #include "node/commands/vetting.h"
 #include "node/node.h"
+#include "node/published.h"
 
 enum {
     NO_SLOT = UINT16_MAX
@@ -29,7 +30,9 @@ static void redirect(struct call *call, uint16_t slot) {
     } else if (!primary || primary->id == mandate->self.node) {
         call_fail(call, "CLUSTERDOWN The cluster is down");
     } else {
-        call_fail(call, "MOVED %u %s:%u", slot, primary->address.host, primary->address.port);
+        call_fail(call, "MOVED %u %s:%u", slot,
+                  published_address(published_host(call->client), primary->address).host,
+                  primary->address.port);
     }
 }
 

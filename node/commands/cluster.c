@@ -2,21 +2,17 @@
  * uses. */
 #include "node/commands/families.h"
 #include "node/node.h"
+#include "node/published.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-static const struct topology *topology_of(const struct call *call) {
-    return &call->node->role.mandate.topology;
-}
 
 /* The member named by two arguments, a host and a port, or NULL. */
 static const struct member *member_at(const struct call *call, size_t position, int64_t port) {
     char host[ADDRESS_HOST_MAX + 2];
     snprintf(host, sizeof host, "%.*s", (int)MIN(call->args[position].length, sizeof host),
              call->args[position].data);
-    return port > 0 && port <= UINT16_MAX ? topology_member_at(topology_of(call), host, (uint16_t)port)
-                                          : NULL;
+    return port > 0 && port <= UINT16_MAX ? published_member(call->client, host, (uint16_t)port) : NULL;
 }
 
 static enum status await_order(struct call *call, const char *error) {
@@ -127,13 +123,15 @@ static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
     return shard->primary.node == node ? shard->primary.incarnation : 0;
 }
 
-static void describe_member(struct reply *reply, const struct mandate *mandate, size_t index) {
+static void describe_member(struct call *call, size_t index) {
+    struct reply *reply = call->reply;
+    const struct mandate *mandate = &call->node->role.mandate;
     const struct member *member = &mandate->topology.members[index];
     const struct shard *shard = &mandate->topology.shards[member->shard];
     uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
     reply_map(reply, 8);
     put_id(reply, "node", member->id);
-    put_text(reply, "host", member->address.host);
+    put_text(reply, "host", published_address(published_host(call->client), member->address).host);
     put_number(reply, "port", member->address.port);
     put_text(reply, "role",
              member->id == shard->primary.node ? "primary"
@@ -165,7 +163,7 @@ static enum status status(struct call *call) {
     put_number(reply, "keys", keyspace_count(&node->copy.keyspace));
     reply_text(reply, "members");
     reply_array(reply, mandate->topology.member_count);
-    for (size_t i = 0; i < mandate->topology.member_count; i++) describe_member(reply, mandate, i);
+    for (size_t i = 0; i < mandate->topology.member_count; i++) describe_member(call, i);
     return STATUS_OK;
 }
 

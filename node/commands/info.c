@@ -1,6 +1,7 @@
 /* INFO: the rows of node/metrics.h, in Redis's format. */
 #include "node/commands/families.h"
 #include "node/metrics.h"
+#include "node/published.h"
 
 static void write_for_humans(const char *name, int64_t bytes, struct buffer *text) {
     static const char units[] = "BKMGTPE";
@@ -64,7 +65,7 @@ static bool is_asked_for(const struct call *call, const struct metric_section *s
 }
 
 static enum status info(struct call *call) {
-    struct reading reading = {call->node};
+    struct reading reading = {call->node, published_host(call->client)};
     for (const struct metric_section *const *section = metric_sections; *section; section++)
         if ((*section)->service == call->client->pool->service && is_asked_for(call, *section))
             write_section(*section, &reading, call->words);

@@ -1,8 +1,9 @@
 /* What clients can ask about replication: ROLE, WAIT and WAITAOF. None needs a lease. */
 #include "node/commands/families.h"
+#include "node/published.h"
 #include "node/standing.h"
 
-static void reply_primary_role(struct node *node, struct reply *reply) {
+static void reply_primary_role(struct node *node, const char *host, struct reply *reply) {
     struct progress replicas[REPLICAS_MAX];
     size_t connected = standing_replicas(node, replicas), online = 0;
     for (size_t i = 0; i < connected; i++) online += replicas[i].streaming;
@@ -12,7 +13,7 @@ static void reply_primary_role(struct node *node, struct reply *reply) {
     reply_array(reply, online);
     for (size_t i = 0; i < connected; i++) {
         if (!replicas[i].streaming) continue;
-        struct address address = standing_address_of(node, replicas[i].replica.node);
+        struct address address = published_address(host, standing_address_of(node, replicas[i].replica.node));
         reply_array(reply, 3);
         reply_text(reply, address.host);
         reply_digits(reply, address.port);
@@ -20,11 +21,11 @@ static void reply_primary_role(struct node *node, struct reply *reply) {
     }
 }
 
-static void reply_replica_role(const struct node *node, struct reply *reply) {
+static void reply_replica_role(const struct node *node, const char *host, struct reply *reply) {
     static const char *const states[] = {
         [REPLICA_CONNECTING] = "connect", [REPLICA_LOADING] = "sync", [REPLICA_STREAMING] = "connected"};
     enum replica_state state = standing_link_state(node);
-    struct address primary = standing_primary_address(node);
+    struct address primary = published_address(host, standing_primary_address(node));
     reply_array(reply, 5);
     reply_text(reply, "slave");
     reply_text(reply, primary.host);
@@ -35,9 +36,9 @@ static void reply_replica_role(const struct node *node, struct reply *reply) {
 
 static enum status role(struct call *call) {
     if (role_is_primary(&call->node->role)) {
-        reply_primary_role(call->node, call->reply);
+        reply_primary_role(call->node, published_host(call->client), call->reply);
     } else {
-        reply_replica_role(call->node, call->reply);
+        reply_replica_role(call->node, published_host(call->client), call->reply);
     }
     return STATUS_OK;
 }

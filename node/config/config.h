@@ -143,6 +143,7 @@ struct config {
     struct peer_list peers;
     struct address join; /* Port 0: none. */
     char replica_announce_ip[ADDRESS_HOST_MAX + 1];
+    char published_ip[ADDRESS_HOST_MAX + 1], published_host[ADDRESS_HOST_MAX + 1];
     bool vote_only;
     bool cluster_enabled;
     int64_t shards;

@@ -126,6 +126,18 @@ static bool check_tls(const struct config *config, struct buffer *problem) {
                                   "to ask for none, tls-auth-clients no");
 }
 
+/* The IP is respelled as a socket reports it. */
+static bool check_published(struct config *config, struct buffer *problem) {
+    if (!address_parse_parts(slice_of(config->published_host), SLICE("1"), &(struct address){0}))
+        return config_refuse(problem, "published-host must be a name or an IP, without a port");
+    char *text = config->published_ip;
+    int family = strchr(text, ':') ? AF_INET6 : AF_INET;
+    struct in6_addr ip;
+    return !text[0] ||
+           (inet_pton(family, text, &ip) == 1 && inet_ntop(family, &ip, text, sizeof config->published_ip)) ||
+           config_refuse(problem, "published-ip must be an IP address");
+}
+
 void config_derive(struct config *config) {
     if (!config->cluster_secret[0])
         memcpy(config->cluster_secret, config->masterauth, sizeof config->masterauth);
@@ -144,7 +156,8 @@ bool config_finish(struct config *config, struct buffer *problem) {
     if (config->vote_only && !config_is_clustered(config))
         return config_refuse(problem, "vote-only needs peers or join");
     return check_tls(config, problem) && (!config_is_clustered(config) || check_cluster(config, problem)) &&
-           check_sentinel(config, problem) && check_ports_differ(config, problem);
+           check_sentinel(config, problem) && check_published(config, problem) &&
+           check_ports_differ(config, problem);
 }
 
 struct path config_path(const struct config *config, const char *name) {

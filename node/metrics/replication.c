@@ -1,5 +1,6 @@
 /* The node's role, its link to the primary, and its replicas. */
 #include "node/metrics/rows.h"
+#include "node/published.h"
 #include "node/standing.h"
 
 #include <inttypes.h>
@@ -25,7 +26,8 @@ static int64_t is_primary(const struct reading *reading) {
 }
 
 static void primary_host(const struct reading *reading, struct buffer *text) {
-    buffer_printf(text, "%s", standing_primary_address(reading->node).host);
+    buffer_printf(text, "%s",
+                  published_address(reading->published_host, standing_primary_address(reading->node)).host);
 }
 
 static int64_t primary_port(const struct reading *reading) {
@@ -127,7 +129,8 @@ static const struct progress *replica_of(const struct reading *reading) {
 }
 
 static struct address replica_address(const struct reading *reading) {
-    return standing_address_of(reading->node, replica_of(reading)->replica.node);
+    return published_address(reading->published_host,
+                             standing_address_of(reading->node, replica_of(reading)->replica.node));
 }
 
 static bool next_replica(struct reading *reading, size_t *cursor) {

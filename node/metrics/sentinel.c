@@ -1,5 +1,6 @@
 /* What the Sentinel port has announced. That lags a switchover on purpose, so as to raise no alarm. */
 #include "node/metrics/rows.h"
+#include "node/published.h"
 
 static bool knows_primary(const struct reading *reading) {
     return reading->node->sentinel.announced.count > 0;
@@ -14,8 +15,8 @@ static void describe_primary(const struct reading *reading, struct buffer *text)
     const struct instance *primary = survey->instances;
     buffer_printf(text, "name=%s,status=%s,address=%s:%u,slaves=%zu,sentinels=%zu",
                   reading->node->config.sentinel_master_name, primary->down ? "sdown" : "ok",
-                  primary->address.host, primary->address.port, survey_count(survey, INSTANCE_SLAVE),
-                  survey_count(survey, INSTANCE_SENTINEL) + 1);
+                  published_address(reading->published_host, primary->address).host, primary->address.port,
+                  survey_count(survey, INSTANCE_SLAVE), survey_count(survey, INSTANCE_SENTINEL) + 1);
 }
 
 static const struct metric sentinel[] = {

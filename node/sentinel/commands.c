@@ -1,11 +1,13 @@
 /* SENTINEL, and what ROLE and INFO say on the Sentinel port. */
 #include "node/commands/families.h"
 #include "node/node.h"
+#include "node/published.h"
 
 #include <stdio.h>
 
-static void take_survey(struct node *node, struct survey *survey) {
-    survey_take(survey, &node->role.mandate, role_sees_primary(node));
+static void take_survey(const struct client *client, struct survey *survey) {
+    survey_take(survey, &client->node->role.mandate, role_sees_primary(client->node));
+    survey_publish(survey, published_host(client));
 }
 
 /* With no text, the number is its value. Sentinel sends even those as strings. */
@@ -114,7 +116,7 @@ enum question {
 static bool try_answer(struct client *client, bool timed_out) {
     if (!role_sees_primary(client->node) && !timed_out) return false;
     struct survey survey;
-    take_survey(client->node, &survey);
+    take_survey(client, &survey);
     enum question question = (enum question)client->blocker.argument;
     if (question == QUESTION_MASTERS || question == QUESTION_SLAVES) {
         reply_list(client, &survey, question == QUESTION_MASTERS ? INSTANCE_MASTER : INSTANCE_SLAVE);
@@ -172,7 +174,7 @@ static enum status replicas(struct call *call) {
 static enum status sentinels(struct call *call) {
     TRY(check_name(call));
     struct survey survey;
-    take_survey(call->node, &survey);
+    take_survey(call->client, &survey);
     reply_list(call->client, &survey, INSTANCE_SENTINEL);
     return STATUS_OK;
 }
@@ -201,9 +203,9 @@ static enum status check_quorum(struct call *call) {
     return STATUS_OK;
 }
 
-static bool has_successor(struct node *node) {
+static bool has_successor(const struct client *client) {
     struct survey survey;
-    take_survey(node, &survey);
+    take_survey(client, &survey);
     for (size_t i = 0; i < survey.count; i++)
         if (survey.instances[i].in_sync) return true;
     return false;
@@ -216,7 +218,7 @@ static enum status failover(struct call *call) {
     TRY(check_name(call));
     if (node->orders.standing.kind == ORDER_SWITCHOVER)
         return call_fail(call, "INPROG Failover already in progress");
-    if (!has_successor(node)) return call_fail(call, "NOGOODSLAVE No suitable replica to promote");
+    if (!has_successor(call->client)) return call_fail(call, "NOGOODSLAVE No suitable replica to promote");
     const char *error = orders_switch_over(node, 0, 0);
     if (error) return call_fail(call, "%s", error);
     host_log(node->host, LOG_NOTICE, "Sentinel client %s asked for a switchover", call->client->address);

@@ -20,33 +20,36 @@ void sentinel_accept(struct node *node, struct socket *socket, const char *addre
     if (clients_admit(clients, socket)) client_create(clients, socket, address);
 }
 
-PRINTF_LIKE(3) static void publish(struct node *node, const char *channel, const char *format, ...) {
+PRINTF_LIKE(4)
+static void publish(struct node *node, enum audience audience, const char *channel, const char *format, ...) {
     struct buffer message = {.memory = &node->memory};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    pubsub_deliver(&node->sentinel.subscriptions, slice_of(channel), buffer_slice(&message));
+    pubsub_deliver(&node->sentinel.subscriptions, slice_of(channel), buffer_slice(&message), audience);
     buffer_release(&message);
 }
 
-static void publish_about(struct node *node, const char *channel, const struct instance *instance,
-                          const struct instance *master) {
+static void publish_about(struct node *node, enum audience audience, const char *channel,
+                          const struct instance *instance, const struct instance *master) {
     const char *name = node->config.sentinel_master_name;
     if (instance->kind == INSTANCE_MASTER) {
-        publish(node, channel, "master %s %s %u", name, instance->address.host, instance->address.port);
+        publish(node, audience, channel, "master %s %s %u", name, instance->address.host,
+                instance->address.port);
     } else {
-        publish(node, channel, "%s %s %s %u @ %s %s %u", instance_kind_name(instance->kind),
+        publish(node, audience, channel, "%s %s %s %u @ %s %s %u", instance_kind_name(instance->kind),
                 instance_name(instance, name).text, instance->address.host, instance->address.port, name,
                 master->address.host, master->address.port);
     }
 }
 
-static void publish_changes(struct node *node, const struct survey *before, const struct survey *after) {
+static void publish_changes_to(struct node *node, enum audience audience, const struct survey *before,
+                               const struct survey *after) {
     const struct instance *old_master = before->instances, *master = after->instances;
     bool switched = !survey_find(before, master);
     if (switched)
-        publish(node, "+switch-master", "%s %s %u %s %u", node->config.sentinel_master_name,
+        publish(node, audience, "+switch-master", "%s %s %u %s %u", node->config.sentinel_master_name,
                 old_master->address.host, old_master->address.port, master->address.host,
                 master->address.port);
 
@@ -56,14 +59,22 @@ static void publish_changes(struct node *node, const struct survey *before, cons
         bool is_slave = instance->kind == INSTANCE_SLAVE;
         const struct instance *was = switched && is_slave ? NULL : survey_find(before, instance);
         if (!was && instance != master)
-            publish_about(node, is_slave ? "+slave" : "+sentinel", instance, master);
+            publish_about(node, audience, is_slave ? "+slave" : "+sentinel", instance, master);
         if (instance->down != (was && was->down))
-            publish_about(node, instance->down ? "+sdown" : "-sdown", instance, master);
+            publish_about(node, audience, instance->down ? "+sdown" : "-sdown", instance, master);
     }
     /* Sentinel has no event for a member that was removed. */
     for (const struct instance *was = before->instances; was < before->instances + before->count && !switched;
          was++)
-        if (!was->down && !survey_find(after, was)) publish_about(node, "+sdown", was, master);
+        if (!was->down && !survey_find(after, was)) publish_about(node, audience, "+sdown", was, master);
+}
+
+static void publish_changes(struct node *node, struct survey before, struct survey after) {
+    publish_changes_to(node, AUDIENCE_INSIDE, &before, &after);
+    if (!node->config.published_ip[0]) return;
+    survey_publish(&before, node->config.published_host);
+    survey_publish(&after, node->config.published_host);
+    publish_changes_to(node, AUDIENCE_OUTSIDE, &before, &after);
 }
 
 /* Returns when something may be due without a new mandate. */
@@ -86,7 +97,7 @@ static struct mono_time announce(struct node *node) {
             survey = *announced;
             survey.instances[0].down = true;
         }
-        if (announced->count > 0) publish_changes(node, announced, &survey);
+        if (announced->count > 0) publish_changes(node, *announced, survey);
         *announced = survey;
         sentinel->announced_serial = mandate->serial;
     }

@@ -1,5 +1,7 @@
 #include "node/sentinel/survey.h"
 
+#include "node/published.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -35,6 +37,11 @@ void survey_take(struct survey *survey, const struct mandate *mandate, bool prim
         if (member->traits.sentinel_port && member->id != mandate->self.node)
             add(survey, INSTANCE_SENTINEL, member, member->traits.sentinel_port, answers)->down = !answers;
     }
+}
+
+void survey_publish(struct survey *survey, const char *host) {
+    for (size_t i = 0; i < survey->count; i++)
+        survey->instances[i].address = published_address(host, survey->instances[i].address);
 }
 
 size_t survey_count(const struct survey *survey, enum instance_kind kind) {
