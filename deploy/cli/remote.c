@@ -82,7 +82,7 @@ const redisReply *remote_receive(struct remote *remote) {
     if (!remote->context) return NULL;
     freeReplyObject(remote->reply);
     remote->reply = NULL;
-    void *reply;
+    void *reply = NULL;
     if (!read_reply(remote, &reply)) return NULL;
     remote->reply = reply;
     if (remote->reply->type != REDIS_REPLY_ERROR) return remote->reply;

@@ -155,10 +155,21 @@ static void set_terms_for_clients(SSL_CTX *context, const struct tls_settings *t
     SSL_CTX_set_dh_auto(context, true);
     SSL_CTX_set_timeout(context, (long)tls->session_cache_timeout);
     SSL_CTX_sess_set_cache_size(context, (long)tls->session_cache_size);
+    SSL_CTX_set_num_tickets(context,
+                            tls->session_caching); /* Each costs a parse of the client's certificate. */
     if (tls->session_caching) return;
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
-    SSL_CTX_set_num_tickets(context, 0);
+}
+
+/* Adds the intermediates that are among the authorities. OpenSSL would look for them at each handshake. */
+static void complete_chain(SSL_CTX *context) {
+    STACK_OF(X509) *given = NULL;
+    SSL_CTX_get0_chain_certs(context, &given);
+    if (!given)
+        SSL_CTX_build_cert_chain(context, SSL_BUILD_CHAIN_FLAG_NO_ROOT | SSL_BUILD_CHAIN_FLAG_IGNORE_ERROR);
+    ERR_clear_error();
+    SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
 }
 
 static bool prepare(struct credentials *fresh, const struct config *config, struct buffer *problem) {
@@ -172,6 +183,8 @@ static bool prepare(struct credentials *fresh, const struct config *config, stru
     set_terms_for_clients(fresh->accepting, tls);
     SSL_CTX_set1_cert_store(fresh->dialling, SSL_CTX_get_cert_store(fresh->accepting));
     SSL_CTX_set_verify(fresh->dialling, SSL_VERIFY_PEER, NULL);
+    complete_chain(fresh->accepting);
+    complete_chain(fresh->dialling);
     return true;
 }
 
