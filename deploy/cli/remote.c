@@ -48,23 +48,29 @@ static bool is_interrupted(BIO *stream) {
     return BIO_should_retry(stream) && errno == EINTR;
 }
 
-static bool read_reply(struct remote *remote, void **reply) {
-    BIO *wire = BIO_next(remote->stream); /* The buffer would wait until it was full. */
-    redisReader *reader = remote->context->reader;
+static bool flush(struct remote *remote) {
     while (BIO_flush(remote->stream) <= 0)
         if (!is_interrupted(remote->stream)) return lose_stream(remote);
-    while (redisReaderGetReply(reader, reply) == REDIS_OK) {
-        if (*reply) return true;
-        char bytes[16 * KIB];
-        size_t length;
-        if (BIO_read_ex(wire, bytes, sizeof bytes, &length)) {
-            remote->has_heard = true;
-            redisReaderFeed(reader, bytes, length);
-        } else if (!is_interrupted(wire)) {
-            return lose_stream(remote);
-        }
-    }
-    return give_up(remote, reader->errstr);
+    return true;
+}
+
+static bool read_more(struct remote *remote) {
+    BIO *wire = BIO_next(remote->stream); /* The buffer would wait until it was full. */
+    char bytes[16 * KIB];
+    size_t length;
+    if (!BIO_read_ex(wire, bytes, sizeof bytes, &length)) return is_interrupted(wire) || lose_stream(remote);
+    remote->has_heard = true;
+    redisReaderFeed(remote->context->reader, bytes, length);
+    return true;
+}
+
+/* NULL after a failure. */
+static redisReply *read_reply(struct remote *remote) {
+    redisReader *reader = remote->context->reader;
+    for (void *reply = NULL; redisReaderGetReply(reader, &reply) == REDIS_OK;)
+        if (reply || !read_more(remote)) return reply;
+    give_up(remote, reader->errstr);
+    return NULL;
 }
 
 /* Frees the command. */
@@ -82,9 +88,8 @@ const redisReply *remote_receive(struct remote *remote) {
     if (!remote->context) return NULL;
     freeReplyObject(remote->reply);
     remote->reply = NULL;
-    void *reply = NULL;
-    if (!read_reply(remote, &reply)) return NULL;
-    remote->reply = reply;
+    if (flush(remote)) remote->reply = read_reply(remote);
+    if (!remote->reply) return NULL;
     if (remote->reply->type != REDIS_REPLY_ERROR) return remote->reply;
     const char *error = remote->reply->str;
     if (strncmp(error, "NOAUTH ", 7) == 0)
