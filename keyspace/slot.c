@@ -50,6 +50,8 @@ void slot_map_set_state(struct slot_map *map, uint16_t slot, enum slot_state sta
         map->review_cursor = 0;
     }
     count_by_state(map, slot, -(int64_t)map->counts[slot]);
+    map->owned_slots -= map->states[slot] == SLOT_OWNED;
+    map->owned_slots += state == SLOT_OWNED;
     map->states[slot] = (uint8_t)state;
     count_by_state(map, slot, map->counts[slot]);
 }

@@ -27,6 +27,7 @@ enum slot_state {
 
 struct slot_map {
     uint8_t states[SLOT_COUNT + 1];
+    size_t owned_slots;
     size_t hidden_keys; /* Stored keys whose slots are not owned. */
     size_t stray_keys;  /* Those of them that are foreign. */
     bool has_overdue;   /* The sweep passed over keys in transit, and will not find them again by itself. */

@@ -63,6 +63,7 @@ static struct slice run_requests(struct client *client, struct slice input) {
 static void run_waiting_input(struct client *client) {
     struct slice rest = run_requests(client, slice_skip(buffer_slice(&client->input), client->consumed));
     client->consumed = client->input.length - rest.length;
+    client->has_waited_in_vain &= client->has_requests;
     if (rest.length == 0) {
         client_recycle(&client->input);
     } else if (client->consumed >= rest.length) {
@@ -172,12 +173,20 @@ size_t client_footprint(const struct client *client) {
 }
 
 /* No error is retried by every client, and a held write may or may not survive. So, after a while without a
- * lease, the connection just closes. */
+ * lease, the connection just closes. Cluster clients do retry CLUSTERDOWN, so they get that for what never
+ * ran. */
 static struct mono_time await_lease(struct client *client) {
     struct mono_time now = client->node->now;
     if (client->leaseless_since.us == 0) client->leaseless_since = now;
     struct mono_time deadline = mono_add(client->leaseless_since, CLIENT_PATIENCE);
-    if (!mono_before(now, deadline) || client->input_ended) client_close(client);
+    if (mono_before(now, deadline) && !client->input_ended) return deadline;
+    if (client->node->copy.keyspace.slots && client->hold_count == 0 && !client->input_ended) {
+        client->has_waited_in_vain = true;
+        client->leaseless_since = (struct mono_time){0};
+        client_become(client, CLIENT_READY);
+    } else {
+        client_close(client);
+    }
     return deadline;
 }
 
@@ -197,7 +206,7 @@ struct mono_time client_resume(struct client *client) {
 
     enum verdict verdict = client->hold_count > 0 ? node->gate.reads : VERDICT_RUN;
     if (client->state == CLIENT_POSTPONED) verdict = gate_check(node, client->postponed_flags);
-    if (verdict == VERDICT_AWAIT_LEASE || verdict == VERDICT_AWAIT_MOVE) return await_lease(client);
+    if (verdict_is_outage(verdict)) return await_lease(client);
     client->leaseless_since = (struct mono_time){0};
 
     return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;

@@ -74,6 +74,7 @@ struct client {
 
     unsigned postponed_flags;
     struct mono_time leaseless_since;
+    bool has_waited_in_vain;        /* Its waiting commands get CLUSTERDOWN, until they are through. */
     struct mono_time lagging_since; /* Over the soft limit on unread messages. */
     struct blocker blocker;
     struct buffer blocked_request; /* Made by execute_pack. */

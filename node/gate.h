@@ -48,4 +48,9 @@ static inline bool verdict_is_wait(enum verdict verdict) {
     return verdict >= VERDICT_AWAIT_LEASE && verdict <= VERDICT_AWAIT_ROOM;
 }
 
+/* The waits that nothing on this node can end. */
+static inline bool verdict_is_outage(enum verdict verdict) {
+    return verdict == VERDICT_AWAIT_LEASE || verdict == VERDICT_AWAIT_MOVE;
+}
+
 const char *verdict_error(enum verdict verdict); /* For a refusal. */

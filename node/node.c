@@ -68,6 +68,7 @@ struct node *node_create(const struct node_options *options, const struct config
     node->config = *config;
     node->expiry_stream.noted.memory = node->monitor_lines.bytes.memory = &node->memory;
     node->pubsub.undelivered.memory = node->notifications.channel.memory = &node->memory;
+    node->crosspost.unconfirmed.memory = &node->memory;
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
     role_init(node);
@@ -91,6 +92,7 @@ void node_close_connections(struct node *node) {
     clients_destroy(&node->sentinel.clients);
     relays_destroy(&node->relays);
     clients_destroy(&node->clients);
+    crosspost_stop(node);
     role_destroy(node);
 }
 
@@ -128,6 +130,7 @@ struct cluster_options node_cluster_options(const struct node *node) {
                                       .legacy = node->role.legacy};
     for (size_t i = 0; i < config->peers.count; i++)
         options.founders.addresses[i] = config->peers.addresses[i];
+    if (config->peers.count == 0) options.founders = (struct founders){1, {config_own_address(config)}, 1};
     if (options.joins) options.founders = (struct founders){2, {config->join, config_own_address(config)}, 1};
     return options;
 }
@@ -189,6 +192,7 @@ struct mono_time node_step(struct node *node) {
     orders_step(node);
     /* Records go out before replies, so that the replicas work while we write to clients. */
     wake_at = mono_earlier(wake_at, role_step(node));
+    wake_at = mono_earlier(wake_at, crosspost_step(node));
     wake_at = mono_earlier(wake_at, sentinel_step(node));
     wake_at = mono_earlier(wake_at, relays_step(node));
     return mono_earlier(wake_at, clients_flush(&node->clients, node->now));

@@ -9,6 +9,7 @@
 #include "node/clients.h"
 #include "node/commands/dispatch.h"
 #include "node/config/config.h"
+#include "node/crosspost.h"
 #include "node/estimates.h"
 #include "node/expiry_stream.h"
 #include "node/failovers.h"
@@ -64,6 +65,7 @@ struct node {
     struct reply monitor_lines; /* Of this unit. */
     struct subscriptions subscriptions;
     struct pubsub pubsub;
+    struct crosspost crosspost;
     struct notifications notifications;
     struct expiry_stream expiry_stream;
     struct blocking blocking;

@@ -1,5 +1,6 @@
 #include "node/pubsub.h"
 
+#include "cluster/sharding.h"
 #include "node/node.h"
 
 /* It is encoded once, since the two protocols differ only in its first byte. */
@@ -65,6 +66,7 @@ enum status pubsub_publish(struct call *call, struct topic_id channel, struct sl
                             .key.name = channel.name, .value = message};
     if (role_is_primary(&call->node->role)) {
         keyspace_announce(call->keyspace, &record);
+        if (channel.kind == TOPIC_CHANNEL) crosspost_add(call->node, &record);
     } else {
         TRY(forward(call, &record));
     }
@@ -103,11 +105,45 @@ void pubsub_flush(struct node *node) {
     client_recycle(&node->pubsub.undelivered);
 }
 
+static void cancel_unasked(struct subscription *subscription) {
+    struct client *client = subscription->client;
+    size_t position = client->reply.bytes.length;
+    if (client_is_staying(client)) {
+        reply_push(&client->reply, 3);
+        reply_text(&client->reply, "sunsubscribe");
+        reply_bulk(&client->reply, subscription->topic->id.name);
+        reply_integer(&client->reply, (int64_t)client->subscriber.counts[TOPIC_SHARD_CHANNEL] - 1);
+        client_pushed(client, position);
+    }
+    subscriptions_cancel(subscription);
+}
+
+static void drop_moved_channels(struct node *node) {
+    const struct mandate *mandate = &node->role.mandate;
+    if (node->pubsub.topology_version == mandate->topology.version) return;
+    node->pubsub.topology_version = mandate->topology.version;
+    LIST_EACH(sibling, &node->subscriptions.topics_of[TOPIC_SHARD_CHANNEL]) {
+        const struct topic *topic = topic_at(sibling);
+        uint16_t slot = slot_of_name(node->copy.keyspace.slots, topic->id.name);
+        if (sharding_owner(&mandate->topology, slot) == mandate->shard_index && !mandate->removed) continue;
+        /* The topic goes with its last subscription. */
+        for (size_t left = topic->subscription_count; left > 0; left--)
+            cancel_unasked(subscription_of_topic(topic->subscriptions.next));
+    }
+}
+
+static void crosspost_forwarded(struct node *node, struct slice records) {
+    for (struct change message; change_decode(&records, &message);)
+        if (message.kind == CHANGE_PUBLISH) crosspost_add(node, &message);
+}
+
 void pubsub_step(struct node *node) {
+    if (node->copy.keyspace.slots) drop_moved_channels(node);
     if (!node->role.primary) return;
     LIST_EACH(sibling, &node->role.primary->feeds) {
         struct feed *feed = CONTAINER_OF(sibling, struct feed, sibling);
         if (feed->forwarded.length == 0 || verdict_is_wait(gate_check(node, MAY_WRITE))) continue;
+        if (!feed->relayed) crosspost_forwarded(node, buffer_slice(&feed->forwarded));
         feed_publish_forwarded(feed);
         node_end_unit(node);
     }

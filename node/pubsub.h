@@ -3,7 +3,7 @@
  * A message is a record in the primary's stream, so every node delivers the same ones in the same order, in
  * their place among the writes. A replica forwards what its own clients publish, and holds their replies
  * until it has heard those messages back. If it cannot know whether they arrived, it closes those
- * connections. */
+ * connections. A primary passes what its shard publishes on to the other shards: see node/crosspost.h. */
 #pragma once
 
 #include "node/commands/call.h"
@@ -11,6 +11,7 @@
 
 struct pubsub {
     struct buffer undelivered; /* This unit's messages, which wait because a reply may be half written. */
+    uint64_t topology_version; /* Against which the shard channels were last checked. */
     bool has_forwarded;        /* The running command did. */
 };
 
@@ -34,5 +35,6 @@ enum audience { /* See node/published.h. */
 void pubsub_deliver(struct subscriptions *subscriptions, struct slice channel, struct slice message,
                     enum audience audience);
 
-/* Once a loop turn, between units: publishes what replicas have forwarded. */
+/* Once a loop turn, between units: publishes what replicas and other shards have sent, and ends the
+ * subscriptions to shard channels whose slots have moved away. */
 void pubsub_step(struct node *node);

@@ -5,19 +5,30 @@
 #include "node/node.h"
 #include "node/published.h"
 
+#define CLUSTER_IS_DOWN "CLUSTERDOWN The cluster is down"
+
 enum {
-    NO_SLOT = UINT16_MAX
+    NO_SLOT = SLOT_LOCAL, /* The local key goes with any other. */
+    MANY_SLOTS,
 };
 
-/* Returns false if the keys are in more than one slot. The local key goes with any. */
-static bool find_slot(const struct call *call, uint16_t *slot) {
-    for (struct key_walk key = command_keys(call->command, call->args, call->count); key_walk_next(&key);) {
-        uint16_t its = slot_of_key(call->keyspace->slots, call->args[key.at]);
-        if (its == SLOT_LOCAL) continue;
-        if (*slot != NO_SLOT && its != *slot) return false;
-        *slot = its;
-    }
-    return true;
+static uint16_t combine(uint16_t slot, uint16_t other) {
+    return slot == NO_SLOT ? other : other == NO_SLOT || other == slot ? slot : MANY_SLOTS;
+}
+
+static uint16_t slot_of_keys(const struct call *call) {
+    uint16_t slot = NO_SLOT;
+    for (struct key_walk key = command_keys(call->command, call->args, call->count); key_walk_next(&key);)
+        slot = combine(slot, slot_of_key(call->keyspace->slots, call->args[key.at]));
+    return slot;
+}
+
+static uint16_t slot_of_channels(const struct call *call) {
+    uint16_t slot = NO_SLOT;
+    if (call->command->flags & ANY_SLOT) return slot;
+    for (struct key_walk key = command_keys(call->command, call->args, call->count); key_walk_next(&key);)
+        slot = combine(slot, slot_of_name(call->keyspace->slots, call->args[key.at]));
+    return slot;
 }
 
 static void redirect(struct call *call, uint16_t slot) {
@@ -28,7 +39,7 @@ static void redirect(struct call *call, uint16_t slot) {
     if (call->origin == CALL_IN_SCRIPT) {
         call_fail(call, "ERR Script attempted to access a non local key in a cluster node");
     } else if (!primary || primary->id == mandate->self.node) {
-        call_fail(call, "CLUSTERDOWN The cluster is down");
+        call_fail(call, CLUSTER_IS_DOWN);
     } else {
         call_fail(call, "MOVED %u %s:%u", slot,
                   published_address(published_host(call->client), primary->address).host,
@@ -46,33 +57,77 @@ static unsigned flags_to_wait_under(const struct node *node, uint16_t slot) {
     return is_ours && node->gate.writes == VERDICT_AWAIT_LEASE ? WRITES : 0;
 }
 
-bool routing_accepts(struct call *call, unsigned flags) {
-    struct client *client = call->client;
-    struct transaction *transaction = &client->transaction;
-    bool is_of_transaction =
-        UNLIKELY(transaction->is_open) && call->origin == CALL_DIRECT && !transaction->is_doomed;
-    if (is_of_transaction && flags & UNQUEUED && !(flags & RUNS_QUEUE)) return true;
-    uint16_t slot = is_of_transaction && transaction->has_slot ? transaction->slot : NO_SLOT;
-    bool has_one_slot = find_slot(call, &slot);
-    if (slot == NO_SLOT) return true;
-    if (is_of_transaction) {
-        transaction->has_slot = true;
-        transaction->slot = slot;
-    }
-    bool suits_role =
-        call->node->role.primary || call_is_nested(call) || (client->reads_replicas && !(flags & WRITES));
-    if (LIKELY(has_one_slot && suits_role && call->keyspace->slots->states[slot] == SLOT_OWNED)) return true;
-
-    size_t reply_start = call->reply->bytes.length;
-    unsigned waits_under = call->origin == CALL_DIRECT ? flags_to_wait_under(call->node, slot) : 0;
-    if (!has_one_slot) {
-        call_fail(call, "CROSSSLOT Keys in request don't hash to the same slot");
-    } else if (waits_under) {
-        client_postpone(client, waits_under);
-        return false;
+/* An EXEC that is turned away gets the bare error, since clients follow MOVED but not EXECABORT. */
+static void turn_away(struct call *call, size_t reply_start) {
+    if (call->command->flags & RUNS_QUEUE && call->origin == CALL_DIRECT) {
+        transaction_end(call->client);
+        stats_note_error(call, reply_start, true);
     } else {
-        redirect(call, slot);
+        vetting_reject(call, reply_start);
     }
-    vetting_reject(call, reply_start);
+}
+
+void routing_postpone(struct call *call, unsigned flags) {
+    if (!call->client->has_waited_in_vain || !verdict_is_outage(gate_check(call->node, flags))) {
+        client_postpone(call->client, flags);
+        return;
+    }
+    size_t reply_start = call->reply->bytes.length;
+    call_fail(call, CLUSTER_IS_DOWN);
+    turn_away(call, reply_start);
+}
+
+static void divert(struct call *call, uint16_t slot) {
+    size_t reply_start = call->reply->bytes.length;
+    bool may_wait = call->origin == CALL_DIRECT && slot != MANY_SLOTS;
+    unsigned waits_under = may_wait ? flags_to_wait_under(call->node, slot) : 0;
+    if (waits_under) {
+        routing_postpone(call, waits_under);
+        return;
+    }
+    if (slot != MANY_SLOTS) {
+        redirect(call, slot);
+    } else if (call->origin == CALL_IN_SCRIPT) {
+        call_fail(call,
+                  "ERR Command '%s' in script attempted to access keys that don't hash to the same slot",
+                  call->command->name);
+    } else {
+        call_fail(call, "CROSSSLOT Keys in request don't hash to the same slot");
+    }
+    turn_away(call, reply_start);
+}
+
+/* A queued command answers for its own keys, and EXEC for those of all. */
+static uint16_t slot_in_transaction(const struct call *call, uint16_t slot) {
+    struct transaction *transaction = &call->client->transaction;
+    unsigned flags = call->command->flags;
+    uint16_t so_far = transaction->has_slot ? transaction->slot : NO_SLOT;
+    if (flags & UNQUEUED) return flags & RUNS_QUEUE && !transaction->is_doomed ? so_far : NO_SLOT;
+    transaction->has_slot = true;
+    transaction->slot = combine(so_far, slot);
+    return slot;
+}
+
+/* Messages reach every member of a shard, so its channels are at home on each. */
+static bool suits_role(const struct call *call, unsigned flags) {
+    return call->node->role.primary || call_is_nested(call) || flags & NAMES_CHANNELS ||
+           (call->client->reads_replicas && !(flags & WRITES));
+}
+
+bool routing_accepts(struct call *call, unsigned flags) {
+    uint16_t slot = UNLIKELY(flags & NAMES_CHANNELS) ? slot_of_channels(call) : slot_of_keys(call);
+    if (UNLIKELY(call->client->transaction.is_open) && call->origin == CALL_DIRECT)
+        slot = slot_in_transaction(call, slot);
+    if (slot == NO_SLOT) return true;
+    if (LIKELY(slot != MANY_SLOTS && call->keyspace->slots->states[slot] == SLOT_OWNED &&
+               suits_role(call, flags)))
+        return true;
+    divert(call, slot);
     return false;
+}
+
+/* redis-cli and some libraries send such commands regardless, and carry on only after this very text. */
+enum status routing_require_slots(struct call *call) {
+    return call->keyspace->slots ? STATUS_OK
+                                 : call_fail(call, "ERR This instance has cluster support disabled");
 }

@@ -7,3 +7,9 @@
 /* Only where the keyspace has slots. `flags` are the call's, with those of what it runs. If the call cannot
  * run here, it is either rejected, with the error written, or postponed, which a nested call never is. */
 bool routing_accepts(struct call *call, unsigned flags);
+
+/* As client_postpone. But a cluster client that has waited out its patience gets CLUSTERDOWN. */
+void routing_postpone(struct call *call, unsigned flags);
+
+/* For the commands that only cluster mode has. */
+MUST_USE enum status routing_require_slots(struct call *call);

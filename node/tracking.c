@@ -156,12 +156,15 @@ struct mono_time tracking_step(struct node *node) {
     struct tracking *tracking = &node->tracking;
     bool is_serving = node->gate.reads == VERDICT_RUN, has_stopped = tracking->was_serving && !is_serving;
     tracking->was_serving = is_serving;
+    size_t owned_slots = node->copy.keyspace.slots ? node->copy.keyspace.slots->owned_slots : 0;
+    bool has_lost_slots = owned_slots < tracking->owned_slots;
+    tracking->owned_slots = owned_slots;
     invalidation_send_broadcasts(node, &tracking->broadcasts);
     if (node->subscriptions.topic_counts[TOPIC_FLUSHES] == 0) return MONO_NEVER;
 
-    /* Without a lease, keys may change elsewhere unknown to us. */
-    if (has_stopped) {
-        tell_all_trackers(node, invalidation_send_flush_now);
+    /* Without a lease, or in slots that are leaving, keys may change elsewhere unknown to us. */
+    if (has_stopped || has_lost_slots) {
+        tell_all_trackers(node, has_stopped ? invalidation_send_flush_now : invalidation_send_flush);
         forget_all_keys(node);
     }
     for (size_t left = FORGOTTEN_PER_STEP; left > 0 && tracks_too_much(node); left--) invalidate_oldest(node);

@@ -11,6 +11,7 @@ struct tracking {
     struct buffer broadcasts; /* This loop turn's changes under tracked prefixes. */
     bool owes_flush;
     bool was_serving;
+    size_t owned_slots; /* At the last step. */
 };
 
 enum tracking_mode {

@@ -1,6 +1,7 @@
 #include "replication/feed.h"
 
 #include "keyspace/replay.h"
+#include "replication/courier.h"
 #include "replication/primary.h"
 #include "replication/wire.pb-c.h"
 
@@ -131,13 +132,33 @@ static void take_forward(struct feed *feed, struct slice records) {
     }
 }
 
+static void take_relay(struct feed *feed, struct slice records) {
+    if (feed->forwarded.length >= COURIER_WINDOW_BYTES || !are_all_messages(records)) {
+        link_close(&feed->link, "what it relayed made no sense");
+    } else {
+        buffer_append(&feed->forwarded, records);
+        feed->relayed += records.length;
+    }
+}
+
+static void acknowledge_relay(struct feed *feed) {
+    Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
+    message.has_relayed = true;
+    message.relayed = feed->relayed;
+    link_send(&feed->link, &message.base, SLICE(""));
+}
+
 void feed_publish_forwarded(struct feed *feed) {
     struct change change;
     for (struct slice records = buffer_slice(&feed->forwarded); change_decode(&records, &change);)
         keyspace_announce(&copy_of(feed)->keyspace,
                           &(struct change){change.kind, .key.name = change.key.name, .value = change.value});
     buffer_release(&feed->forwarded);
-    feed->echo_at = copy_of(feed)->backlog.end;
+    if (feed->relayed) {
+        acknowledge_relay(feed);
+    } else {
+        feed->echo_at = copy_of(feed)->backlog.end;
+    }
 }
 
 static void on_message(struct link *link, const void *untyped, struct slice payload) {
@@ -148,8 +169,10 @@ static void on_message(struct link *link, const void *untyped, struct slice payl
     feed->asked_at = message->asked_at;
     feed->shard_us = shard_clock_microseconds(&copy_of(feed)->clock, now);
 
-    if (message->body_case == WIRE__UPSTREAM__BODY_FOLLOW && feed->state == FEED_NEW) {
+    if (message->body_case == WIRE__UPSTREAM__BODY_FOLLOW && feed->state == FEED_NEW && !feed->relayed) {
         take_follow(feed, message->follow, now);
+    } else if (message->body_case == WIRE__UPSTREAM__BODY_RELAY && feed->state == FEED_NEW) {
+        take_relay(feed, payload);
     } else if (message->body_case == WIRE__UPSTREAM__BODY_ACK && feed->state >= FEED_SYNCING) {
         take_ack(feed, message->ack, payload);
     } else if (message->body_case == WIRE__UPSTREAM__BODY_FORWARD && feed->state == FEED_STREAMING) {

@@ -51,6 +51,8 @@ struct feed {
 
     struct buffer forwarded; /* Messages from the replica's clients, for feed_publish_forwarded. */
     uint64_t echo_at;        /* Where in the stream they then end, until the replica is told. Otherwise 0. */
+    uint64_t
+        relayed; /* If not 0, the other end is no replica, but a courier that has brought so many bytes. */
 
     bool owes_reading; /* The next message carries this clock reading. */
     int64_t asked_at, shard_us;

@@ -50,6 +50,7 @@ static const struct family families[] = {
     {debug_commands, "server"},
     {replication_commands, "server"},
     {cluster_commands, "cluster"},
+    {slot_commands, "cluster"},
 };
 
 static const struct family sentinel_family = {sentinel_commands, "sentinel"};

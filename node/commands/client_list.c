@@ -55,6 +55,7 @@ static void append_flags(const struct client *client, struct buffer *text) {
         {'B', client->tracker.wishes.mode == TRACK_PREFIXES},
         {'d', client->transaction.is_spoiled},
         {'c', client->state == CLIENT_LEAVING},
+        {'r', client->reads_replicas},
         {'e', client->is_unevictable},
         {'T', client->leaves_no_trace},
     };

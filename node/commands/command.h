@@ -50,6 +50,9 @@ enum command_flags {
     RUNS_SCRIPT = 1 << 17, /* MONITOR shows it before the commands that it runs. */
     RUNS_QUEUE = 1 << 18,  /* Takes on the flags of the queued commands. */
     PUSHES = 1 << 19,      /* It answers with pushes, which CLIENT REPLY does not silence. */
+
+    NAMES_CHANNELS = 1 << 20, /* Its key positions hold shard channels, which have slots as keys do. */
+    ANY_SLOT = 1 << 21,       /* It runs here, wherever those slots are. */
 };
 
 /* Redis's ACL categories, less those that follow from the flags. */

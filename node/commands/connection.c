@@ -3,6 +3,7 @@
 #include "node/commands/families.h"
 #include "node/commands/info.h"
 #include "node/node.h"
+#include "node/routing.h"
 
 static enum status ping(struct call *call) {
     if (call->count > 2) return STATUS_WRONG_ARITY;
@@ -30,6 +31,9 @@ static enum status quit(struct call *call) {
 }
 
 static enum status select_database(struct call *call) {
+    int64_t index;
+    if (call->keyspace->slots && number_parse(call->args[1], &index) && index != 0)
+        return call_fail(call, "ERR SELECT is not allowed in cluster mode");
     TRY(call_database(call, 1, &call->client->database));
     reply_ok(call->reply);
     return STATUS_OK;
@@ -46,14 +50,31 @@ static enum status reset(struct call *call) {
     acl_log_out(client);
     client->database = 0;
     client->reply_mode = REPLY_ON;
-    client->reply.resp3 = client->leaves_no_trace = client->is_unevictable = false;
+    client->reply.resp3 = client->reads_replicas = client->leaves_no_trace = client->is_unevictable = false;
     reply_raw(call->reply, SLICE("+RESET\r\n"));
     return STATUS_OK;
 }
 
-/* redis-cli and some libraries send these regardless, and carry on only after this very text. */
-static enum status refuse_without_slots(struct call *call) {
-    return call_fail(call, "ERR This instance has cluster support disabled");
+/* No client is ever sent ASK, since a slot moves all at once. */
+static enum status asking(struct call *call) {
+    TRY(routing_require_slots(call));
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status allow_replica_reads(struct call *call, bool are_allowed) {
+    TRY(routing_require_slots(call));
+    call->client->reads_replicas = are_allowed;
+    reply_ok(call->reply);
+    return STATUS_OK;
+}
+
+static enum status read_only(struct call *call) {
+    return allow_replica_reads(call, true);
+}
+
+static enum status read_write(struct call *call) {
+    return allow_replica_reads(call, false);
 }
 
 static enum status auth(struct call *call) {
@@ -80,7 +101,7 @@ static void describe_server(struct call *call) {
     reply_text(reply, "id");
     reply_integer(reply, (int64_t)call->client->id);
     reply_text(reply, "mode");
-    reply_text(reply, is_sentinel ? "sentinel" : "standalone");
+    reply_text(reply, is_sentinel ? "sentinel" : call->keyspace->slots ? "cluster" : "standalone");
     if (!is_sentinel) {
         reply_text(reply, "role");
         reply_text(reply, role_is_primary(&call->node->role) ? "master" : "replica");
@@ -131,8 +152,8 @@ const struct command connection_commands[] = {
     {"hello", hello, -1, GREETS | SECRET},
     {"reset", reset, 1, GREETS | WHILE_SUBSCRIBED | UNQUEUED},
     {"quit", quit, -1, GREETS | WHILE_SUBSCRIBED | UNQUEUED},
-    {"readonly", refuse_without_slots, 1, FAST},
-    {"readwrite", refuse_without_slots, 1, FAST},
-    {"asking", refuse_without_slots, 1, FAST},
+    {"readonly", read_only, 1, FAST},
+    {"readwrite", read_write, 1, FAST},
+    {"asking", asking, 1, FAST},
     {0},
 };

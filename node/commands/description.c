@@ -55,9 +55,11 @@ static void reply_categories(struct reply *reply, unsigned bits) {
 /* The rows do not tell an update from an insertion or a deletion, and Redis's ACLs treat them alike. */
 void description_reply_key_flags(struct reply *reply, const struct command *command, char access) {
     bool changes = access == 'w' || access == 'b' || (access == '-' && command->flags & WRITES);
+    bool is_key = !(command->flags & NAMES_CHANNELS);
     const struct flag named[] = {
-        {"RO", !changes},
+        {"RO", !changes && is_key},
         {"RW", changes},
+        {"not_key", !is_key},
         {"access", access == 'r' || access == 'b'},
         {"update", access == 'w' || access == 'b'},
     };

@@ -120,7 +120,7 @@ enum execution execute_request(struct call *call) {
             if (UNLIKELY(flags & PUSHES)) reply_start = call->reply->bytes.length;
             outcome = EXECUTION_RAN;
         } else if (verdict_is_wait(verdict)) {
-            client_postpone(client, flags);
+            routing_postpone(call, flags);
         } else if (verdict == VERDICT_RUN) {
             transaction_queue(call);
         } else {

@@ -80,7 +80,7 @@ static enum status reply_keys(struct call *call, bool with_flags) {
     if (!entry || (entry->command->subcommands && arg_count > 1))
         return call_fail(call, "ERR Invalid command specified");
     const struct command *command = entry->command;
-    if (command->keys.first == 0 && !command->keys.more)
+    if ((command->keys.first == 0 && !command->keys.more) || command->flags & NAMES_CHANNELS)
         return call_fail(call, "ERR The command has no key arguments");
     if (!command_fits_arity(command, arg_count))
         return call_fail(call, "ERR Invalid number of arguments specified for command");

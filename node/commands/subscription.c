@@ -159,12 +159,13 @@ enum {
 const struct command subscription_commands[] = {
     {"subscribe", subscribe, -2, SUBSCRIBES | ON_SENTINEL},
     {"psubscribe", psubscribe, -2, SUBSCRIBES | ON_SENTINEL},
-    {"ssubscribe", ssubscribe, -2, SUBSCRIBES},
+    {"ssubscribe", ssubscribe, -2, SUBSCRIBES | NAMES_CHANNELS, .keys = {1, -1, 1, .access = "-"}},
     {"unsubscribe", unsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
     {"punsubscribe", punsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
-    {"sunsubscribe", sunsubscribe, -1, SUBSCRIBES},
+    {"sunsubscribe", sunsubscribe, -1, SUBSCRIBES | NAMES_CHANNELS | ANY_SLOT,
+     .keys = {1, -1, 1, .access = "-"}},
     {"publish", publish, 3, MAY_WRITE | FAST},
-    {"spublish", spublish, 3, MAY_WRITE | FAST},
+    {"spublish", spublish, 3, MAY_WRITE | FAST | NAMES_CHANNELS, ONE_KEY_FOR("-")},
     {"pubsub", NULL, -2, .subcommands = pubsub_subcommands},
     {0},
 };

@@ -182,7 +182,7 @@ struct config {
 };
 
 static inline bool config_is_clustered(const struct config *config) {
-    return config->peers.count > 0 || config->join.port != 0;
+    return config->peers.count > 0 || config->join.port != 0 || config->cluster_enabled;
 }
 
 /* One port carries all that peers say, so either setting covers it. And a node that takes no plain clients

@@ -64,12 +64,26 @@ static bool check_join(const struct config *config, struct buffer *problem) {
     return true;
 }
 
+static bool check_shards(const struct config *config, struct buffer *problem) {
+    if (config->shards == 1) return true;
+    if (!config->cluster_enabled) return config_refuse(problem, "shards needs cluster-enabled yes");
+    return config->join.port || (int64_t)config->peers.count >= config->shards ||
+           config_refuse(problem,
+                         "each shard needs a member: list at least %" PRId64 " peers, or lower shards",
+                         config->shards);
+}
+
 static bool check_cluster(const struct config *config, struct buffer *problem) {
     int64_t port = config_known_port(config), cluster_port = config->cluster_port;
     if (cluster_port == 0)
         return config_refuse(problem, "port + %d is above %d: set cluster-port, or use a lower port",
                              CLUSTER_PORT_OFFSET, UINT16_MAX);
     if (config->join.port) return check_join(config, problem);
+    if (config->peers.count == 0)
+        return config_own_address(config).port != 0 ||
+               config_refuse(problem,
+                             "cluster-enabled without peers needs cluster-announce-ip: the name or IP "
+                             "by which others reach this node");
 
     /* Only the ports can be checked here. The node learns which host it is by dialling each entry. */
     for (size_t i = 0; i < config->peers.count; i++) {
@@ -153,9 +167,10 @@ void config_derive(struct config *config) {
 
 bool config_finish(struct config *config, struct buffer *problem) {
     config_derive(config);
-    if (config->vote_only && !config_is_clustered(config))
+    if (config->vote_only && config->peers.count == 0 && !config->join.port)
         return config_refuse(problem, "vote-only needs peers or join");
-    return check_tls(config, problem) && (!config_is_clustered(config) || check_cluster(config, problem)) &&
+    return check_tls(config, problem) && check_shards(config, problem) &&
+           (!config_is_clustered(config) || check_cluster(config, problem)) &&
            check_sentinel(config, problem) && check_published(config, problem) &&
            check_ports_differ(config, problem);
 }

@@ -8,6 +8,7 @@
 
 #define NO_DISK \
     "Mayfly writes its data to disk only at a clean stop, and relies on replicas (see peers) in a crash"
+#define OWN_PORTS "others must reach a node at the port on which it listens"
 
 /* clang-format off */
 const struct setting redis_settings[] = {
@@ -20,8 +21,14 @@ const struct setting redis_settings[] = {
           "Redis never had this setting, and Mayfly needs none: replicas always hide dead keys")},
     {ONLY("replica-read-only", "yes", "a replica never takes writes"), .aliases = {"slave-read-only"}},
     {ONLY("replica-announced", "yes", "Sentinel clients are told of every replica")},
-    {ONLY("replica-announce-port", "0", "others must reach a node at the port on which it listens"),
-     .aliases = {"slave-announce-port"}},
+    {ONLY("replica-announce-port", "0", OWN_PORTS), .aliases = {"slave-announce-port"}},
+    {ONLY("cluster-announce-port", "0", OWN_PORTS)},
+    {ONLY("cluster-announce-bus-port", "0", OWN_PORTS)},
+    {ONLY("cluster-announce-tls-port", "0", OWN_PORTS)},
+    {ONLY("cluster-announce-hostname", "", "write the name in peers, or in cluster-announce-ip")},
+    {ONLY("cluster-replica-no-failover", "no", "any in-sync replica may become the primary"),
+     .aliases = {"cluster-slave-no-failover"}},
+    {ONLY("cluster-databases", "1", "cluster mode has only database 0")},
     {ONLY("unixsocket", "", "Mayfly listens on TCP only")},
     {ONLY("bind-source-addr", "", "the system chooses the address from which a node dials its peers")},
     {ONLY("syslog-enabled", "no", "Mayfly logs to standard output, or to logfile")},
@@ -162,6 +169,14 @@ const struct setting redis_settings[] = {
     {INERT("cluster-require-full-coverage", "yes")},
     {INERT("cluster-replica-validity-factor", "10"), .aliases = {"cluster-slave-validity-factor"}},
     {INERT("cluster-link-sendbuf-limit", "0")},
+    {INERT("cluster-allow-reads-when-down", "no")},
+    {INERT("cluster-allow-pubsubshard-when-down", "yes")},
+    {INERT("cluster-preferred-endpoint-type", "ip")},
+    {INERT("cluster-announce-human-nodename", "")},
+    {INERT("cluster-slot-stats-enabled", "no")},
+    {INERT("cluster-compatibility-sample-ratio", "0")},
+    {INERT("cluster-slot-migration-handoff-max-lag-bytes", "1048576")},
+    {INERT("cluster-slot-migration-write-pause-timeout", "10000")},
     {0},
 };
 /* clang-format on */

@@ -58,11 +58,27 @@ static int64_t garbage_count(const struct reading *reading) {
     return count;
 }
 
+/* Without the keys that are moving in or out, as for DBSIZE. */
+static size_t shown_keys(const struct keyspace *keyspace, const struct database *database) {
+    bool has_slots = keyspace->slots && database == keyspace->databases;
+    return database->table.count - (has_slots ? keyspace->slots->hidden_keys : 0);
+}
+
+static int64_t key_count(const struct reading *reading) {
+    return (int64_t)shown_keys(&reading->node->copy.keyspace, reading->item.subject);
+}
+
+/* Deadlines are not counted by slot, so during a move this is an upper bound. */
+static int64_t deadline_count(const struct reading *reading) {
+    const struct database *database = reading->item.subject;
+    return MIN((int64_t)database->deadline_count, key_count(reading));
+}
+
 static bool next_database(struct reading *reading, size_t *cursor) {
     const struct keyspace *keyspace = &reading->node->copy.keyspace;
     while (*cursor < keyspace->options.database_count) {
         size_t index = (*cursor)++;
-        if (keyspace->databases[index].table.count == 0) continue;
+        if (shown_keys(keyspace, &keyspace->databases[index]) == 0) continue;
         reading_select(reading, &keyspace->databases[index], "%zu", index);
         return true;
     }
@@ -118,9 +134,9 @@ static const struct metric memory[] = {
 
 static const struct metric database[] = {
     {GAUGE("keys", "mayfly_keys", UNIT_NONE),
-     "Stored keys, dead ones included", OF_ITEM(struct database, table.count)},
+     "Stored keys, dead ones included", .number = key_count},
     {GAUGE("expires", "mayfly_expiring_keys", UNIT_NONE),
-     "Keys that have a TTL", OF_ITEM(struct database, deadline_count)},
+     "Keys that have a TTL", .number = deadline_count},
     {GAUGE("avg_ttl", "mayfly_average_ttl_seconds", UNIT_MILLISECONDS),
      "The mean time that those have left", .number = average_ttl},
     {0},

@@ -25,11 +25,10 @@ ON_PURPOSE = {
     # They hash a value of any length.
     **dict.fromkeys(("delex", "digest"), frozenset({"@fast", "@slow"})),
     # A subscription counts against maxmemory-clients, not maxmemory.
-    **dict.fromkeys(("subscribe", "psubscribe"), frozenset({"denyoom"})),
-    # A shard channel is not a key.
-    "ssubscribe": {"denyoom", "keys 0 0 0", "keys 1 -1 1"},
-    "sunsubscribe": {"keys 0 0 0", "keys 1 -1 1"},
-    "spublish": {"keys 0 0 0", "keys 1 1 1"},
+    **dict.fromkeys(("subscribe", "psubscribe", "ssubscribe"), frozenset({"denyoom"})),
+    # Like DBSIZE and KEYS, they show data.
+    **dict.fromkeys(("cluster|countkeysinslot", "cluster|getkeysinslot"), frozenset({"readonly", "@read"})),
+    "cluster|failover": {"no_multi", "noscript"},  # It replies once it is done.
     "debug": {"noscript"},  # Here its subcommands have that.
     "script|kill": {"arity 2", "arity -2"},  # It takes FORCE.
     "pubsub|help": {"@pubsub"},
@@ -119,6 +118,7 @@ def test_a_row_has_the_shape_of_redis(ours, theirs, protocol):
         "XREAD COUNT 1 a",
         "GET a b",
         "PING a",
+        "SPUBLISH channel message",
         "NOSUCH a",
         "OBJECT NOSUCH a",
     ],

@@ -147,6 +147,18 @@ TEST(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set) {
     expect_refusal(load("sentinel-master-name 'my master'"), "only letters, digits");
 }
 
+TEST(shards_need_cluster_mode_and_a_member_each) {
+    assert_true(load("cluster-enabled yes\nshards 2\npeers a:6379 b:6379"));
+    assert_true(load("cluster-enabled yes\nshards 2\njoin localhost:1"));
+    expect_refusal(load("shards 2\npeers a:6379 b:6379"), "shards needs cluster-enabled yes");
+    expect_refusal(load("cluster-enabled yes\nshards 3\npeers a:6379 b:6379"), "list at least 3 peers");
+    expect_refusal(load("cluster-enabled yes\nshards 2"), "list at least 2 peers");
+    expect_refusal(load("cluster-enabled yes\nvote-only yes"), "vote-only needs peers or join");
+    expect_refusal(load("cluster-enabled yes\nbind *"), "needs cluster-announce-ip");
+    assert_true(load("cluster-enabled yes\nbind *\nprotected-mode no\ncluster-announce-ip cache-1"));
+    assert_string_equal(config_own_address(&config).host, "cache-1");
+}
+
 TEST(the_peers_must_include_this_node) {
     expect_refusal(load("peers a:7000 b:7000"),
                    "no entry has its port 6379 and cluster port 16379: add HOST:6379,");
@@ -193,6 +205,7 @@ int main(void) {
         cmocka_unit_test(listening_beyond_loopback_needs_a_password_and_in_a_cluster_a_secret),
         cmocka_unit_test(only_a_cluster_needs_a_cluster_port),
         cmocka_unit_test(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set),
+        cmocka_unit_test(shards_need_cluster_mode_and_a_member_each),
         cmocka_unit_test(the_peers_must_include_this_node),
         cmocka_unit_test(the_shard_settings_travel_as_text_and_no_others_do),
         cmocka_unit_test(the_help_explains_every_setting),
