@@ -34,9 +34,41 @@ static uint64_t id(struct fields *fields, const char *name) {
     return strtoull(text(fields, name), NULL, 16);
 }
 
+static uint16_t number_below(struct fields *fields, const char *name, int64_t limit) {
+    int64_t value = number(fields, name);
+    fields->is_sound &= value >= 0 && value < limit;
+    return fields->is_sound ? (uint16_t)value : 0;
+}
+
+static bool read_shard(const redisReply *map, struct answer *answer) {
+    struct fields fields = {map, true};
+    struct slot_range slots = {number_below(&fields, "move_first", SLOT_COUNT),
+                               number_below(&fields, "move_last", SLOT_COUNT)};
+    struct move move = {(uint64_t)number(&fields, "move"), slots,
+                        number_below(&fields, "move_target", SHARDS_MAX)};
+    struct shard_listing shard = {number(&fields, "epoch"), move};
+    answer->shards[number_below(&fields, "shard", SHARDS_MAX)] = shard;
+    return fields.is_sound;
+}
+
+/* From the last, so that each run ends where the one after it began. */
+static bool read_runs(const redisReply *runs, struct answer *answer) {
+    uint16_t end = SLOT_COUNT;
+    for (size_t i = runs->elements; i-- > 0;) {
+        struct fields fields = {runs->element[i], true};
+        uint16_t first = number_below(&fields, "first", end),
+                 shard = number_below(&fields, "shard", SHARDS_MAX);
+        if (!fields.is_sound) return false;
+        memset(answer->owners + first, shard, end - first);
+        end = first;
+    }
+    return true;
+}
+
 static bool read_listing(const redisReply *map, struct listing *listing) {
     struct fields fields = {map, true};
     *listing = (struct listing){.node = id(&fields, "node"),
+                                .shard = number_below(&fields, "shard", SHARDS_MAX),
                                 .voter = number(&fields, "voter"),
                                 .heard = number(&fields, "answers"),
                                 .in_sync = number(&fields, "in_sync")};
@@ -50,10 +82,12 @@ static bool read_listing(const redisReply *map, struct listing *listing) {
 static bool read_status(const redisReply *map, struct answer *answer) {
     struct fields fields = {map, true};
     const redisReply *members = field(&fields, "members", REDIS_REPLY_ARRAY);
+    const redisReply *shards = field(&fields, "shards", REDIS_REPLY_ARRAY);
     int64_t timeout_ms = number(&fields, "failure_timeout");
     *answer = (struct answer){.node = id(&fields, "node"),
                               .cluster = id(&fields, "cluster"),
                               .version = number(&fields, "version"),
+                              .shard = number_below(&fields, "shard", SHARDS_MAX),
                               .epoch = number(&fields, "epoch"),
                               .failure_timeout = (int32_t)timeout_ms * MILLISECOND,
                               .serving = number(&fields, "serving"),
@@ -62,14 +96,15 @@ static bool read_status(const redisReply *map, struct answer *answer) {
                               .copy_epoch = number(&fields, "copy_epoch"),
                               .copy_offset = number(&fields, "copy_offset"),
                               .keys = number(&fields, "keys"),
+                              .moving_keys = number(&fields, "moving_keys"),
+                              .shard_count = shards->elements,
                               .member_count = members->elements};
     if (members->elements > MEMBERS_MAX) return false;
-    size_t primaries = 0;
-    for (size_t i = 0; i < members->elements; i++) {
+    for (size_t i = 0; i < members->elements; i++)
         if (!read_listing(members->element[i], &answer->members[i])) return false;
-        primaries += answer->members[i].duty == DUTY_PRIMARY;
-    }
-    return fields.is_sound && primaries <= 1;
+    for (size_t i = 0; i < shards->elements; i++)
+        if (!read_shard(shards->element[i], answer)) return false;
+    return read_runs(field(&fields, "runs", REDIS_REPLY_ARRAY), answer) && fields.is_sound;
 }
 
 static void read_lag(const char *info, struct listing *listing) {
@@ -83,6 +118,11 @@ static void read_lag(const char *info, struct listing *listing) {
     listing->lag_ms = strtoll(strchr(ms, '=') + 1, NULL, 10);
 }
 
+static int64_t info_number(const char *info, const char *name) {
+    const char *line = strstr(info, line_of("\n%s:", name).text);
+    return line ? strtoll(strchr(line, ':') + 1, NULL, 10) : 0;
+}
+
 bool answer_fetch(struct remote *remote, struct answer *answer) {
     const redisReply *reply = remote_call(remote, "MAYFLY STATUS");
     bool is_stranger =
@@ -90,11 +130,19 @@ bool answer_fetch(struct remote *remote, struct answer *answer) {
     if (is_stranger) return fail_with(&remote->problem, "it is not a Mayfly node");
     if (!reply) return false;
 
-    const struct listing *self = answer_listing(answer, answer->node);
-    reply = self && self->duty == DUTY_PRIMARY ? remote_call(remote, "INFO replication") : NULL;
-    for (size_t i = 0; reply && reply->str && i < answer->member_count; i++)
-        read_lag(reply->str, &answer->members[i]);
+    reply = remote_call(remote, "INFO replication stats memory");
+    const char *info = reply && reply->str ? reply->str : "";
+    for (size_t i = 0; i < answer->member_count; i++) read_lag(info, &answer->members[i]);
+    answer->activity = (struct activity){info_number(info, "total_commands_processed"),
+                                         info_number(info, "expired_keys"), info_number(info, "evicted_keys"),
+                                         info_number(info, "used_memory"), info_number(info, "maxmemory")};
     return true;
+}
+
+size_t answer_slot_count(const struct answer *answer, uint16_t shard) {
+    size_t count = 0;
+    for (size_t slot = 0; slot < SLOT_COUNT; slot++) count += answer->owners[slot] == shard;
+    return count;
 }
 
 const struct listing *answer_listing(const struct answer *answer, uint64_t node) {

@@ -5,6 +5,7 @@
 struct goal {
     int64_t old_epoch;
     uint64_t node; /* 0: any. */
+    uint16_t shard;
 };
 
 static bool has_new_primary(const struct survey *survey, const void *context) {
@@ -38,10 +39,13 @@ static bool reaches_primary(const struct survey *survey, struct line *problem) {
                                                name_of(survey->primary).text, survey->primary->silence);
 }
 
-const struct standing *change_find_member(const struct survey *survey, const struct address *address,
+const struct standing *change_find_member(struct survey *survey, const struct address *address,
                                           struct line *problem) {
     const struct standing *member = survey_find(survey, address);
-    if (member) return member;
+    if (member) {
+        survey_focus(survey, member->listing.shard);
+        return member;
+    }
     struct line names = {""};
     for (size_t i = 0; i < survey->member_count; i++) line_list(&names, name_of(&survey->members[i]).text);
     fail_with(problem, "%s is not a member. The members are %s", address_format(address).text, names.text);
@@ -61,7 +65,9 @@ static bool has_successor(const struct survey *survey, const struct standing *wa
         return !unfitness || fail_with(problem, "%s cannot take over: %s", name_of(wanted).text, unfitness);
     }
     for (size_t i = 0; i < survey->member_count; i++)
-        if (&survey->members[i] != survey->primary && !unfitness_of(&survey->members[i].listing)) return true;
+        if (&survey->members[i] != survey->primary && survey->members[i].listing.shard == survey->shard &&
+            !unfitness_of(&survey->members[i].listing))
+            return true;
     return fail_with(problem, "no replica can take over: none is running and in sync");
 }
 
@@ -88,4 +94,55 @@ bool change_recover(struct survey *survey, const struct standing *survivor, bool
     bool accepted = remote_call(&remote, "MAYFLY RECOVER %s", lost_majority ? "MAJORITY" : "COPY");
     return see_through(survey, &remote, accepted, has_new_primary,
                        (struct goal){survey->view.epoch, survivor->listing.node}, problem);
+}
+
+static bool leads_new_shard(const struct survey *survey, const void *context) {
+    const struct listing *first = answer_listing(&survey->view, ((const struct goal *)context)->node);
+    return first && first->duty == DUTY_PRIMARY;
+}
+
+bool change_add_shard(struct survey *survey, const struct standing *const *members, size_t count,
+                      struct line *problem) {
+    const char *words[2 + 2 * SHARD_MEMBERS_MAX] = {"MAYFLY", "ADD-SHARD"};
+    struct line ports[SHARD_MEMBERS_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if (!members[i]->probe)
+            return fail_with(problem, "cannot reach %s: %s", name_of(members[i]).text, members[i]->silence);
+        if (members[i]->listing.duty == DUTY_PRIMARY)
+            return fail_with(problem, "%s is a primary, and cannot leave its shard: switch over first",
+                             name_of(members[i]).text);
+        ports[i] = line_of("%u", members[i]->listing.address.port);
+        words[2 + 2 * i] = members[i]->listing.address.host;
+        words[3 + 2 * i] = ports[i].text;
+    }
+    /* In a large cluster, only they are sure to hear one another. */
+    struct remote remote = survey_remote(survey, members[0], survey_change_patience(survey));
+    bool accepted = remote_connect(&remote);
+    if (accepted) remote_queue(&remote, 2 + 2 * count, words);
+    accepted = accepted && remote_receive(&remote);
+    return see_through(survey, &remote, accepted, leads_new_shard,
+                       (struct goal){.node = members[0]->listing.node}, problem);
+}
+
+static bool lacks_shard(const struct survey *survey, const void *context) {
+    return !survey->view.shards[((const struct goal *)context)->shard].epoch;
+}
+
+bool change_remove_shard(struct survey *survey, uint16_t shard, struct line *problem) {
+    survey_focus(survey, survey->view.owners[0]);
+    if (!reaches_primary(survey, problem)) return false;
+    struct remote remote = survey_remote(survey, survey->primary, survey_change_patience(survey));
+    bool accepted = remote_call(&remote, "MAYFLY REMOVE-SHARD %u", shard);
+    return see_through(survey, &remote, accepted, lacks_shard, (struct goal){.shard = shard}, problem);
+}
+
+bool change_begin_move(struct survey *survey, struct slot_range slots, uint16_t target,
+                       struct line *problem) {
+    if (!reaches_primary(survey, problem)) return false;
+    struct remote remote = survey_remote(survey, survey->primary, survey_change_patience(survey));
+    bool accepted = remote_call(&remote, "MAYFLY MOVE-SLOTS %u %u %u", slots.first, slots.last, target);
+    if (!accepted) fail_with(problem, "%s: %s", address_format(&remote.address).text, remote.problem.text);
+    remote_close(&remote);
+    survey_repeat(survey);
+    return accepted;
 }

@@ -4,13 +4,22 @@
 
 #include "deploy/cli/survey.h"
 
-/* Finds the member at `address`, or NULL. */
-const struct standing *change_find_member(const struct survey *survey, const struct address *address,
+/* Finds the member at `address`, and moves the focus to its shard. Or NULL. */
+const struct standing *change_find_member(struct survey *survey, const struct address *address,
                                           struct line *problem);
 
-/* To `successor`, or with NULL to the fittest replica. */
+/* These three are for the shard in focus. To `successor`, or with NULL to the fittest replica. */
 MUST_USE bool change_primary(struct survey *survey, const struct standing *successor, struct line *problem);
 /* It must not be the primary. */
 MUST_USE bool change_remove(struct survey *survey, const struct listing *leaver, struct line *problem);
 MUST_USE bool change_recover(struct survey *survey, const struct standing *survivor, bool lost_majority,
                              struct line *problem);
+
+/* Of at most SHARD_MEMBERS_MAX replicas. The first becomes the primary. */
+MUST_USE bool change_add_shard(struct survey *survey, const struct standing *const *members, size_t count,
+                               struct line *problem);
+MUST_USE bool change_remove_shard(struct survey *survey, uint16_t shard,
+                                  struct line *problem); /* It has no slots. */
+/* From the shard in focus. It waits only until the move has begun. */
+MUST_USE bool change_begin_move(struct survey *survey, struct slot_range slots, uint16_t target,
+                                struct line *problem);

@@ -1,5 +1,7 @@
 #include "deploy/cli/health.h"
 
+#include <limits.h>
+
 const char *const condition_names[] = {
     [CONDITION_HEALTHY] = "healthy",
     [CONDITION_DEGRADED] = "degraded",
@@ -24,7 +26,7 @@ static struct census census_of(const struct survey *survey, const struct standin
         has_free_vote &= member->voter;
         census.voters += votes;
         census.running_voters += votes && member->heard;
-        census.running_copies += member->in_sync && member->heard;
+        census.running_copies += member->shard == survey->shard && member->in_sync && member->heard;
     }
     return census;
 }
@@ -47,9 +49,13 @@ static bool is_missing(const struct survey *survey, const struct standing *membe
     return !member->listing.heard;
 }
 
+static bool is_missing_from_shard(const struct survey *survey, const struct standing *member) {
+    return member->listing.shard == survey->shard && is_missing(survey, member);
+}
+
 static bool is_behind(const struct survey *survey, const struct standing *member) {
-    (void)survey;
-    return member->listing.heard && member->listing.duty != DUTY_VOTE_ONLY && !member->listing.in_sync;
+    return member->listing.shard == survey->shard && member->listing.heard &&
+           member->listing.duty != DUTY_VOTE_ONLY && !member->listing.in_sync;
 }
 
 static bool is_estranged(const struct survey *survey, const struct standing *member) {
@@ -79,8 +85,8 @@ static struct health unreachable(const struct survey *survey) {
 }
 
 static struct health while_serving(const struct survey *survey) {
-    struct line missing = health_missing_members(survey), behind = members_where(survey, is_behind),
-                estranged = members_where(survey, is_estranged);
+    struct line missing = members_where(survey, is_missing_from_shard),
+                behind = members_where(survey, is_behind), estranged = members_where(survey, is_estranged);
     bool is_whole = !missing.text[0] && !behind.text[0] && !estranged.text[0];
     struct health health = {is_whole ? CONDITION_HEALTHY : CONDITION_DEGRADED};
     int spare = health_spare_members(survey, NULL);
@@ -130,4 +136,33 @@ struct health health_of(const struct survey *survey) {
     return (struct health){CONDITION_FAILING_OVER,
                            {"Not serving: a failover is under way."},
                            {"Ask again in a moment. If it lasts, read the members' logs."}};
+}
+
+struct health health_of_all(struct survey *survey) {
+    if (!survey_is_sharded(survey)) return health_of(survey);
+    struct health worst = {CONDITION_HEALTHY};
+    uint16_t worst_shard = survey->shard;
+    size_t troubled = 0;
+    int spare = INT_MAX;
+    for (int shard = -1; survey_focus_next(survey, &shard);) {
+        struct health health = health_of(survey);
+        troubled += health.condition != CONDITION_HEALTHY;
+        spare = MIN(spare, health_spare_members(survey, NULL));
+        if (health.condition <= worst.condition) continue;
+        worst = health;
+        worst_shard = survey->shard;
+    }
+    survey_focus(survey, worst_shard);
+    size_t count = survey->view.shard_count;
+    if (troubled == 0) {
+        worst.verdict = line_of("Healthy: all %zu shards serve", count);
+        if (spare > 0)
+            line_add(&worst.verdict, ", and any %d of the %zu members can fail", spare, survey->member_count);
+        line_add(&worst.verdict, "%s", spare > 0 ? "." : ". One more failure can stop one.");
+    } else {
+        worst.verdict = line_of("Shard %u: %s", worst_shard, worst.verdict.text);
+        if (troubled > 1)
+            line_add(&worst.verdict, " In all, %zu of the %zu shards are not healthy.", troubled, count);
+    }
+    return worst;
 }

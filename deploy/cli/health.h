@@ -20,7 +20,8 @@ struct health {
     struct line verdict, advice; /* Whole sentences. The advice may be empty. */
 };
 
-struct health health_of(const struct survey *survey);
+struct health health_of(const struct survey *survey); /* Of the shard in focus. */
+struct health health_of_all(struct survey *survey); /* It leaves the focus on the shard that is worst off. */
 
 /* How many more members can fail, whichever they are, with the shard still serving: negative if too many
  * have already. With `leaver`, as it would be after that member's removal. */

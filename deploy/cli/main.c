@@ -21,9 +21,9 @@ static const struct subcommand {
     enum cluster_need need;
     const char *summary, *details;
 } subcommands[] = {
-    {"status", "[HOST:PORT]", run_status, TAKES_JSON, CLUSTER_MAY_BE_SILENT,
-     "Show the members, whether the shard serves, and what to do",
-     "HOST:PORT is any member. Exits with 1 if the shard is not serving."},
+    {"status", "[HOST:PORT]", run_status, TAKES_JSON | TAKES_WATCH, CLUSTER_MAY_BE_SILENT,
+     "Show the members, whether each shard serves, and what to do",
+     "HOST:PORT is any member. Exits with 1 if a shard is not serving."},
     {"switchover", "[HOST:PORT]", run_switchover, TAKES_TARGET, CLUSTER_MUST_ANSWER,
      "Hand the primary's role to a replica, losing nothing",
      "HOST:PORT is the new primary. Without it, the fittest replica takes over."},
@@ -33,6 +33,16 @@ static const struct subcommand {
     {"recover", "[HOST:PORT]", run_recover, TAKES_YES, CLUSTER_MUST_ANSWER,
      "Serve again after losing a majority, or the last in-sync copy",
      "HOST:PORT is any member. It picks the best copy left, says what may be lost, and asks first."},
+    {"add-shard", "HOST:PORT...", run_add_shard, TAKES_TARGETS | TAKES_DRY_RUN, CLUSTER_MUST_ANSWER,
+     "Make a new shard of these members, and give it its share of the slots",
+     "First start them with --cluster-enabled yes and --join. The first becomes the primary."},
+    {"remove-shard", "SHARD", run_remove_shard, TAKES_TARGET | TAKES_SHARD | TAKES_DRY_RUN,
+     CLUSTER_MUST_ANSWER, "Move a shard's slots to the others, and take its members out",
+     "SHARD is its number in `mayfly status`, or the HOST:PORT of one of its members. Stop those "
+     "afterwards."},
+    {"rebalance", "[HOST:PORT]", run_rebalance, TAKES_DRY_RUN, CLUSTER_MUST_ANSWER,
+     "Move slots until each shard has an equal share",
+     "HOST:PORT is any member. Clients are served throughout."},
     {"drill", "[HOST:PORT]", run_drill, TAKES_JSON | TAKES_REPORT | TAKES_SETTINGS, CLUSTER_IF_NAMED,
      "Put a throwaway cluster through faults, and check that nothing is lost",
      "With HOST:PORT or --node, it drills only a switchover, on that running cluster, under keys of its "
@@ -46,7 +56,7 @@ static void print_help(FILE *to) {
           "Looks after a Mayfly cluster.\n\n",
           to);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-        fprintf(to, "  %-11s %-12s %s\n", subcommands[i].name, subcommands[i].operand,
+        fprintf(to, "  %-12s %-12s %s\n", subcommands[i].name, subcommands[i].operand,
                 subcommands[i].summary);
     fputs(
         "\nExit status: 0 for success, 1 for failure, 2 for bad usage, 3 if no cluster answers or starts.\n",
@@ -80,8 +90,8 @@ static int run(const struct subcommand *subcommand, char **arguments) {
         options_print_help(subcommand->takes);
         return EXIT_SUCCESS;
     }
-    if (subcommand->operand[0] != '[' && !options.has_target)
-        errx(EXIT_USAGE, "%s needs a member's %s", subcommand->name, subcommand->operand);
+    if (subcommand->operand[0] != '[' && options.target_count == 0 && !options.has_shard)
+        errx(EXIT_USAGE, "%s needs %s", subcommand->name, subcommand->operand);
     if (options.names_cluster && options.setting_count > 0)
         errx(EXIT_USAGE, "unknown option --%.*s: settings are for a throwaway cluster, not a running one",
              (int)options.settings[0].name.length, options.settings[0].name.data);

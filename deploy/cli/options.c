@@ -16,13 +16,17 @@ static struct address parse_address(struct slice text) {
     return address;
 }
 
-static void add_seeds(struct options *options, const char *list) {
+static void add_addresses(struct address *addresses, size_t *count, size_t most, const char *list) {
     do {
         size_t length = strcspn(list, ",");
-        if (options->seed_count == COUNT_OF(options->seeds)) errx(EXIT_USAGE, "too many addresses");
-        options->seeds[options->seed_count++] = parse_address((struct slice){list, length});
+        if (*count == most) errx(EXIT_USAGE, "too many addresses");
+        addresses[(*count)++] = parse_address((struct slice){list, length});
         list += length;
     } while (*list++);
+}
+
+static void add_seeds(struct options *options, const char *list) {
+    add_addresses(options->seeds, &options->seed_count, COUNT_OF(options->seeds), list);
 }
 
 static void set_password(struct options *options, const char *value) {
@@ -78,6 +82,10 @@ static const struct option {
     {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
     {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
     {"--json", "-j", TAKES_JSON, "print the result as JSON", .field = offsetof(struct options, json)},
+    {"--watch", "-w", TAKES_WATCH, "show it anew each second, with rates and failovers, until Ctrl-C",
+     .field = offsetof(struct options, watch)},
+    {"--dry-run", NULL, TAKES_DRY_RUN, "only say what would be done",
+     .field = offsetof(struct options, dry_run)},
     {"--yes", "-y", TAKES_YES, "do not ask first", .field = offsetof(struct options, yes)},
     {"--help", "-h", 0, "show this help", .field = offsetof(struct options, help)},
 };
@@ -118,26 +126,38 @@ static char **take_option(struct options *options, char **arguments, unsigned ta
     return arguments + 1;
 }
 
+static void take_operand(struct options *options, const char *operand, unsigned takes) {
+    int64_t shard;
+    if (takes & TAKES_SHARD && number_parse(slice_of(operand), &shard)) {
+        if (shard < 0 || shard >= SHARDS_MAX) errx(EXIT_USAGE, "there is no shard %s", operand);
+        options->has_shard = true;
+        options->shard = (uint16_t)shard;
+    } else if (takes & (TAKES_TARGET | TAKES_TARGETS)) {
+        add_addresses(options->targets, &options->target_count, takes & TAKES_TARGETS ? SHARD_MEMBERS_MAX : 1,
+                      operand);
+    } else {
+        add_seeds(options, operand);
+    }
+}
+
 void options_parse(struct options *options, char **arguments, unsigned takes) {
     *options = (struct options){.access.timeout = 2 * SECOND};
     set_password(options, getenv("REDISCLI_AUTH"));
-    const char *operand = NULL;
-    while (*arguments) {
+    for (size_t operands = 0; *arguments;) {
         if (**arguments == '-') {
             arguments = take_option(options, arguments, takes);
         } else {
-            if (operand) errx(EXIT_USAGE, "too many arguments; try --help");
-            operand = *arguments++;
+            if (operands++ > 0 && !(takes & TAKES_TARGETS))
+                errx(EXIT_USAGE, "too many arguments; try --help");
+            take_operand(options, *arguments++, takes);
         }
     }
-    options->access.tls = tls_prepare(&options->tls);
-    options->access.tls_name = options->tls.sni;
-    options->has_target = operand && takes & TAKES_TARGET;
-    if (options->has_target) options->target = parse_address(slice_of(operand));
-    if (operand && !options->has_target) add_seeds(options, operand);
     options->names_cluster = options->seed_count > 0;
     if (options->names_cluster) return;
-    if (options->has_target) add_seeds(options, operand);
+    while (options->seed_count < options->target_count) {
+        options->seeds[options->seed_count] = options->targets[options->seed_count];
+        options->seed_count++;
+    }
     add_seeds(options, DEFAULT_SEEDS);
 }
 

@@ -17,6 +17,10 @@ enum {
     TAKES_REPORT = 1 << 2,
     TAKES_SETTINGS = 1 << 3, /* Any other option is for the servers. */
     TAKES_TARGET = 1 << 4,   /* Its HOST:PORT is a member to act on, not just one to ask. */
+    TAKES_TARGETS = 1 << 8,  /* Several of those. */
+    TAKES_SHARD = 1 << 9,    /* A shard's number, in place of one. */
+    TAKES_DRY_RUN = 1 << 10,
+    TAKES_WATCH = 1 << 11,
 };
 
 enum {
@@ -35,8 +39,11 @@ struct options {
     bool names_cluster; /* The seeds are not just the defaults. */
     struct access access;
     struct tls_options tls;
-    bool has_target;
-    struct address target;
+    size_t target_count;
+    struct address targets[SHARD_MEMBERS_MAX];
+    bool has_shard;
+    uint16_t shard;
+    bool dry_run, watch;
     bool help, json, yes;
     const char *report;
     struct setting settings[SETTINGS_MAX];

@@ -32,7 +32,9 @@ static bool make_plan(const struct survey *survey, struct plan *plan, struct lin
     const struct standing *best = NULL;
     for (const struct standing *member = survey->members; member < survey->members + survey->member_count;
          member++) {
-        if (member->listing.duty == DUTY_VOTE_ONLY || !member->listing.heard) continue;
+        if (member->listing.shard != survey->shard || member->listing.duty == DUTY_VOTE_ONLY ||
+            !member->listing.heard)
+            continue;
         if (!member->probe)
             return fail_with(problem, "%s runs, and may hold the best copy, but cannot be asked: %s",
                              name_of(member).text, member->silence);
@@ -86,9 +88,19 @@ static bool is_same_plan(const struct plan *a, const struct plan *b) {
            a->copy_epoch == b->copy_epoch;
 }
 
+/* A lost majority comes first, and is best mended through a shard that has an in-sync copy, since that loses
+ * nothing. */
+static void focus_on_patient(struct survey *survey) {
+    health_of_all(survey);
+    for (size_t i = survey->member_count; health_majority_is_lost(survey) && i-- > 0;)
+        if (survey->members[i].probe && survey->members[i].listing.in_sync)
+            survey_focus(survey, survey->members[i].listing.shard);
+}
+
 static bool recover(const struct options *options, struct survey *survey, struct line *problem) {
+    focus_on_patient(survey);
     if (!needs_recovery(survey)) {
-        struct health health = health_of(survey);
+        struct health health = health_of_all(survey);
         if (!survey->serving)
             return fail_with(problem, "a recovery would not help. %s %s", health.verdict.text,
                              health.advice.text);
@@ -97,6 +109,8 @@ static bool recover(const struct options *options, struct survey *survey, struct
     }
     struct plan agreed = {0}, current = {0};
     if (!make_plan(survey, &agreed, problem)) return false;
+    if (survey_is_sharded(survey))
+        printf("This recovers shard %u. Run it again if another still does not serve.\n", survey->shard);
     explain(&agreed);
     if (!options->yes && !confirm(problem)) return false;
 

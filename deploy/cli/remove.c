@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 static bool remove_member(const struct options *options, struct survey *survey, struct line *problem) {
-    const struct standing *member = change_find_member(survey, &options->target, problem);
+    const struct standing *member = change_find_member(survey, options->targets, problem);
     if (!member) return false;
     struct listing leaver = member->listing;
     int spare_before = health_spare_members(survey, NULL), spare = health_spare_members(survey, member);

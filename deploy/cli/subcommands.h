@@ -12,6 +12,9 @@ int run_status(const struct options *options, struct survey *survey);
 int run_switchover(const struct options *options, struct survey *survey);
 int run_remove(const struct options *options, struct survey *survey);
 int run_recover(const struct options *options, struct survey *survey);
+int run_add_shard(const struct options *options, struct survey *survey);
+int run_remove_shard(const struct options *options, struct survey *survey);
+int run_rebalance(const struct options *options, struct survey *survey);
 
 /* The survey is NULL unless the options name a cluster. */
 int run_drill(const struct options *options, struct survey *survey);

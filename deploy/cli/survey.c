@@ -76,7 +76,7 @@ static void take_evidence(struct survey *survey, const struct probe *probe) {
         if (!is_ours || !seen) continue;
         /* One witness of a restart outweighs those that have yet to notice. */
         if (witness->version == view->version) listing->in_sync &= seen->in_sync;
-        if (witness->epoch != view->epoch || !seen->has_lag) continue;
+        if (witness->epoch != view->shards[listing->shard].epoch || !seen->has_lag) continue;
         listing->has_lag = true;
         listing->lag_bytes = seen->lag_bytes;
         listing->lag_ms = seen->lag_ms;
@@ -97,9 +97,25 @@ static bool is_serving(const struct survey *survey) {
     return false;
 }
 
+void survey_focus(struct survey *survey, uint16_t shard) {
+    survey->shard = shard;
+    survey->view.epoch = survey->view.shards[shard].epoch;
+    survey->primary = NULL;
+    for (size_t i = 0; i < survey->member_count; i++)
+        if (survey->members[i].listing.shard == shard && survey->members[i].listing.duty == DUTY_PRIMARY)
+            survey->primary = &survey->members[i];
+    survey->serving = survey->primary && is_serving(survey);
+}
+
+bool survey_focus_next(struct survey *survey, int *shard) {
+    do ++*shard;
+    while (*shard < SHARDS_MAX && !survey->view.shards[*shard].epoch);
+    if (*shard < SHARDS_MAX) survey_focus(survey, (uint16_t)*shard);
+    return *shard < SHARDS_MAX;
+}
+
 static void weigh_evidence(struct survey *survey) {
     survey->member_count = survey->view.member_count;
-    survey->primary = NULL;
     survey->has_quorum = false;
     for (size_t i = 0; i < survey->member_count; i++) {
         struct standing *member = &survey->members[i];
@@ -109,11 +125,11 @@ static void weigh_evidence(struct survey *survey) {
         member->silence = !probe            ? "it was not asked"
                           : probe->answered ? "another node answers at its address"
                                             : probe->remote.problem.text;
-        if (member->listing.duty == DUTY_PRIMARY) survey->primary = member;
     }
     for (size_t i = 0; i < survey->probe_count; i++)
         if (survey->probes[i].answered) take_evidence(survey, &survey->probes[i]);
-    survey->serving = survey->primary && is_serving(survey);
+    if (!survey->view.shards[survey->shard].epoch) survey->shard = survey->view.owners[0];
+    survey_focus(survey, survey->shard);
 }
 
 static void ask_and_follow_leads(struct survey *survey) {

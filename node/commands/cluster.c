@@ -1,6 +1,7 @@
 /* Commands that change the cluster: Redis's FAILOVER and REPLICAOF, and MAYFLY, which the operator's tool
  * uses. */
 #include "node/commands/families.h"
+#include "node/commands/status.h"
 #include "node/node.h"
 #include "node/published.h"
 
@@ -100,73 +101,6 @@ static enum status replicaof(struct call *call) {
     return STATUS_OK;
 }
 
-static void put_text(struct reply *reply, const char *name, const char *text) {
-    reply_text(reply, name);
-    reply_text(reply, text);
-}
-
-static void put_number(struct reply *reply, const char *name, uint64_t number) {
-    reply_text(reply, name);
-    reply_integer(reply, (int64_t)number);
-}
-
-static void put_id(struct reply *reply, const char *name, uint64_t id) {
-    char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, id);
-    put_text(reply, name, text);
-}
-
-/* The incarnation of this member that holds every acknowledged write, or 0. */
-static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
-    for (size_t i = 0; i < shard->replica_count; i++)
-        if (shard->replicas[i].node == node) return shard->replicas[i].incarnation;
-    return shard->primary.node == node ? shard->primary.incarnation : 0;
-}
-
-static void describe_member(struct call *call, size_t index) {
-    struct reply *reply = call->reply;
-    const struct mandate *mandate = &call->node->role.mandate;
-    const struct member *member = &mandate->topology.members[index];
-    const struct shard *shard = &mandate->topology.shards[member->shard];
-    uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
-    reply_map(reply, 8);
-    put_id(reply, "node", member->id);
-    put_text(reply, "host", published_address(published_host(call->client), member->address).host);
-    put_number(reply, "port", member->address.port);
-    put_text(reply, "role",
-             member->id == shard->primary.node ? "primary"
-             : member->traits.vote_only        ? "vote-only"
-                                               : "replica");
-    put_number(reply, "voter", member->voter);
-    put_number(reply, "answers", present != 0);
-    put_number(reply, "in_sync", copy && (!present || present == copy));
-    put_number(reply, "sentinel_port", member->traits.sentinel_port);
-}
-
-static enum status status(struct call *call) {
-    const struct node *node = call->node;
-    const struct mandate *mandate = &node->role.mandate;
-    if (!node->role.clustered)
-        return call_fail(call, "ERR this is a single server: it was started without peers or join");
-    struct reply *reply = call->reply;
-    reply_map(reply, 12);
-    put_id(reply, "node", mandate->self.node);
-    put_id(reply, "cluster", mandate->topology.cluster);
-    put_number(reply, "version", mandate->topology.version);
-    put_number(reply, "epoch", mandate_shard(mandate)->epoch);
-    put_number(reply, "failure_timeout", (uint64_t)node->config.failure_timeout);
-    put_number(reply, "serving", node->gate.reads == VERDICT_RUN);
-    put_number(reply, "primary_serves", role_sees_primary(call->node));
-    put_number(reply, "removed", mandate->removed);
-    put_number(reply, "copy_epoch", history_is_empty(node->copy.history) ? 0 : node->copy.history);
-    put_number(reply, "copy_offset", node->copy.backlog.end);
-    put_number(reply, "keys", keyspace_count(&node->copy.keyspace));
-    reply_text(reply, "members");
-    reply_array(reply, mandate->topology.member_count);
-    for (size_t i = 0; i < mandate->topology.member_count; i++) describe_member(call, i);
-    return STATUS_OK;
-}
-
 static enum status remove_member(struct call *call) {
     int64_t port;
     if (!number_parse(call->args[3], &port)) return STATUS_NOT_INTEGER;
@@ -230,7 +164,7 @@ enum {
 };
 
 static const struct command mayfly_subcommands[] = {
-    {"mayfly|status", status, 2, ADMIN},
+    {"mayfly|status", status_describe, 2, ADMIN},
     {"mayfly|remove", remove_member, 4, RECONFIGURES},
     {"mayfly|recover", recover, 3, RECONFIGURES},
     {"mayfly|add-shard", add_shard, -4, RECONFIGURES},

@@ -34,7 +34,7 @@ def test_help_and_version():
         ("status 7001", "'7001' is not a HOST:PORT"),
         ("status --timeout 0", "--timeout takes milliseconds"),
         ("switchover 127.0.0.1:1 127.0.0.1:2", "too many arguments"),
-        ("remove", "remove needs a member's HOST:PORT"),
+        ("remove", "remove needs HOST:PORT"),
         ("drill --port 7001", "--port is chosen by the drill"),
         ("drill 127.0.0.1:1 --write-ack async", "settings are for a throwaway cluster"),
     ],
