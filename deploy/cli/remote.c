@@ -39,8 +39,8 @@ static bool lose_stream(struct remote *remote) {
     if (tls_explain(wire, &problem)) return give_up(remote, problem.text);
     return give_up(remote, remote->has_heard ? "the connection closed"
                            : remote->access.tls
-                               ? "it closed the connection; does that port speak TLS, and to us?"
-                               : "it closed the connection; does that port need --tls?");
+                               ? "it closed the connection: check that the port speaks TLS, and --cert"
+                               : "it closed the connection: a TLS port needs --tls");
 }
 
 /* A signal interrupts a socket that has a timeout, whatever its handler asks. */
