@@ -152,6 +152,8 @@ void options_parse(struct options *options, char **arguments, unsigned takes) {
             take_operand(options, *arguments++, takes);
         }
     }
+    options->access.tls = tls_prepare(&options->tls);
+    options->access.tls_name = options->tls.sni;
     options->names_cluster = options->seed_count > 0;
     if (options->names_cluster) return;
     while (options->seed_count < options->target_count) {
