@@ -126,7 +126,7 @@ enum change_outcome {
     OUTCOME_CREATED = 1 << 0,
     OUTCOME_OVERWRITTEN = 1 << 1,
     OUTCOME_RETYPED = 1 << 2,
-    OUTCOME_LOST_DEADLINE = 1 << 3, /* It was overwritten by a value that has none. */
+    OUTCOME_LOST_DEADLINE = 1 << 3, /* It is being overwritten, by a value that has none so far. */
     OUTCOME_EMPTIED = 1 << 4,       /* The edit took its last element, and so the key. */
 };
 

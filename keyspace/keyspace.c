@@ -221,14 +221,18 @@ void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct 
         entry = entry_move(&keyspace->heap, entry, item->key.name, deadline);
     }
     store(keyspace, item, entry);
-    emit(keyspace, &(struct change){CHANGE_PEXPIREAT, cause, item->key, .number = deadline.ms});
+    unsigned outcome = cause == CAUSE_NONE && !entry->has_deadline ? OUTCOME_LOST_DEADLINE : 0;
+    emit(keyspace,
+         &(struct change){CHANGE_PEXPIREAT, cause, item->key, .number = deadline.ms, .outcome = outcome});
 }
 
 void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause) {
     struct entry *entry = take_out(keyspace, item);
     keyspace->counters.expired += cause == CAUSE_EXPIRED;
     keyspace->counters.evicted += cause == CAUSE_EVICTED;
-    emit(keyspace, &(struct change){CHANGE_DEL, cause, item->key, .deleted_type = entry->type});
+    unsigned outcome = cause == CAUSE_NONE && entry->has_deadline ? OUTCOME_LOST_DEADLINE : 0;
+    emit(keyspace,
+         &(struct change){CHANGE_DEL, cause, item->key, .outcome = outcome, .deleted_type = entry->type});
     entry_free(&keyspace->heap, entry); /* Last, since the key's name may lie inside it. */
 }
 

@@ -33,9 +33,13 @@ static void observe(void *context, const struct change *change) {
     if (UNLIKELY(node->estimates)) estimates_observe(node->estimates, &node->copy.keyspace, change);
     if (UNLIKELY(node->subscriptions.topics.count > 0)) tell_subscribers(node, change);
     if (UNLIKELY(node->config.expiry_stream.max_length > 0)) expiry_stream_observe(node, change);
+    if (UNLIKELY(node->config.ttl_rules.count > 0)) ttl_rules_observe(node, change);
+    if (UNLIKELY(change->outcome & OUTCOME_LOST_DEADLINE)) lost_ttls_observe(node, change);
 }
 
 void node_follow_up(struct node *node) {
+    if (node->ttl_enforcer.noted.length > 0) ttl_rules_enforce(node);
+    if (node->lost_ttls.noted.length > 0) lost_ttls_count(node);
     if (node->expiry_stream.noted.length > 0) expiry_stream_append(node);
     node->has_follow_ups = false;
     monitor_flush(node);
@@ -69,6 +73,7 @@ struct node *node_create(const struct node_options *options, const struct config
     node->expiry_stream.noted.memory = node->monitor_lines.bytes.memory = &node->memory;
     node->pubsub.undelivered.memory = node->notifications.channel.memory = &node->memory;
     node->crosspost.unconfirmed.memory = &node->memory;
+    node->ttl_enforcer.noted.memory = node->lost_ttls.noted.memory = &node->memory;
     node->host->fill_secret(node->host, node->run_id, sizeof node->run_id);
     init_copy(node, options->heap_source);
     role_init(node);
@@ -106,6 +111,8 @@ void node_destroy(struct node *node) {
     blocking_destroy(&node->blocking);
     estimates_release(&node->estimates, &node->memory);
     dispatcher_release(&node->dispatcher);
+    lost_ttls_forget(&node->lost_ttls);
+    buffer_release(&node->ttl_enforcer.noted);
     buffer_release(&node->expiry_stream.noted);
     buffer_release(&node->monitor_lines.bytes);
     buffer_release(&node->pubsub.undelivered);

@@ -15,6 +15,7 @@
 #include "node/failovers.h"
 #include "node/gate.h"
 #include "node/lag.h"
+#include "node/lost_ttls.h"
 #include "node/migration.h"
 #include "node/notifications.h"
 #include "node/orders.h"
@@ -24,6 +25,7 @@
 #include "node/scripting/scripting.h"
 #include "node/sentinel/sentinel.h"
 #include "node/subscriptions.h"
+#include "node/ttl_rules.h"
 
 /* Entries that background work may look at in one loop turn: about half a millisecond's worth. */
 enum {
@@ -68,6 +70,8 @@ struct node {
     struct crosspost crosspost;
     struct notifications notifications;
     struct expiry_stream expiry_stream;
+    struct ttl_enforcer ttl_enforcer;
+    struct lost_ttls lost_ttls;
     struct blocking blocking;
     struct tracking tracking;
     struct estimates *estimates;

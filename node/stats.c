@@ -55,6 +55,7 @@ void stats_reset(struct node *node) {
     stats->expiry_delays = (struct histogram){0};
     node->counters = (struct node_counters){0};
     node->failovers.counters = (struct promotion_counters){0};
+    lost_ttls_forget(&node->lost_ttls);
     node->copy.keyspace.counters = (struct keyspace_counters){0};
     memset(node->acl.denials.totals, 0, sizeof node->acl.denials.totals);
     node->copy.full_syncs_served = node->copy.resumes_served = 0;

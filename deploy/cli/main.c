@@ -24,6 +24,10 @@ static const struct subcommand {
     {"status", "[HOST:PORT]", run_status, TAKES_JSON | TAKES_WATCH, CLUSTER_MAY_BE_SILENT,
      "Show the members, whether each shard serves, and what to do",
      "HOST:PORT is any member. Exits with 1 if a shard is not serving."},
+    {"doctor", "[HOST:PORT]", run_doctor, TAKES_JSON | TAKES_RULE, CLUSTER_MAY_BE_SILENT,
+     "Explain where the memory went, and what would mend it",
+     "HOST:PORT is a single server, or any member. It walks each primary's keys in short steps, and changes\n"
+     "nothing unless given --add-rule. Exits with 1 if it had to leave a shard out."},
     {"switchover", "[HOST:PORT]", run_switchover, TAKES_TARGET, CLUSTER_MUST_ANSWER,
      "Hand the primary's role to a replica, losing nothing",
      "HOST:PORT is the new primary. Without it, the fittest replica takes over."},

@@ -81,6 +81,8 @@ static const struct option {
     {"--insecure", NULL, 0, "accept any certificate", .field = offsetof(struct options, tls.is_insecure)},
     {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
     {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
+    {"--add-rule", NULL, TAKES_RULE, "add this ttl-rule, and apply it to the stored keys too", "RULE",
+     .field = offsetof(struct options, rule)},
     {"--json", "-j", TAKES_JSON, "print the result as JSON", .field = offsetof(struct options, json)},
     {"--watch", "-w", TAKES_WATCH, "show it anew each second, with rates and failovers, until Ctrl-C",
      .field = offsetof(struct options, watch)},

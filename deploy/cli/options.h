@@ -17,8 +17,9 @@ enum {
     TAKES_REPORT = 1 << 2,
     TAKES_SETTINGS = 1 << 3, /* Any other option is for the servers. */
     TAKES_TARGET = 1 << 4,   /* Its HOST:PORT is a member to act on, not just one to ask. */
-    TAKES_TARGETS = 1 << 8,  /* Several of those. */
-    TAKES_SHARD = 1 << 9,    /* A shard's number, in place of one. */
+    TAKES_RULE = 1 << 5,
+    TAKES_TARGETS = 1 << 8, /* Several of those. */
+    TAKES_SHARD = 1 << 9,   /* A shard's number, in place of one. */
     TAKES_DRY_RUN = 1 << 10,
     TAKES_WATCH = 1 << 11,
 };
@@ -45,7 +46,7 @@ struct options {
     uint16_t shard;
     bool dry_run, watch;
     bool help, json, yes;
-    const char *report;
+    const char *report, *rule;
     struct setting settings[SETTINGS_MAX];
     size_t setting_count;
 };

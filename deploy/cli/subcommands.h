@@ -7,8 +7,10 @@
 /* Prints the problem of a subcommand that failed, and returns the exit status. */
 int conclude(bool succeeded, const struct line *problem);
 
-/* These are given a survey of the cluster that the options name. Only `status` gets one with no members. */
+/* These are given a survey of the cluster that the options name. The first two may get one with no members.
+ */
 int run_status(const struct options *options, struct survey *survey);
+int run_doctor(const struct options *options, struct survey *survey);
 int run_switchover(const struct options *options, struct survey *survey);
 int run_remove(const struct options *options, struct survey *survey);
 int run_recover(const struct options *options, struct survey *survey);

@@ -1,5 +1,6 @@
 /* Commands that change the cluster: Redis's FAILOVER and REPLICAOF, and MAYFLY, which the operator's tool
  * uses. */
+#include "node/commands/doctor.h"
 #include "node/commands/families.h"
 #include "node/commands/status.h"
 #include "node/node.h"
@@ -165,6 +166,9 @@ enum {
 
 static const struct command mayfly_subcommands[] = {
     {"mayfly|status", status_describe, 2, ADMIN},
+    {"mayfly|inventory", doctor_inventory, -5, ADMIN | NOT_IN_SCRIPT | READS | ALL_KEYS},
+    {"mayfly|lost-ttls", doctor_lost_ttls, 2, ADMIN | NOT_IN_SCRIPT},
+    {"mayfly|enforce", doctor_enforce, 5, ADMIN | NOT_IN_SCRIPT | NOT_IN_TRANSACTION | WRITES | ALL_KEYS},
     {"mayfly|remove", remove_member, 4, RECONFIGURES},
     {"mayfly|recover", recover, 3, RECONFIGURES},
     {"mayfly|add-shard", add_shard, -4, RECONFIGURES},

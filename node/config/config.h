@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/config/events.h"
+#include "node/config/ttl_rules.h"
 #include "replication/address.h"
 
 enum {
@@ -139,6 +140,7 @@ struct config {
         char key[CONFIG_NAME_MAX + 1]; /* In database 0. */
         int64_t max_length;            /* 0: off. */
     } expiry_stream;
+    struct ttl_rules ttl_rules;
 
     struct peer_list peers;
     struct address join; /* Port 0: none. */

@@ -36,11 +36,11 @@ static bool refuse_name(struct slice name, struct buffer *problem) {
     return false;
 }
 
-static bool assign(struct reading *reading, const struct setting *setting, struct slice values,
-                   struct buffer *reason) {
-    size_t start = reason->length;
-    buffer_printf(reason, "%s: ", setting->name);
+static bool parse_values(struct reading *reading, const struct setting *setting, struct slice values,
+                         struct buffer *reason) {
     if (values.length == 0) return config_refuse(reason, "a value is missing");
+    if (setting->type->parse_line)
+        return setting->type->parse_line((char *)reading->loader->config + setting->offset, values, reason);
     struct buffer *joined = &reading->space;
     joined->length = 0;
     buffer_append(joined, pack_take(&values));
@@ -51,7 +51,14 @@ static bool assign(struct reading *reading, const struct setting *setting, struc
         buffer_append(joined, SLICE(" "));
         buffer_append(joined, pack_take(&values));
     }
-    if (!setting_parse(setting, reading->loader->config, buffer_slice(joined), reason)) return false;
+    return setting_parse(setting, reading->loader->config, buffer_slice(joined), reason);
+}
+
+static bool assign(struct reading *reading, const struct setting *setting, struct slice values,
+                   struct buffer *reason) {
+    size_t start = reason->length;
+    buffer_printf(reason, "%s: ", setting->name);
+    if (!parse_values(reading, setting, values, reason)) return false;
     reason->length = start;
     return true;
 }

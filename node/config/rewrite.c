@@ -45,9 +45,13 @@ static bool user_differs(struct rewrite *rewrite, const struct user *wanted) {
 }
 
 static void write_setting(struct rewrite *rewrite, const struct setting *setting) {
-    setting_format_line(setting, rewrite->running, &rewrite->text);
-    rewrite->text.length -= strlen("\n");
-    buffer_append(&rewrite->text, rewrite->ending);
+    rewrite->a.length = 0;
+    setting_format_line(setting, rewrite->running, &rewrite->a);
+    struct lines lines = {buffer_slice(&rewrite->a)};
+    for (struct line line; lines_next(&lines, &line);) {
+        buffer_append(&rewrite->text, line.content);
+        buffer_append(&rewrite->text, rewrite->ending);
+    }
 }
 
 static void write_user(struct rewrite *rewrite, const struct user *user) {

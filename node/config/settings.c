@@ -79,6 +79,9 @@ const struct setting settings[] = {
      "Keyspace events to publish, in Redis's letters", SETTING_SHARD},
     {"expiry-stream", &setting_stream, FIELD(expiry_stream), "",
      "KEY MAXLEN of a capped stream that records each expired or evicted key", SETTING_SHARD},
+    {"ttl-rule", &setting_ttl_rules, FIELD(ttl_rules), "",
+     "PATTERN [default SECONDS] [max SECONDS] [jitter PERCENT]: gives, caps and spreads TTLs; may be repeated",
+     SETTING_SHARD},
 
     {"peers", &setting_peers, FIELD(peers), "",
      "host:port of each founding member, this node among them; none for a single server", SETTING_FIXED},
@@ -278,6 +281,10 @@ void config_format_word(struct slice word, struct buffer *text) {
 }
 
 void setting_format_line(const struct setting *setting, const struct config *config, struct buffer *text) {
+    if (setting->type->format_lines) {
+        setting->type->format_lines(setting, (const char *)config + setting->offset, text);
+        return;
+    }
     struct buffer value = {.memory = text->memory};
     setting_format(setting, config, &value);
     buffer_printf(text, "%s ", setting->name);

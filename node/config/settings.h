@@ -41,7 +41,7 @@ MUST_USE bool setting_parse(const struct setting *setting, struct config *config
                             struct buffer *problem);
 /* Appends the value as CONFIG GET shows it. setting_parse reads it back. */
 void setting_format(const struct setting *setting, const struct config *config, struct buffer *text);
-/* Appends a whole line of a file. */
+/* Appends a whole line of a file, or several if the setting may be repeated. */
 void setting_format_line(const struct setting *setting, const struct config *config, struct buffer *text);
 /* Appends a word of such a line, in quotes if it needs them. */
 void config_format_word(struct slice word, struct buffer *text);

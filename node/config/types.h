@@ -8,6 +8,9 @@ struct setting_type {
     bool (*parse)(const struct setting *setting, void *field, struct slice text, struct buffer *problem);
     void (*format)(const struct setting *setting, const void *field, struct buffer *text);
     bool is_list; /* A file or a flag may give several words, which reach `parse` joined by spaces. */
+    /* For a setting that may be repeated. `values` is a pack of one line's words. */
+    bool (*parse_line)(void *field, struct slice values, struct buffer *problem);
+    void (*format_lines)(const struct setting *setting, const void *field, struct buffer *text);
 };
 
 extern const struct setting_type setting_switch;  /* bool: yes or no. */

@@ -117,6 +117,8 @@ static const struct metric totals[] = {
      "How long the earliest dead key has been waiting to be deleted", .number = expiry_delay, .applies = is_primary},
     {NULL, "mayfly_expiry_delay_seconds", METRIC_HISTOGRAM, UNIT_SECONDS,
      "How far behind the earliest deadline the sweep was, for each key that it deleted", .histogram = expiry_delays},
+    {COUNTER("lost_ttls", "mayfly_lost_ttls_total", UNIT_NONE),
+     "Writes that replaced a key that had a TTL with one that has none", OF_NODE(lost_ttls.total)},
     {COUNTER("evicted_keys", "mayfly_evicted_keys_total", UNIT_NONE),
      "Keys that were deleted to stay within maxmemory", OF_NODE(copy.keyspace.counters.evicted)},
     {COUNTER("evicted_clients", "mayfly_evicted_clients_total", UNIT_NONE),
