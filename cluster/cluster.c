@@ -28,6 +28,12 @@ struct view cluster_view(const struct cluster *cluster) {
                          &cluster->options.legacy};
 }
 
+bool cluster_hears_primary(const struct cluster *cluster, const struct view *view, size_t shard) {
+    return shard == view->shard_index && view_is_primary(view)
+               ? view_is_working(view)
+               : mono_before(view->now, cluster->promises[shard].until);
+}
+
 static void find_own_shard(struct cluster *cluster) {
     const struct member *member = topology_member(topology_of(cluster), cluster->endpoint.self.node);
     if (member) cluster->shard_index = member->shard;
@@ -78,6 +84,7 @@ void cluster_learn(struct cluster *cluster, const struct topology *topology, boo
     struct mono_time promised_until = cluster->promises[cluster->shard_index].until;
     bool is_new_cluster = topology->cluster != before.topology->cluster;
     transfer_promises(cluster, topology, before.now);
+    petitions_clear(&cluster->petitions, before.topology);
     consensus_learn(&cluster->consensus, topology);
     find_own_shard(cluster);
     cluster->endpoint.cluster = topology_of(cluster)->cluster;
@@ -258,7 +265,10 @@ struct mono_time cluster_step(struct cluster *cluster) {
 
         recover_majority(cluster, &view);
         struct topology wish;
-        bool has_wish = wish_form(cluster, &view, &wish);
+        enum wish_kind kind = wish_form(cluster, &view, &wish);
+        petitions_send(&cluster->petitions, &cluster->consensus, &view,
+                       kind == WISH_OF_SHARD ? &wish.shards[view.shard_index] : NULL);
+        bool has_wish = wish_for_others(cluster, &view, kind, &wish) || kind != WISH_NONE;
         const struct topology *chosen =
             consensus_step(&cluster->consensus, has_wish ? &wish : NULL, view.now, &wake_at);
         if (chosen) {

@@ -7,6 +7,7 @@
 #include "cluster/consensus.h"
 #include "cluster/handover.h"
 #include "cluster/membership.h"
+#include "cluster/petition.h"
 #include "cluster/roster.h"
 
 struct cluster_options {
@@ -32,6 +33,7 @@ struct cluster {
     struct consensus consensus;
     struct roster roster;
     struct handover handover;
+    struct petitions petitions;
     struct mono_time
         refound_at; /* While a lost majority is being recovered: when our leases will have ended. */
     uint64_t proposed_cluster; /* Its id, should we be the one to found  it. */
@@ -56,6 +58,7 @@ void cluster_saved(struct cluster *cluster, bool succeeded);
 /* Call it after every event, and at the time that it returns. */
 struct mono_time cluster_step(struct cluster *cluster);
 
-/* For cluster/exchange.c. */
+/* For cluster/exchange.c and cluster/wish.c. */
+bool cluster_hears_primary(const struct cluster *cluster, const struct view *view, size_t shard);
 struct view cluster_view(const struct cluster *cluster);
 void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice);

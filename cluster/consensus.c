@@ -163,14 +163,10 @@ static void propose(struct consensus *consensus, const struct topology *wish, st
     if (!consensus->proposing || should_retry(consensus, now)) begin_round(consensus, wish, now);
     round_count(round, endpoint_of(consensus)->self.node, &consensus->saved_vote);
 
-    round->proposal.deposes = false;
-    for (size_t i = 0; i < current->shard_count; i++) {
-        if (!replaces_primary(current, wish, i) ||
-            identity_equal(current->shards[i].primary, endpoint_of(consensus)->self))
-            continue;
-        round->proposal.deposes = true;
-        round->proposal.shard = (uint16_t)i;
-    }
+    for (size_t i = 0; i < current->shard_count; i++)
+        round->proposal.deposes[i] =
+            replaces_primary(current, wish, i) &&
+            !identity_equal(current->shards[i].primary, endpoint_of(consensus)->self);
     if (!round->proposal.has_value && round_has_quorum(round)) {
         round_offer(round, wish);
         consensus->unsettled = true;
@@ -204,7 +200,7 @@ const struct topology *consensus_step(struct consensus *consensus, const struct 
     const struct topology *current = &consensus->state.topology;
     bool must_settle = holds_orphan(consensus, now) || consensus->unsettled;
     if (!wish && must_settle && current->version > 0) wish = current;
-    if (wish && !has_run_out(consensus)) {
+    if (wish && !consensus->stands_back && !has_run_out(consensus)) {
         propose(consensus, wish, now);
         *wake_at = mono_earlier(*wake_at, mono_earlier(consensus->resend_at, consensus->retry_at));
     } else {

@@ -23,6 +23,7 @@ struct consensus {
     struct mono_time save_after;
     struct topology decree; /* While its version is not 0, it is saved in place of the state's. */
 
+    bool stands_back; /* The voters propose for us: see cluster/petition.h. */
     bool proposing;
     bool unsettled;                         /* We offered a value, and it may yet be chosen. */
     bool unsettled_replacement[SHARDS_MAX]; /* It names a new primary for that shard. */

@@ -37,7 +37,7 @@ static Control__Move *move_encode(const struct move *move, Control__Move *messag
     return message;
 }
 
-static Control__Shard *shard_encode(const struct shard *shard, struct encoded_shard *encoded) {
+Control__Shard *shard_encode(const struct shard *shard, struct encoded_shard *encoded) {
     control__shard__init(&encoded->message);
     encoded->message.epoch = shard->epoch;
     encoded->message.starts_empty = shard->starts_empty;
@@ -81,7 +81,7 @@ Control__Topology *topology_encode(const struct topology *topology, struct encod
     return message;
 }
 
-static bool shard_decode(const Control__Shard *message, struct shard *shard) {
+bool shard_decode(const Control__Shard *message, struct shard *shard) {
     if (message->epoch == 0 || message->epoch > COUNTER_MAX || message->n_replicas > REPLICAS_MAX)
         return false;
     *shard = (struct shard){
@@ -193,18 +193,20 @@ Control__Proposal *proposal_encode(const struct proposal *proposal, struct encod
     control__proposal__init(message);
     message->follows = proposal->base;
     message->ballot = ballot_encode(proposal->ballot, &encoded->ballot);
-    message->has_deposes = proposal->deposes;
-    message->deposes = proposal->shard;
+    message->deposes = encoded->deposes;
+    for (uint32_t i = 0; i < SHARDS_MAX; i++)
+        if (proposal->deposes[i]) encoded->deposes[message->n_deposes++] = i;
     if (proposal->has_value) message->value = topology_encode(&proposal->value, &encoded->value);
     return message;
 }
 
 bool proposal_decode(const Control__Proposal *message, struct proposal *proposal) {
     proposal_clear(proposal, message->follows, (struct ballot){0});
-    proposal->deposes = message->has_deposes;
-    proposal->shard = (uint16_t)message->deposes;
     proposal->has_value = message->value;
-    if (message->deposes >= SHARDS_MAX) return false;
+    for (size_t i = 0; i < message->n_deposes; i++) {
+        if (message->deposes[i] >= SHARDS_MAX) return false;
+        proposal->deposes[message->deposes[i]] = true;
+    }
     if (!ballot_decode(message->ballot, &proposal->ballot) || proposal->ballot.round == 0) return false;
     return !proposal->has_value || value_decode(message->value, proposal->base, &proposal->value);
 }

@@ -35,15 +35,18 @@ struct encoded_vote {
 struct encoded_proposal {
     Control__Proposal message;
     Control__Ballot ballot;
+    uint32_t deposes[SHARDS_MAX];
     struct encoded_topology value;
 };
 
 Control__Traits *traits_encode(struct traits traits, Control__Traits *message);
+Control__Shard *shard_encode(const struct shard *shard, struct encoded_shard *encoded);
 Control__Topology *topology_encode(const struct topology *topology, struct encoded_topology *encoded);
 Control__Vote *vote_encode(const struct vote *vote, struct encoded_vote *encoded);
 Control__Proposal *proposal_encode(const struct proposal *proposal, struct encoded_proposal *encoded);
 
 struct traits traits_decode(const Control__Traits *message);
+MUST_USE bool shard_decode(const Control__Shard *message, struct shard *shard);
 MUST_USE bool topology_decode(const Control__Topology *message, struct topology *topology);
 MUST_USE bool vote_decode(const Control__Vote *message, struct vote *vote);
 MUST_USE bool proposal_decode(const Control__Proposal *message, struct proposal *proposal);

@@ -28,14 +28,15 @@ void exchange_announce_cluster(struct cluster *cluster) {
         announce_on(&CONTAINER_OF(sibling, struct caller, sibling)->link, topology);
 }
 
-void exchange_spread_topology(struct cluster *cluster, const struct view *view, bool to_all_dialled) {
+void exchange_spread_topology(struct cluster *cluster, const struct view *view, bool is_own_choice) {
     for (size_t i = 0; i < cluster->peers.count; i++) {
         struct link *link = &cluster->peers.dialled[i]->link;
-        if (to_all_dialled || is_near(view, link)) peers_share_topology(link, view->topology);
+        if (is_own_choice || is_near(view, link)) peers_share_topology(link, view->topology);
     }
     LIST_EACH(sibling, &cluster->peers.callers) {
-        struct link *link = &CONTAINER_OF(sibling, struct caller, sibling)->link;
-        if (is_near(view, link)) peers_share_topology(link, view->topology);
+        struct caller *caller = CONTAINER_OF(sibling, struct caller, sibling);
+        bool is_owed = is_own_choice && caller->petitioned + 1 == view->topology->version;
+        if (is_owed || is_near(view, &caller->link)) peers_share_topology(&caller->link, view->topology);
     }
 }
 
@@ -172,12 +173,15 @@ static bool take_proposal(struct cluster *cluster, struct caller *caller, const 
     struct view view = cluster_view(cluster);
     caller->link.peer_version = MAX(caller->link.peer_version, proposal.base);
     peers_share_topology(&caller->link, view.topology);
-    bool hears_primary = proposal.shard == view.shard_index && view_is_primary(&view)
-                             ? view_is_working(&view)
-                             : mono_before(view.now, cluster->promises[proposal.shard].until);
-    if (!(proposal.deposes && !proposal.has_value && hears_primary))
-        consensus_take_proposal(&cluster->consensus, caller, &proposal);
+    for (size_t i = 0; !proposal.has_value && i < view.topology->shard_count; i++)
+        if (proposal.deposes[i] && cluster_hears_primary(cluster, &view, i)) return true;
+    consensus_take_proposal(&cluster->consensus, caller, &proposal);
     return true;
+}
+
+static bool take_petition(struct cluster *cluster, struct caller *caller, const Control__Petition *message) {
+    struct view view = cluster_view(cluster);
+    return petitions_take(&cluster->petitions, &view, caller, message);
 }
 
 static bool take_vote(struct cluster *cluster, struct link *link, const Control__Vote *message) {
@@ -201,6 +205,9 @@ static bool take_message(struct cluster *cluster, struct link *link, const Contr
     case CONTROL__MESSAGE__BODY_PROPOSAL:
         return !link->dialled &&
                take_proposal(cluster, CONTAINER_OF(link, struct caller, link), message->proposal);
+    case CONTROL__MESSAGE__BODY_PETITION:
+        return !link->dialled &&
+               take_petition(cluster, CONTAINER_OF(link, struct caller, link), message->petition);
     case CONTROL__MESSAGE__BODY_VOTE: return link->dialled && take_vote(cluster, link, message->vote);
     default: return false;
     }

@@ -24,9 +24,8 @@ struct vote {
 struct proposal {
     uint64_t base;
     struct ballot ballot;
-    bool deposes; /* It replaces the primary of `shard` without its consent. A voter that hears that one
-                     ignores it. */
-    uint16_t shard;
+    /* The shards whose primaries it replaces without their consent. A voter that hears one ignores it. */
+    bool deposes[SHARDS_MAX];
     bool has_value; /* False to prepare, true to accept. */
     struct topology value;
 };

@@ -32,6 +32,7 @@ struct caller {
     struct peers *peers;
     struct link link;
     bool owed_vote;
+    uint64_t petitioned; /* The version that its last petition followed. */
 };
 
 struct peers {

@@ -23,17 +23,17 @@ static bool wish_founding(struct cluster *cluster, const struct view *view, stru
     return !problem;
 }
 
-static bool wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
+static enum wish_kind wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
     struct identity self = cluster->endpoint.self;
     uint64_t epoch = topology_next_epoch(view->topology);
     switch (failover_decide(view, cluster->promises[view->shard_index].until,
                             cluster->options.may_drop_stale_copies)) {
-    case FAILOVER_TAKE_OVER: shard_promote(shard, epoch, self); return true;
-    case FAILOVER_RESUME: shard_resume(shard, epoch, self); return true;
-    case FAILOVER_START_EMPTY: shard_restart(shard, epoch, self, true); return true;
+    case FAILOVER_TAKE_OVER: shard_promote(shard, epoch, self); return WISH_OF_SHARD;
+    case FAILOVER_RESUME: shard_resume(shard, epoch, self); return WISH_OTHER;
+    case FAILOVER_START_EMPTY: shard_restart(shard, epoch, self, true); return WISH_OTHER;
     case FAILOVER_RECOVER:
         shard_restart(shard, epoch, self, history_is_empty(view->report->history));
-        return true;
+        return WISH_OTHER;
     case FAILOVER_STUCK:
         if (may_complain(cluster, view))
             host_log(cluster->endpoint.host, LOG_WARNING,
@@ -42,7 +42,7 @@ static bool wish_failover(struct cluster *cluster, const struct view *view, stru
         break;
     case FAILOVER_NONE: break;
     }
-    return false;
+    return WISH_NONE;
 }
 
 /* Only its source commits a move, but either side may give it up. */
@@ -65,35 +65,53 @@ static bool wish_resharding(const struct view *view, struct topology *wish) {
            !order_reshard(order, view->shard_index, wish);
 }
 
-static bool wish_as_primary(const struct cluster *cluster, const struct view *view, struct topology *wish) {
+static enum wish_kind wish_as_primary(const struct cluster *cluster, const struct view *view,
+                                      struct topology *wish) {
     /* The replicas promise nothing to a primary that is stuck. It must not drop them: one is to take over. */
-    if (!view_is_working(view)) return false;
+    if (!view_is_working(view)) return WISH_NONE;
     struct shard *shard = &wish->shards[view->shard_index];
-    if (handover_wish(&cluster->handover, &cluster->roster, view, shard)) return true;
-    bool changed = roster_wish(&cluster->roster, view, shard);
-    changed |= wish_move_over(view, wish);
+    if (handover_wish(&cluster->handover, &cluster->roster, view, shard)) return WISH_OTHER;
+    enum wish_kind kind = roster_wish(&cluster->roster, view, shard) ? WISH_OF_SHARD : WISH_NONE;
+    if (wish_move_over(view, wish)) kind = WISH_OTHER;
     uint64_t leaver = view->report->order.node;
     if (!view_has_order(view, ORDER_REMOVE) || !view_fellow(view, leaver) || !topology_member(wish, leaver) ||
         !roster_can_release(&cluster->roster, view, leaver))
-        return changed;
+        return kind;
     topology_remove(wish, leaver);
-    return true;
+    return WISH_OTHER;
 }
 
-bool wish_form(struct cluster *cluster, const struct view *view, struct topology *wish) {
-    if (view->topology->version == 0) return wish_founding(cluster, view, wish);
+enum wish_kind wish_form(struct cluster *cluster, const struct view *view, struct topology *wish) {
+    if (view->topology->version == 0) return wish_founding(cluster, view, wish) ? WISH_OTHER : WISH_NONE;
     if (state_was_removed(&cluster->consensus.state)) {
         if (may_complain(cluster, view))
             host_log(cluster->endpoint.host, LOG_WARNING,
                      "This node was removed from the cluster. Stop it; to add it again, empty its directory "
                      "first");
-        return false;
+        return WISH_NONE;
     }
     topology_copy(wish, view->topology);
-    if (wish_resharding(view, wish)) return true;
-    bool changed = membership_enter(view, &cluster->options.founders, cluster->options.traits, wish);
-    changed |= view_is_primary(view) ? wish_as_primary(cluster, view, wish)
-                                     : wish_failover(cluster, view, &wish->shards[view->shard_index]);
+    if (wish_resharding(view, wish)) return WISH_OTHER;
+    bool enters = membership_enter(view, &cluster->options.founders, cluster->options.traits, wish);
+    enum wish_kind kind = view_is_primary(view)
+                              ? wish_as_primary(cluster, view, wish)
+                              : wish_failover(cluster, view, &wish->shards[view->shard_index]);
+    if (kind != WISH_NONE) sharding_drop_void_moves(wish);
+    return enters ? WISH_OTHER : kind;
+}
+
+bool wish_for_others(const struct cluster *cluster, const struct view *view, enum wish_kind own,
+                     struct topology *wish) {
+    if (own == WISH_OTHER || view->topology->version == 0 || state_was_removed(&cluster->consensus.state))
+        return false;
+    bool changed = false;
+    for (uint16_t i = 0; i < (uint16_t)wish->shard_count; i++) {
+        bool deposes = !identity_equal(cluster->petitions.received[i].primary, wish->shards[i].primary);
+        if ((i == view->shard_index && own != WISH_NONE) ||
+            (deposes && cluster_hears_primary(cluster, view, i)))
+            continue;
+        changed |= petitions_grant(&cluster->petitions, i, wish);
+    }
     if (changed) sharding_drop_void_moves(wish);
     return changed;
 }

@@ -3,6 +3,14 @@
 
 #include "cluster/cluster.h"
 
-/* Fills in `wish`. Returns false if the topology is that already, or nothing can be done; the log then says,
- * now and again, what is in the way. */
-bool wish_form(struct cluster *cluster, const struct view *view, struct topology *wish);
+enum wish_kind {
+    WISH_NONE,     /* The topology is right, or nothing can be done; the log then says what is in the way. */
+    WISH_OF_SHARD, /* Only a takeover of our shard, or a change of its in-sync set. */
+    WISH_OTHER,
+};
+
+enum wish_kind wish_form(struct cluster *cluster, const struct view *view, struct topology *wish);
+
+/* Adds other shards' petitions to what wish_form made. Returns whether there were any. */
+bool wish_for_others(const struct cluster *cluster, const struct view *view, enum wish_kind own,
+                     struct topology *wish);
