@@ -3,12 +3,12 @@
 #include "tests/sim/sim.h"
 
 static bool may_reshape(const struct admin *admin) {
-    return !admin->survivor && admin->sim->invariants.served_epoch > 0;
+    return !admin->survivor && admin->sim->invariants.has_served;
 }
 
 void admin_add(struct admin *admin) {
     struct sim *sim = admin->sim;
-    if (!may_reshape(admin) || sim->size == MACHINES_MAX) return;
+    if (!may_reshape(admin) || sim->size == sim->capacity) return;
     struct machine *machine = sim_add_machine(sim);
     machine->vote_only = sim_one_in(sim, 5);
     machine_start(machine);
@@ -21,7 +21,7 @@ static bool is_accepted(struct machine *machine, const char *order, const char *
 }
 
 void admin_remove(struct admin *admin, struct machine *leaver) {
-    struct machine *primary = sim_primary(admin->sim);
+    struct machine *primary = sim_primary_of(admin->sim, sim_shard_of(admin->sim, leaver));
     if (!may_reshape(admin) || !primary) return;
     const struct member *member =
         topology_member_at(&primary->node->role.mandate.topology, leaver->address.host, leaver->address.port);
@@ -38,16 +38,10 @@ void admin_readmit(struct admin *admin, struct machine *machine) {
     machine_lose_directory(machine);
 }
 
-static bool is_running(struct sim *sim, struct identity identity) {
-    for (EACH_MEMBER(machine, sim))
-        if (machine->cluster && identity_equal(machine->cluster->endpoint.self, identity)) return true;
-    return false;
-}
-
 /* A primary with no replica needs the voters' promise, so it may be merely frozen or cut off. */
 static bool copies_are_down(struct sim *sim, const struct shard *shard) {
     for (size_t i = 0; i < shard->replica_count; i++)
-        if (is_running(sim, shard->primary) || is_running(sim, shard->replicas[i])) return false;
+        if (sim_machine_of(sim, shard->primary) || sim_machine_of(sim, shard->replicas[i])) return false;
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include "tests/sim/sim.h"
 
+#include <stdlib.h>
+
 static void save(struct storage *storage, struct slice file) {
     struct machine *machine = CONTAINER_OF(storage, struct machine, drive.storage);
     struct sim *sim = machine->sim;
@@ -10,14 +12,15 @@ static void save(struct storage *storage, struct slice file) {
     drive->saving = file;
     int64_t longest = sim_now(sim) < drive->slow_until ? 2 * sim->failure_timeout : drive->latency;
     events_arm(&sim->events, &drive->done, sim_now(sim) + sim_between(sim, drive->latency / 4, longest));
-    if (sim->ambush)
-        events_arm_by(&sim->events, sim->ambush, sim_now(sim) + sim_between(sim, 0, 4 * drive->latency));
-    sim->ambush = NULL;
+    sim_spring_ambush(sim, 4 * drive->latency);
 }
 
 static void write_file(struct drive *drive) {
     drive->file.length = 0;
     buffer_append(&drive->file, drive->saving);
+    if (!drive->state) drive->state = memory_or_abort(malloc(sizeof *drive->state));
+    const char *problem = state_decode(drive->saving, drive->state);
+    assert(!problem);
 }
 
 static void on_done(struct timer *timer) {
@@ -42,9 +45,7 @@ void drive_interrupt(struct machine *machine) {
     drive->has_outcome = false;
 }
 
-bool drive_read(const struct drive *drive, struct state *state) {
-    if (drive->file.length == 0) return false;
-    const char *problem = state_decode(buffer_slice(&drive->file), state);
-    assert(!problem);
-    return true;
+void drive_destroy(struct drive *drive) {
+    buffer_release(&drive->file);
+    free(drive->state);
 }

@@ -8,7 +8,8 @@ struct machine;
 
 struct drive {
     struct storage storage;
-    struct buffer file; /* Empty if there is none. */
+    struct buffer file;  /* Empty if there is none. */
+    struct state *state; /* What the file says. */
     struct slice saving;
     struct timer done;
     bool has_outcome, succeeded; /* For the control loop to pick up. */
@@ -16,9 +17,12 @@ struct drive {
 };
 
 void drive_init(struct machine *machine);
+void drive_destroy(struct drive *drive);
 
 /* A save in flight may or may not have happened. */
 void drive_interrupt(struct machine *machine);
 
-/* Returns false if there is no file. */
-bool drive_read(const struct drive *drive, struct state *state);
+/* NULL if there is no file. */
+static inline const struct state *drive_read(const struct drive *drive) {
+    return drive->file.length > 0 ? drive->state : NULL;
+}

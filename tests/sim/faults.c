@@ -17,7 +17,9 @@ struct strike {
 static bool may_stop(const struct strike *strike) {
     struct sim *sim = strike->sim;
     size_t other_copies = 0;
-    for (EACH_MEMBER(machine, sim)) other_copies += machine != strike->victim && sim_counts_on(sim, machine);
+    for (EACH_MEMBER(machine, sim))
+        other_copies += machine != strike->victim && sim_counts_on(sim, machine) &&
+                        sim_shard_of(sim, machine) == sim_shard_of(sim, strike->victim);
     return other_copies > 0 || !sim_counts_on(sim, strike->victim) || sim_one_in(sim, 8);
 }
 
@@ -44,20 +46,19 @@ static void switch_over(const struct strike *strike) {
 }
 
 /* The latest topology that would outlast the loss of the victim's directory and of everyone's memory. */
-static struct topology durable_topology(const struct strike *strike) {
-    struct topology latest = {0};
-    struct state state;
-    for (EACH_MEMBER(machine, strike->sim))
-        if (machine != strike->victim && drive_read(&machine->drive, &state) &&
-            state.topology.version > latest.version)
-            latest = state.topology;
+static const struct topology *durable_topology(const struct strike *strike) {
+    const struct topology *latest = NULL;
+    for (EACH_MEMBER(machine, strike->sim)) {
+        const struct state *state = drive_read(&machine->drive);
+        if (machine != strike->victim && state && state->topology.version > (latest ? latest->version : 0))
+            latest = &state->topology;
+    }
     return latest;
 }
 
 static const struct member *stored_member(const struct machine *machine, const struct topology *topology) {
-    struct state state;
-    const struct member *member =
-        drive_read(&machine->drive, &state) ? topology_member(topology, state.node) : NULL;
+    const struct state *state = drive_read(&machine->drive);
+    const struct member *member = state ? topology_member(topology, state->node) : NULL;
     return member && address_compare(&member->address, &machine->address) == 0 ? member : NULL;
 }
 
@@ -72,17 +73,17 @@ static bool leaves_a_survivor(const struct strike *strike) {
 
 static bool can_spare_directory(const struct strike *strike) {
     struct sim *sim = strike->sim;
-    struct topology topology = durable_topology(strike);
+    const struct topology *topology = durable_topology(strike);
     if (sim->is_reshaped && !leaves_a_survivor(strike)) return false;
-    if (topology.version == 0) return sim->size > 2 && strike->faults->lost_directories == 0;
-    if (topology.cluster != sim->invariants.latest.cluster)
+    if (!topology) return sim->size > 2 && strike->faults->lost_directories == 0;
+    if (topology->cluster != sim->invariants.latest.cluster)
         return false; /* The victim alone was recovered. */
     size_t others = 0;
     for (EACH_MEMBER(machine, sim)) {
-        const struct member *member = stored_member(machine, &topology);
+        const struct member *member = stored_member(machine, topology);
         others += machine != strike->victim && member && member->voter;
     }
-    return others > topology_voter_count(&topology) / 2 && stored_member(strike->victim, &topology);
+    return others > topology_voter_count(topology) / 2 && stored_member(strike->victim, topology);
 }
 
 static void lose_directory(const struct strike *strike) {
@@ -96,8 +97,9 @@ static void lose_directory(const struct strike *strike) {
 static void move(const struct strike *strike) {
     struct machine *victim = strike->victim;
     crash(strike);
-    struct topology topology = durable_topology(strike);
-    if (victim->node || strike->faults->admin.survivor || !stored_member(victim, &topology)) return;
+    const struct topology *topology = durable_topology(strike);
+    if (victim->node || strike->faults->admin.survivor || !topology || !stored_member(victim, topology))
+        return;
     snprintf(victim->address.host, sizeof victim->address.host, "m%zu-%zu", victim->index,
              strike->faults->injected);
 }
@@ -204,17 +206,20 @@ static void lose_majority(const struct strike *strike) {
 
 static void lose_copies(const struct strike *strike) {
     struct sim *sim = strike->sim;
-    struct machine *primary = sim_primary(sim);
+    uint16_t shard = sim_any_shard(sim);
+    struct machine *primary = sim_primary_of(sim, shard);
     bool has_stale_copy = false;
     for (EACH_MEMBER(machine, sim))
-        has_stale_copy |= machine_holds_a_copy(machine) && !sim_counts_on(sim, machine);
-    if (primary && sim->invariants.latest.shards[0].replica_count == 0) {
+        has_stale_copy |= machine_holds_a_copy(machine) && !sim_counts_on(sim, machine) &&
+                          sim_shard_of(sim, machine) == shard;
+    if (primary && sim->invariants.latest.shards[shard].replica_count == 0) {
         struct strike at_primary = *strike;
         at_primary.victim = primary;
         (sim_one_in(sim, 2) ? freeze : isolate)(&at_primary);
     } else if (has_stale_copy) {
         for (EACH_MEMBER(machine, sim))
-            if (sim_counts_on(sim, machine)) machine_crash(machine, CRASH_PROCESS, strike->duration / 4);
+            if (sim_counts_on(sim, machine) && sim_shard_of(sim, machine) == shard)
+                machine_crash(machine, CRASH_PROCESS, strike->duration / 4);
     }
     admin_call(&strike->faults->admin, ORDER_RECOVER_COPY, 4 * sim->failure_timeout);
 }
@@ -270,7 +275,7 @@ static void plan_next(struct faults *faults) {
 static void on_next(struct timer *timer) {
     struct faults *faults = CONTAINER_OF(timer, struct faults, next);
     struct sim *sim = faults->sim;
-    struct strike strike = {faults, sim, sim_primary(sim)};
+    struct strike strike = {faults, sim, sim_primary_of(sim, sim_any_shard(sim))};
     if (!strike.victim || !sim_one_in(sim, 3)) strike.victim = sim_any_member(sim);
     do strike.other = sim_any_member(sim);
     while (strike.other == strike.victim);

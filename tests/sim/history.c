@@ -161,6 +161,11 @@ static bool find_order(struct search *search) {
     return search->furthest == HISTORY_MAX;
 }
 
+static bool bears_on(const struct operation *operation, unsigned pair) {
+    return operation->verb == VERB_FLUSHALL ? !(operation->spared >> pair % TAGS & 1)
+                                            : operation->pair == pair;
+}
+
 /* Returns the operation that no order gets past, or NULL. */
 static const struct operation *find_misfit(struct sim *sim, const struct operation *operations, size_t count,
                                            unsigned pair, bool with_replicas) {
@@ -168,8 +173,7 @@ static const struct operation *find_misfit(struct sim *sim, const struct operati
     search->memory = &sim->memory;
     for (const struct operation *operation = operations; operation < operations + count; operation++) {
         assert(operation->outcome != OUTCOME_PENDING);
-        if ((operation->pair == pair || operation->verb == VERB_FLUSHALL) &&
-            operation->outcome != OUTCOME_IRRELEVANT &&
+        if (bears_on(operation, pair) && operation->outcome != OUTCOME_IRRELEVANT &&
             (with_replicas || operation->outcome != OUTCOME_REPLICA))
             add_step(search, operation);
     }
@@ -183,9 +187,9 @@ void history_check(struct sim *sim, const struct operation *operations, size_t c
     if (!misfit) return;
     const struct operation *on_primary = find_misfit(sim, operations, count, pair, false);
     if (on_primary) misfit = on_primary;
-    char command[MODEL_TEXT_MAX];
-    operation_format(misfit, command);
+    struct buffer command = {.memory = &sim->memory};
     sim_violate(sim, on_primary ? "linearizability" : "replica-read",
-                "no order gets past #%td on m%zu: %s -> %s", misfit - operations, misfit->machine, command,
-                misfit->reply);
+                "no order gets past #%td on m%zu: %s -> %s", misfit - operations, misfit->machine,
+                operation_format(misfit, &command), misfit->reply);
+    buffer_release(&command);
 }

@@ -1,54 +1,37 @@
 #include "tests/sim/invariants.h"
 
-#include "keyspace/digest.h"
-
 #include "cluster/state.h"
+#include "tests/sim/ownership.h"
 #include "tests/sim/sim.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
 
 enum {
-    SMALL_KEYSPACE = 64, /* A larger one is digested at only some offsets. */
-    DIGEST_SAMPLING = 32,
+    SMALL_KEYSPACE = 64 * 1024, /* A larger one is digested at only some offsets. */
+    DIGEST_SAMPLING = 64,
     SWEPT_AT_ONCE = 20000, /* More dead keys than this may be left to later slices. */
 };
-
-struct census_walk {
-    struct census census;
-    struct shard_time now;
-    uint16_t database;
-};
-
-static void count_entry(void *context, struct entry *entry) {
-    struct census_walk *walk = context;
-    struct slice key = entry_key(entry);
-    uint64_t value = digest_of_value(entry);
-    uint64_t seed = XXH3_64bits_withSeed(key.data, key.length, (uint64_t)entry_deadline(entry).ms);
-    walk->census.digest += XXH3_64bits_withSeed(&value, sizeof value, seed + walk->database);
-    walk->census.keys++;
-    walk->census.dead += entry_is_dead(entry, walk->now);
-}
-
-struct census census_take(const struct machine *machine) {
-    const struct keyspace *keyspace = &machine->node->copy.keyspace;
-    struct census_walk walk = {.now = keyspace->now};
-    for (; walk.database < keyspace->options.database_count; walk.database++) {
-        uint64_t cursor = 0;
-        do {
-            cursor = table_scan(&keyspace->databases[walk.database].table, cursor, SEGMENT_BUCKETS,
-                                count_entry, &walk);
-        } while (cursor != 0);
-    }
-    return walk.census;
-}
 
 static bool is_watched(const struct machine *machine) {
     return machine->index < machine->sim->size;
 }
 
-static struct watch *watch_of(const struct machine *machine) {
-    return &machine->sim->invariants.watches[machine->index];
+static struct shard_watch *shard_watch_of(const struct machine *machine) {
+    return &machine->sim->invariants.shards[machine_shard(machine)];
+}
+
+static void note_loss(const struct machine *primary, const struct change *change) {
+    struct invariants *invariants = &primary->sim->invariants;
+    if (change->kind == CHANGE_FLUSHALL) invariants->last_loss_at = sim_now(primary->sim);
+    if (!invariants->listener) return;
+    if (change->kind == CHANGE_FLUSHALL) invariants->listener->flushed(invariants->context, primary);
+    if (change->cause == CAUSE_EVICTED) invariants->listener->evicted(invariants->context, change->key.name);
+}
+
+static void note_rollback(struct sim *sim) {
+    sim->invariants.last_loss_at = sim_now(sim);
+    if (sim->invariants.listener) sim->invariants.listener->rolled_back(sim->invariants.context);
 }
 
 static void see_change(void *context, const struct change *change) {
@@ -57,20 +40,19 @@ static void see_change(void *context, const struct change *change) {
     const struct end *source = machine->keyspace.polling;
     bool is_told = role->replica && source && source->peer->site != CLIENT_SITE;
     bool is_emptied =
-        !role->replica && change->kind == CHANGE_FLUSHALL && mandate_shard(&role->mandate)->starts_empty;
+        !role->replica && change->kind == CHANGE_FLUSHALL &&
+        (mandate_shard(&role->mandate)->starts_empty || machine_shard(machine) != machine->watch.shard);
     if (!role->primary && !is_told && !is_emptied)
         sim_violate(machine->sim, "only-primary", "m%zu changed '%.*s' on its own", machine->index,
                     (int)change->key.name.length, change->key.name.data);
-    const struct invariants *invariants = &machine->sim->invariants;
-    if (role->primary && change->cause == CAUSE_EVICTED && invariants->listener)
-        invariants->evicted(invariants->listener, change->key.name);
+    if (role->primary) note_loss(machine, change);
     machine->keyspace.idle_turns = 0;
-    watch_of(machine)->observe(watch_of(machine)->observer, change);
+    machine->watch.observe(machine->watch.observer, change);
 }
 
 void invariants_see_start(struct machine *machine) {
     struct keyspace_options *options = &machine->node->copy.keyspace.options;
-    struct watch *watch = watch_of(machine);
+    struct watch *watch = &machine->watch;
     *watch = (struct watch){options->observe, options->observer, .longest_lead = watch->longest_lead,
                             .removed_node = watch->removed_node};
     options->observe = see_change;
@@ -82,6 +64,9 @@ static void note_order(struct machine *machine) {
     const struct order *order = &machine->node->orders.standing;
     struct memo *orders = &machine->sim->invariants.orders;
     if (order->kind == ORDER_REMOVE) memo_first(orders, order->node, true);
+    const struct topology *topology = &machine->node->role.mandate.topology;
+    for (size_t i = 0; order->kind == ORDER_REMOVE_SHARD && i < topology->member_count; i++)
+        if (topology->members[i].shard == order->shard) memo_first(orders, topology->members[i].id, true);
     if (order->kind == ORDER_RECOVER_COPY)
         memo_first(orders, machine->node->role.mandate.self.incarnation + 2 * order->epoch, true);
 }
@@ -91,15 +76,15 @@ static void check_members(struct sim *sim, const struct topology *next) {
     for (const struct member *member = last->members; member < last->members + last->member_count; member++)
         if (next->cluster == last->cluster && !topology_member(next, member->id) &&
             !topology_member_at(next, member->address.host, member->address.port) &&
-            !memo_first(&sim->invariants.orders, member->id, false))
+            !memo_has(&sim->invariants.orders, member->id))
             sim_violate(sim, "membership", "%s was removed unasked", member->address.host);
     if (topology_voter_count(next) != MIN(next->member_count, VOTERS_MAX))
         sim_violate(sim, "membership", "%zu of %zu members vote", topology_voter_count(next),
                     next->member_count);
 
     for (EACH_MEMBER(machine, sim)) {
-        struct watch *watch = watch_of(machine);
-        struct state state;
+        struct watch *watch = &machine->watch;
+        const struct state *stored = drive_read(&machine->drive);
         if (next->cluster != last->cluster) watch->removed_node = 0; /* The survivor may not have heard. */
         uint64_t running = machine->cluster ? machine->cluster->endpoint.self.node : 0;
         if (next->cluster != last->cluster && topology_member(last, running) &&
@@ -107,49 +92,69 @@ static void check_members(struct sim *sim, const struct topology *next) {
             sim_violate(sim, "membership", "a recovery dropped m%zu, which was not stopped", machine->index);
         if (topology_member(next, watch->removed_node))
             sim_violate(sim, "membership", "m%zu was removed, and is back", machine->index);
-        if (drive_read(&machine->drive, &state) && state.was_member && !topology_member(next, state.node))
-            watch->removed_node = state.node;
+        if (stored && stored->was_member && !topology_member(next, stored->node))
+            watch->removed_node = stored->node;
     }
 }
 
-static void check_empty_start(struct sim *sim) {
+static void check_empty_start(struct sim *sim, uint16_t shard) {
     for (EACH_MEMBER(machine, sim)) {
         bool is_protected = sim_counts_on(sim, machine) ||
                             (sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT && sim_lists(sim, machine));
-        if (is_protected && machine_holds_a_copy(machine))
-            sim_violate(sim, "empty-start", "the shard starts empty, though m%zu holds a copy",
+        if (is_protected && machine_holds_a_copy(machine) && sim_shard_of(sim, machine) == shard &&
+            machine_shard(machine) == shard)
+            sim_violate(sim, "empty-start", "shard %u starts empty, though m%zu holds a copy", shard,
                         machine->index);
     }
 }
 
-static void check_epoch(struct sim *sim, const struct topology *next) {
+static void check_epoch(struct sim *sim, const struct topology *next, uint16_t shard) {
     struct invariants *invariants = &sim->invariants;
-    const struct shard *last = &invariants->latest.shards[0];
-    struct identity primary = next->shards[0].primary;
+    const struct shard *last = &invariants->latest.shards[shard];
+    struct identity primary = next->shards[shard].primary;
     bool was_in_sync = identity_equal(primary, last->primary) || shard_has_replica(last, primary);
-    bool was_ordered =
-        last->epoch > 0 && (next->cluster != invariants->latest.cluster ||
-                            memo_first(&invariants->orders, primary.incarnation + 2 * last->epoch, false));
-    invariants->epochs++;
+    bool was_ordered = next->cluster != invariants->latest.cluster ||
+                       memo_has(&invariants->orders, primary.incarnation + 2 * last->epoch);
+    invariants->failovers++;
     if (was_ordered && !was_in_sync) {
-        if (!invariants->lossy_epoch) invariants->lossy_epoch = next->shards[0].epoch;
-    } else if (next->shards[0].starts_empty) {
-        check_empty_start(sim);
+        struct shard_watch *watch = &invariants->shards[shard];
+        if (!watch->lossy_epoch) watch->lossy_epoch = next->shards[shard].epoch;
+    } else if (next->shards[shard].starts_empty) {
+        check_empty_start(sim, shard);
     }
 }
 
-static void trace_topology(struct sim *sim, const struct topology *topology) {
-    const struct shard *shard = &topology->shards[0];
-    struct buffer names = {.memory = &sim->memory};
-    buffer_printf(&names, "%s, in sync:", topology_name(topology, shard->primary.node).text);
+static void trace_shard(struct sim *sim, const struct topology *topology, uint16_t index) {
+    const struct shard *shard = &topology->shards[index];
+    struct buffer text = {.memory = &sim->memory};
+    buffer_printf(&text, "epoch %" PRIu64 ", primary %s, in sync:", shard->epoch,
+                  topology_name(topology, shard->primary.node).text);
     for (size_t i = 0; i < shard->replica_count; i++)
-        buffer_printf(&names, " %s", topology_name(topology, shard->replicas[i].node).text);
-    buffer_printf(&names, "; members:");
-    for (size_t i = 0; i < topology->member_count; i++)
-        buffer_printf(&names, " %s", topology->members[i].address.host);
-    sim_trace(sim, "version %" PRIu64 " is chosen: epoch %" PRIu64 ", primary %.*s", topology->version,
-              shard->epoch, (int)names.length, names.data);
-    buffer_release(&names);
+        buffer_printf(&text, " %s", topology_name(topology, shard->replicas[i].node).text);
+    buffer_printf(&text, "; members:");
+    for (const struct member *member = topology->members; member < topology->members + topology->member_count;
+         member++)
+        if (member->shard == index)
+            buffer_printf(&text, " %s%s", member->address.host, member->voter ? "*" : "");
+    if (shard->move.id)
+        buffer_printf(&text, "; moving %u-%u to %u", shard->move.slots.first, shard->move.slots.last,
+                      shard->move.target);
+    sim_trace(sim, "    shard %u: %.*s", index, (int)text.length, text.data);
+    buffer_release(&text);
+}
+
+static void check_shards(struct sim *sim, const struct topology *next) {
+    const struct topology *last = &sim->invariants.latest;
+    for (uint16_t i = 0; i < (uint16_t)next->shard_count; i++) {
+        bool was_live = topology_has_shard(last, i), is_live = topology_has_shard(next, i);
+        if (is_live) trace_shard(sim, next, i);
+        if (was_live && is_live && next->shards[i].epoch > last->shards[i].epoch) check_epoch(sim, next, i);
+        if (was_live && !is_live) {
+            sim->invariants.last_loss_at = sim_now(sim);
+            sim->invariants.shards[i].removed_epoch = last->shards[i].epoch;
+            sim->is_reshaped = true;
+        }
+    }
 }
 
 void invariants_see_topology(struct machine *machine) {
@@ -169,60 +174,76 @@ void invariants_see_topology(struct machine *machine) {
         sim_violate(sim, "topology", "m%zu has another version %" PRIu64, machine->index, topology->version);
 
     if (topology->version <= invariants->latest.version) return;
-    trace_topology(sim, topology);
+    sim_trace(sim, "version %" PRIu64 " is chosen", topology->version);
     check_members(sim, topology);
-    if (topology->shards[0].epoch > invariants->latest.shards[0].epoch) check_epoch(sim, topology);
+    check_shards(sim, topology);
+    ownership_see_choice(sim, topology);
     topology_copy(&invariants->latest, topology);
+    for (EACH_MEMBER(member, sim)) ownership_check(member);
     for (EACH_MEMBER(member, sim))
         if (member->vote_only && sim_counts_on(sim, member))
             sim_violate(sim, "membership", "m%zu only votes, and is counted on for data", member->index);
 }
 
-void invariants_see_poll(struct machine *machine) {
-    const struct replica *replica = machine->node->role.replica;
-    struct watch *watch = watch_of(machine);
-    if (!replica || !replica->has_clock) return;
-    int64_t now = sim_now(machine->sim);
-    if (watch->clock_epoch != replica->epoch) {
-        watch->clock_epoch = replica->epoch;
-        watch->followed_at = machine->keyspace.dialled_at;
-        watch->round_trip = now - watch->followed_at;
-    }
+void lead_update(struct lead *lead, const struct machine *machine, uint64_t subject) {
+    int64_t now = sim_now(machine->sim), dialled_at = machine->keyspace.dialled_at;
+    if (lead->subject != subject) *lead = (struct lead){subject, dialled_at, now - dialled_at};
     /* If every later exchange is slower, the first one's bound stands, and ages by its allowance for drift.
      */
-    watch->lead = watch->round_trip + (now - watch->followed_at) * 2 / 1000;
-    watch->longest_lead = MAX(watch->longest_lead, watch->lead);
+    lead->most = lead->round_trip + (now - lead->began_at) * 2 / 1000;
+}
+
+void invariants_see_poll(struct machine *machine) {
+    const struct replica *replica = machine->node->role.replica;
+    struct watch *watch = &machine->watch;
+    ownership_see_poll(machine);
+    if (!replica || !replica->has_clock) return;
+    lead_update(&watch->lead, machine, replica->epoch);
+    watch->longest_lead = MAX(watch->longest_lead, watch->lead.most);
 }
 
 void invariants_see_promotion(struct machine *machine) {
-    struct invariants *invariants = &machine->sim->invariants;
+    struct sim *sim = machine->sim;
+    struct invariants *invariants = &sim->invariants;
     if (!is_watched(machine)) return;
     /* Judged by a reading of our own, which a node that skips the sweep may not have taken. */
     node_read_clocks(machine->node);
     struct census census = census_take(machine);
-    if (census.dead > 0 && census.keys <= SWEPT_AT_ONCE)
-        sim_violate(machine->sim, "sweep", "m%zu was promoted, and keeps %zu dead keys", machine->index,
-                    census.dead);
+    /* A recovery may promote a primary again in the midst of a move. What died in transit goes next. */
+    const struct slot_map *map = machine->node->copy.keyspace.slots;
+    if (census.dead > 0 && census.keys <= SWEPT_AT_ONCE && !(map && map->needs_review))
+        sim_violate(sim, "sweep", "m%zu was promoted, and keeps %zu dead keys", machine->index, census.dead);
 
-    if (machine_reign(machine) < invariants->promoted_epoch) return;
-    invariants->promoted_epoch = machine_reign(machine);
-    invariants->clock_leaps += watch_of(machine)->lead;
+    struct shard_watch *shard = shard_watch_of(machine);
+    if (machine_reign(machine) < shard->promoted_epoch) return;
+    shard->promoted_epoch = machine_reign(machine);
+    invariants->clock_leaps += machine->watch.lead.most;
+    if (sim->config.write_ack == WRITE_ACK_ASYNC) note_rollback(sim);
     /* The primary that a recovery replaces may serve for a while yet, so that loss is told of later. */
-    bool starts_empty = mandate_shard(&machine->node->role.mandate)->starts_empty && !invariants->lossy_epoch;
-    if (invariants->listener) invariants->promoted(invariants->listener, starts_empty);
+    if (!mandate_shard(&machine->node->role.mandate)->starts_empty || shard->lossy_epoch) return;
+    invariants->last_loss_at = sim_now(sim);
+    if (invariants->listener) invariants->listener->started_empty(invariants->context, machine);
+}
+
+/* The primary chooses the offsets, since it comes to each first. */
+static bool is_sampled(const struct machine *machine, uint64_t point) {
+    struct shard_watch *shard = shard_watch_of(machine);
+    if (!machine_reign(machine)) return memo_has(&machine->sim->invariants.digests, point);
+    bool is_wanted = shard->wants_digest;
+    shard->wants_digest = false;
+    return is_wanted || machine->node->copy.keyspace.heap.used <= SMALL_KEYSPACE ||
+           (point >> 32) % DIGEST_SAMPLING == 0;
 }
 
 static void check_digest(struct machine *machine) {
     const struct copy *copy = &machine->node->copy;
-    struct watch *watch = watch_of(machine);
-    bool is_new_history = copy->history != watch->history;
-    if (!is_new_history && copy->backlog.end == watch->offset) return;
+    struct watch *watch = &machine->watch;
+    if (copy->history == watch->history && copy->backlog.end == watch->offset) return;
+    shard_watch_of(machine)->wants_digest |= copy->history != watch->history;
     watch->history = copy->history;
     watch->offset = copy->backlog.end;
     uint64_t point = XXH3_64bits_withSeed(&watch->offset, sizeof watch->offset, watch->history);
-    bool is_sampled = is_new_history || keyspace_count(&copy->keyspace) <= SMALL_KEYSPACE ||
-                      (point >> 32) % DIGEST_SAMPLING == 0;
-    if (copy->history == HISTORY_PARTIAL || !is_sampled) return;
+    if (copy->history == HISTORY_PARTIAL || !is_sampled(machine, point)) return;
 
     uint64_t digest = census_take(machine).digest;
     if (memo_first(&machine->sim->invariants.digests, point, digest) != digest)
@@ -230,9 +251,9 @@ static void check_digest(struct machine *machine) {
                     machine->index, watch->offset, watch->history);
 }
 
+/* Both would serve. */
 static void check_beside_primary(struct machine *primary, struct machine *other) {
     struct sim *sim = primary->sim;
-    if (other == primary || !machine_would_serve(other)) return;
     if (machine_reign(other))
         sim_violate(sim, "one-primary", "m%zu and m%zu both serve as primary", primary->index, other->index);
     if (sim->config.replica_serve_stale_data) return;
@@ -244,29 +265,43 @@ static void check_beside_primary(struct machine *primary, struct machine *other)
                     other->index, primary->index);
 }
 
-static void check_serving(struct machine *primary) {
-    struct sim *sim = primary->sim;
-    if (!machine_reign(primary) || !machine_would_serve(primary)) return;
-    if (machine_reign(primary) < sim->invariants.served_epoch)
-        sim_violate(sim, "one-primary", "m%zu serves after a later primary has", primary->index);
-    sim->invariants.served_epoch = machine_reign(primary);
-    for (EACH_MEMBER(other, sim)) check_beside_primary(primary, other);
+/* It has no slots, so it does no harm by going on until it hears. */
+static bool is_of_removed_shard(const struct machine *machine) {
+    return mandate_shard(&machine->node->role.mandate)->epoch <= shard_watch_of(machine)->removed_epoch;
 }
 
-static void note_rollback(struct machine *machine) {
-    struct invariants *invariants = &machine->sim->invariants;
-    if (!invariants->lossy_epoch || machine->node->copy.history < invariants->lossy_epoch ||
-        !machine_would_serve(machine))
-        return;
-    sim_trace(machine->sim, "m%zu serves the copy that the operator chose", machine->index);
-    invariants->lossy_epoch = 0;
-    if (invariants->listener) invariants->rolled_back(invariants->listener);
+/* A machine begins to serve only in a turn of its own, so the other pairs are as they were. */
+static void check_serving(struct machine *machine) {
+    struct sim *sim = machine->sim;
+    struct shard_watch *shard = shard_watch_of(machine);
+    if (machine_reign(machine)) {
+        if (machine_reign(machine) < shard->served_epoch)
+            sim_violate(sim, "one-primary", "m%zu serves after a later primary has", machine->index);
+        shard->served_epoch = machine_reign(machine);
+        sim->invariants.has_served = true;
+    }
+    for (EACH_MEMBER(other, sim)) {
+        if (other == machine || !other->node || other->watch.shard != machine->watch.shard ||
+            is_of_removed_shard(other))
+            continue;
+        struct machine *primary = machine_reign(machine) ? machine : other;
+        if (machine_reign(primary) && machine_would_serve(other))
+            check_beside_primary(primary, primary == machine ? other : machine);
+    }
 }
 
 void invariants_see_step(struct machine *machine) {
     if (!is_watched(machine)) return;
+    machine->watch.shard = machine_shard(machine);
     note_order(machine);
-    note_rollback(machine);
     check_digest(machine);
-    for (EACH_MEMBER(member, machine->sim)) check_serving(member);
+    if (!machine_would_serve(machine)) return;
+    struct shard_watch *shard = shard_watch_of(machine);
+    if (shard->lossy_epoch && machine->node->copy.history >= shard->lossy_epoch) {
+        sim_trace(machine->sim, "m%zu serves the copy that the operator chose", machine->index);
+        shard->lossy_epoch = 0;
+        note_rollback(machine->sim);
+    }
+    if (!is_of_removed_shard(machine)) check_serving(machine);
+    ownership_check(machine);
 }

@@ -22,6 +22,9 @@ struct loop {
     const struct end *polling; /* While its events are being delivered. */
     int64_t busy_until, frozen_until, dialled_at;
     bool skips_poll;
+    struct traffic {
+        size_t messages, bytes;
+    } traffic;           /* Sent and received. */
     unsigned idle_turns; /* In a row, each asking for the next at once. Whoever sees real work resets it. */
 };
 

@@ -65,6 +65,8 @@ static struct mono_time step_keyspace(struct machine *machine) {
     if (machine->mailbox.has_mandate) deliver_mandate(machine);
     struct mono_time wake_at = node_step(node);
     invariants_see_step(machine);
+    if (node->migration.frozen_at.us == node->now.us)
+        sim_spring_ambush(machine->sim, 8 * machine->sim->network.latency);
     if (node->stopped) events_arm(&machine->sim->events, &machine->exit, 0);
     if (node->role.report_is_new) {
         node->role.report_is_new = false;
@@ -124,7 +126,7 @@ static struct config config_for(const struct machine *machine) {
     const struct sim *sim = machine->sim;
     struct config config = sim->config;
     config.vote_only = machine->vote_only;
-    if (sim->is_reshaped && machine_state(machine).topology.version == 0) {
+    if ((sim->is_reshaped && machine_state(machine)->topology.version == 0) || sim->size > FOUNDERS_MAX) {
         config.join = contact_for(machine);
         config.port = machine->address.port;
         config.cluster_port = CLIENT_PORT + CLUSTER_PORT_OFFSET;
@@ -151,9 +153,8 @@ void machine_start(struct machine *machine) {
     machine->node = node_create(
         &(struct node_options){&machine->keyspace.host, &heap_source_libc, describe_process}, &config);
     struct cluster_options options = node_cluster_options(machine->node);
-    struct state state;
     machine->cluster = cluster_create(&machine->control.host, &machine->drive.storage, &options,
-                                      drive_read(&machine->drive, &state) ? &state : NULL);
+                                      drive_read(&machine->drive));
     invariants_see_start(machine);
 }
 
@@ -218,13 +219,17 @@ void machine_init(struct machine *machine, struct sim *sim, size_t index) {
 
 void machine_destroy(struct machine *machine) {
     stop(machine, CRASH_PROCESS);
-    buffer_release(&machine->drive.file);
+    drive_destroy(&machine->drive);
 }
 
-struct state machine_state(const struct machine *machine) {
-    if (machine->cluster) return machine->cluster->consensus.state;
-    struct state state;
-    return drive_read(&machine->drive, &state) ? state : (struct state){0};
+const struct state *machine_state(const struct machine *machine) {
+    static struct state blank; /* Not const, which would put all its zeros in the program's file. */
+    if (machine->cluster) return &machine->cluster->consensus.state;
+    return drive_read(&machine->drive) ? drive_read(&machine->drive) : &blank;
+}
+
+uint16_t machine_shard(const struct machine *machine) {
+    return machine->node->role.mandate.shard_index;
 }
 
 struct mono_time machine_steady_clock(const struct machine *machine) {

@@ -4,6 +4,7 @@
 
 #include "node/node.h"
 #include "tests/sim/drive.h"
+#include "tests/sim/invariants.h"
 #include "tests/sim/loop.h"
 
 enum {
@@ -35,6 +36,7 @@ struct machine {
     struct node *node; /* Both are NULL while it is down. */
     struct cluster *cluster;
     struct loop keyspace, control;
+    struct watch watch;
     struct mailbox mailbox;
 };
 
@@ -55,7 +57,9 @@ void machine_lose_directory(struct machine *machine);
 void machine_freeze(struct machine *machine, int64_t duration); /* Both loops. Zero thaws them. */
 
 /* What its node knows, or would on starting. Blank if it has no directory. */
-struct state machine_state(const struct machine *machine);
+const struct state *machine_state(const struct machine *machine);
+/* The shard that its running node works for. */
+uint16_t machine_shard(const struct machine *machine);
 
 struct mono_time machine_steady_clock(const struct machine *machine);
 struct loop *machine_listener(struct machine *machine, uint16_t port); /* NULL if it would refuse. */

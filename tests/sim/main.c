@@ -1,5 +1,6 @@
-/* mayfly-sim: runs tests/sim/trial.h for a range of seeds. */
+/* mayfly-sim: runs tests/sim/trial.h for a range of seeds, or tests/sim/scale.h. */
 #include "keyspace/base/number.h"
+#include "tests/sim/scale.h"
 #include "tests/sim/trial.h"
 
 #include <getopt.h>
@@ -10,15 +11,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char usage[] = "Usage: mayfly-sim [--seed N] [--seeds N] [--from N] [--verbose]\n\n"
+static const char usage[] = "Usage: mayfly-sim [--seed N] [--seeds N] [--from N] [--scale N] [--verbose]\n\n"
                             "Runs a simulated cluster under random faults, and checks its promises.\n"
                             "  --seed N    run only this seed\n"
                             "  --seeds N   run this many (100)\n"
                             "  --from N    begin with this one (1)\n"
+                            "  --scale N   instead, measure a cluster of N shards of three, up to 128\n"
                             "  --verbose   trace the faults, the nodes' logs and the clients' commands\n";
 
 struct options {
-    int64_t from, seeds;
+    int64_t from, seeds, scale;
     bool verbose;
 };
 
@@ -41,19 +43,42 @@ static void on_fatal_signal(int number) {
 }
 
 static bool parse_options(int count, char **arguments, struct options *options) {
-    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
-                                          {"seeds", required_argument, NULL, 'n'},
-                                          {"from", required_argument, NULL, 'f'},
-                                          {"verbose", no_argument, NULL, 'v'},
-                                          {0}};
+    static const struct option known[] = {
+        {"seed", required_argument, NULL, 's'}, {"seeds", required_argument, NULL, 'n'},
+        {"from", required_argument, NULL, 'f'}, {"scale", required_argument, NULL, 'c'},
+        {"verbose", no_argument, NULL, 'v'},    {0}};
     for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
-        int64_t *number = option == 'n' ? &options->seeds : &options->from;
+        int64_t *number = option == 'n' ? &options->seeds : option == 'c' ? &options->scale : &options->from;
         if (option == '?' || (option != 'v' && (!number_parse(slice_of(optarg), number) || *number < 1)))
             return false;
         if (option == 's') options->seeds = 1;
         options->verbose |= option == 'v';
     }
-    return optind == count;
+    return optind == count && options->scale <= SHARDS_MAX;
+}
+
+static int measure_scale(const struct options *options) {
+    struct sim *sim =
+        sim_create(&(struct sim_options){(uint64_t)options->from, 3 * (size_t)options->scale,
+                                         .settings = "cluster-enabled yes", .verbose = options->verbose});
+    scale_found(sim);
+    struct scale_figures figures = scale_measure(sim);
+    struct violation violation = sim->violation;
+    sim_destroy(sim);
+    if (violation.checker) {
+        printf("It violates %s: %s\n", violation.checker, violation.detail);
+        return EXIT_FAILURE;
+    }
+    printf("The topology:    %zu bytes\n", figures.topology_bytes);
+    printf("A voter:         %zu messages and %zu bytes a second\n", figures.voter.messages,
+           figures.voter.bytes);
+    printf("The last member: %zu messages and %zu bytes a second\n", figures.other.messages,
+           figures.other.bytes);
+    printf("One failover:    %" PRId64 " ms\n", figures.failover / MILLISECOND);
+    printf("A lost host:     %" PRId64 " ms, in %" PRIu64
+           " changes of the topology, with %zu bytes through one voter\n",
+           figures.host_loss / MILLISECOND, figures.host_loss_versions, figures.host_loss_bytes);
+    return EXIT_SUCCESS;
 }
 
 int main(int count, char **arguments) {
@@ -70,22 +95,25 @@ int main(int count, char **arguments) {
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
     mallopt(M_TRIM_THRESHOLD, 512 * MIB);
 #endif
+    if (options.scale > 0) return measure_scale(&options);
 
-    size_t failures = 0, faults = 0, failovers = 0, writes = 0;
+    size_t failures = 0, faults = 0, failovers = 0, moves = 0, writes = 0;
     for (int64_t i = 0; i < options.seeds; i++) {
         uint64_t seed = (uint64_t)options.from + (uint64_t)i;
         snprintf(replay_hint, sizeof replay_hint, "  Replay it: %s --seed %" PRIu64 " --verbose\n",
                  arguments[0], seed);
         struct trial trial = trial_run(seed, options.verbose);
         faults += trial.faults;
-        failovers += MAX(trial.epochs, 1) - 1;
+        failovers += trial.failovers;
+        moves += trial.moves;
         writes += trial.acknowledged_writes;
         if (!trial.violation.checker) continue;
         failures++;
         printf("Seed %" PRIu64 " violates %s: %s\n%s", seed, trial.violation.checker, trial.violation.detail,
                replay_hint);
     }
-    printf("%zu of %" PRId64 " seeds failed, with %zu faults, %zu failovers and %zu acknowledged writes\n",
-           failures, options.seeds, faults, failovers, writes);
+    printf("%zu of %" PRId64
+           " seeds failed, with %zu faults, %zu failovers, %zu slot moves and %zu acknowledged writes\n",
+           failures, options.seeds, faults, failovers, moves, writes);
     return failures > 0;
 }

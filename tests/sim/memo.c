@@ -26,6 +26,10 @@ uint64_t memo_first(struct memo *memo, uint64_t hash, uint64_t value) {
     return slot->value;
 }
 
+bool memo_has(const struct memo *memo, uint64_t hash) {
+    return memo->count > 0 && slot_for(memo, hash | 1)->hash;
+}
+
 void memo_release(struct memo *memo) {
     memory_free(memo->memory, memo->slots, memo->capacity * sizeof *memo->slots);
     *memo = (struct memo){memo->memory};

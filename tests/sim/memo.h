@@ -3,6 +3,7 @@
 
 #include "keyspace/base/memory.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct memo_slot {
@@ -17,4 +18,5 @@ struct memo {
 
 /* Returns the value that `hash` was first given, which is `value` if the hash is new. */
 uint64_t memo_first(struct memo *memo, uint64_t hash, uint64_t value);
+bool memo_has(const struct memo *memo, uint64_t hash);
 void memo_release(struct memo *memo);

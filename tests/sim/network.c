@@ -23,8 +23,16 @@ static struct sim *sim_of(const struct end *end) {
     return end->connection->sim;
 }
 
+static size_t lanes_size(const struct sim *sim) {
+    return (sim->capacity + 1) * (sim->capacity + 1) * sizeof(struct lane);
+}
+
+static struct lane *lane_between(const struct sim *sim, size_t from, size_t to) {
+    return &sim->network.lanes[MIN(from, sim->capacity) * (sim->capacity + 1) + MIN(to, sim->capacity)];
+}
+
 static struct lane *lane_to(const struct end *end) {
-    return &sim_of(end)->network.lanes[end->peer->site][end->site];
+    return lane_between(sim_of(end), end->peer->site, end->site);
 }
 
 static struct connection *connection_at(const struct list *sibling) {
@@ -163,6 +171,12 @@ struct socket *network_dial(struct host *host, const char *name, uint16_t port,
     return &connection->dialler.socket;
 }
 
+static void count_traffic(struct loop *loop, size_t length) {
+    if (!loop) return;
+    loop->traffic.messages++;
+    loop->traffic.bytes += length;
+}
+
 void network_send(struct socket *socket, const struct slice *parts, size_t count) {
     struct end *end = end_of(socket), *to = end->peer;
     assert(!end->closed);
@@ -172,6 +186,8 @@ void network_send(struct socket *socket, const struct slice *parts, size_t count
         buffer_append(&to->bytes, parts[i]);
         length += parts[i].length;
     }
+    count_traffic(end->loop, length);
+    count_traffic(to->loop, length);
     if (length >= SEGMENT_MAX && end->loop) end->loop->idle_turns = 0;
     while (length > 0) {
         size_t part = MIN(length, SEGMENT_MAX);
@@ -263,7 +279,7 @@ void network_abandon(struct sim *sim, size_t site, bool silently) {
 }
 
 void network_cut(struct sim *sim, size_t from, size_t to, int64_t duration) {
-    struct lane *lane = &sim->network.lanes[from][to];
+    struct lane *lane = lane_between(sim, from, to);
     lane->cut_until = MAX(lane->cut_until, sim_now(sim) + duration);
 }
 
@@ -273,7 +289,7 @@ void network_separate(struct sim *sim, size_t one, size_t other, int64_t duratio
 }
 
 void network_reunite(struct sim *sim, size_t one, size_t other) {
-    sim->network.lanes[one][other].cut_until = sim->network.lanes[other][one].cut_until = 0;
+    lane_between(sim, one, other)->cut_until = lane_between(sim, other, one)->cut_until = 0;
     LIST_EACH(sibling, &sim->network.connections) {
         expect_arrival(&connection_at(sibling)->dialler);
         expect_arrival(&connection_at(sibling)->listener);
@@ -287,12 +303,12 @@ void network_isolate(struct sim *sim, size_t site, int64_t duration) {
 
 void network_slow(struct sim *sim, size_t from, size_t to, int64_t delay, int64_t bytes_per_second,
                   int64_t duration) {
-    struct lane *lane = &sim->network.lanes[from][to];
+    struct lane *lane = lane_between(sim, from, to);
     *lane = (struct lane){lane->cut_until, sim_now(sim) + duration, delay, bytes_per_second};
 }
 
 void network_heal(struct sim *sim) {
-    memset(sim->network.lanes, 0, sizeof sim->network.lanes);
+    memset(sim->network.lanes, 0, lanes_size(sim));
     LIST_EACH(sibling, &sim->network.connections) {
         struct connection *connection = connection_at(sibling);
         connection->dialler.stalled_until = connection->listener.stalled_until = 0;
@@ -303,9 +319,11 @@ void network_heal(struct sim *sim) {
 
 void network_init(struct sim *sim) {
     sim->network = (struct network){.latency = 200, .window = 256 * KIB};
+    sim->network.lanes = memory_allocate(&sim->memory, lanes_size(sim));
     list_init(&sim->network.connections);
 }
 
 void network_destroy(struct sim *sim) {
     LIST_EACH(sibling, &sim->network.connections) free_connection(connection_at(sibling));
+    memory_free(&sim->memory, sim->network.lanes, lanes_size(sim));
 }

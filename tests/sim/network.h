@@ -7,9 +7,7 @@
 #include "tests/sim/events.h"
 
 enum {
-    MACHINES_MAX = 8,
-    CLIENT_SITE = MACHINES_MAX, /* A machine's site is its index. */
-    SITES = CLIENT_SITE + 1,
+    CLIENT_SITE = UINT16_MAX /* A machine's site is its index. */
 };
 
 struct sim;
@@ -25,7 +23,7 @@ struct network {
     struct list connections;
     int64_t latency; /* Each segment takes from half of this to all of it. */
     size_t window;   /* Unread bytes past this count as `queued`. */
-    struct lane lanes[SITES][SITES];
+    struct lane *lanes;
 };
 
 /* One end of a connection, and what is on its way there. */

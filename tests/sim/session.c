@@ -43,14 +43,16 @@ static bool take_reply(struct slice *input, struct buffer *text) {
 static void answer(struct session *session, const char *reply) {
     assert(session->awaited > 0);
     session->awaited--;
-    if (session->replied) session->replied(session, reply);
+    buffer_drop_front(&session->unheeded, 1);
+    session->replied(session, reply);
 }
 
 static void on_received(void *owner, struct slice bytes) {
     struct session *session = owner;
     buffer_append(&session->input, bytes);
     struct slice rest = buffer_slice(&session->input);
-    while (take_reply(&rest, &session->text)) answer(session, session->text.data);
+    while (take_reply(&rest, &session->text))
+        if (session->unheeded.data[0]-- == 0) answer(session, session->text.data);
     buffer_drop_front(&session->input, session->input.length - rest.length);
 }
 
@@ -62,16 +64,33 @@ static void on_ended(void *owner) {
     while (session->awaited > 0) answer(session, NULL);
 }
 
-void session_init(struct session *session, struct machine *machine,
-                  void (*replied)(struct session *session, const char *reply)) {
+void session_init(struct session *session, struct machine *machine, session_listener *replied) {
     struct memory *memory = &machine->sim->memory;
-    *session = (struct session){machine, replied, .input.memory = memory, .text.memory = memory};
+    *session = (struct session){machine, replied, .unheeded.memory = memory, .input.memory = memory,
+                                .text.memory = memory};
 }
 
 void session_destroy(struct session *session) {
     if (session->socket) network_close(session->socket);
+    buffer_release(&session->unheeded);
     buffer_release(&session->input);
     buffer_release(&session->text);
+}
+
+/* Returns where the command ends. */
+static const char *append_request(struct buffer *requests, const char *command) {
+    const char *end = strchrnul(command, ';');
+    size_t words = 1;
+    for (const char *at = command; at < end; at++) words += *at == ' ';
+    buffer_printf(requests, "*%zu\r\n", words);
+    for (const char *word = command; words-- > 0;) {
+        size_t length = strcspn(word, " ;");
+        buffer_printf(requests, "$%zu\r\n", length);
+        buffer_append(requests, (struct slice){word, length});
+        buffer_append(requests, SLICE("\r\n"));
+        word += length + 1;
+    }
+    return end;
 }
 
 void session_send(struct session *session, const char *command) {
@@ -81,16 +100,32 @@ void session_send(struct session *session, const char *command) {
     if (!session->socket)
         session->socket = network_dial(&sim->clients.host, address->host, address->port, &events, session);
 
-    size_t words = 1;
-    for (const char *space = strchr(command, ' '); space; space = strchr(space + 1, ' ')) words++;
-    struct buffer request = {.memory = &sim->memory};
-    buffer_printf(&request, "*%zu\r\n", words);
-    for (const char *word = command; words-- > 0;) {
-        size_t length = (size_t)(strchrnul(word, ' ') - word);
-        buffer_printf(&request, "$%zu\r\n%.*s\r\n", length, (int)length, word);
-        word += length + 1;
-    }
-    network_send(session->socket, (struct slice[]){buffer_slice(&request)}, 1);
-    buffer_release(&request);
+    struct buffer requests = {.memory = &sim->memory};
+    char unheeded = 0;
+    for (; *(command = append_request(&requests, command)); command++) unheeded++;
+    network_send(session->socket, (struct slice[]){buffer_slice(&requests)}, 1);
+    buffer_release(&requests);
+    buffer_append(&session->unheeded, (struct slice){&unheeded, 1});
     session->awaited++;
+}
+
+struct session *sessions_create(struct sim *sim, session_listener *replied) {
+    struct session *sessions = memory_allocate(&sim->memory, sim->capacity * sizeof *sessions);
+    for (size_t i = 0; i < sim->capacity; i++) session_init(&sessions[i], &sim->machines[i], replied);
+    return sessions;
+}
+
+void sessions_destroy(struct session *sessions) {
+    struct sim *sim = sessions->machine->sim;
+    for (size_t i = 0; i < sim->capacity; i++) session_destroy(&sessions[i]);
+    memory_free(&sim->memory, sessions, sim->capacity * sizeof *sessions);
+}
+
+bool sessions_await(const struct session *sessions, int64_t patience) {
+    struct sim *sim = sessions->machine->sim;
+    int64_t limit = sim_now(sim) + patience;
+    for (size_t i = 0; i < sim->capacity; i++)
+        while (sessions[i].awaited > 0)
+            if (sim->violation.checker || !events_fire_next(&sim->events, limit)) return false;
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "tests/sim/sim.h"
 
+#include "cluster/sharding.h"
+#include "keyspace/base/number.h"
 #include "node/config/load.h"
 
 #include <inttypes.h>
@@ -11,15 +13,14 @@ static void load_settings(struct sim *sim, const char *text) {
     struct buffer problem = {.memory = &sim->memory};
     config_set_defaults(&sim->config);
     sim->config.databases = 2;
-    if (!config_load_text(&sim->config, slice_of(text), "the settings", &problem) ||
-        !config_finish(&sim->config, &problem))
+    /* The peers come later, from each machine, so the settings cannot yet be checked as a whole. */
+    if (!config_load_text(&sim->config, slice_of(text), "the settings", &problem))
         sim_violate(sim, "settings", "%.*s", (int)problem.length, problem.data);
     buffer_release(&problem);
     sim->failure_timeout = sim->config.failure_timeout * MILLISECOND;
 }
 
 struct sim *sim_create(const struct sim_options *options) {
-    assert(options->size + options->strangers <= MACHINES_MAX);
     struct sim *sim = memory_or_abort(calloc(1, sizeof *sim));
     sim->events.heap.memory = sim->invariants.digests.memory = sim->invariants.topologies.memory =
         sim->invariants.orders.memory = &sim->memory;
@@ -27,10 +28,14 @@ struct sim *sim_create(const struct sim_options *options) {
     sim->verbose = options->verbose;
     sim->size = options->size;
     sim->machine_count = options->size + options->strangers;
+    sim->capacity = sim->machine_count + SPARE_MACHINES;
+    topology_clear(&sim->invariants.latest);
     load_settings(sim, options->settings);
+    if (sim->config.cluster_enabled) slot_map_init(sim->slots = memory_or_abort(malloc(sizeof *sim->slots)));
+    sim->machines = memory_or_abort(malloc(sim->capacity * sizeof *sim->machines));
     network_init(sim);
     loop_start(&sim->clients, sim, NULL, &(struct loop_duties){"clients"});
-    for (size_t i = 0; i < MACHINES_MAX; i++) machine_init(&sim->machines[i], sim, i);
+    for (size_t i = 0; i < sim->capacity; i++) machine_init(&sim->machines[i], sim, i);
     return sim;
 }
 
@@ -42,11 +47,13 @@ void sim_destroy(struct sim *sim) {
     memo_release(&sim->invariants.topologies);
     memo_release(&sim->invariants.orders);
     buffer_release(&sim->events.heap);
+    free(sim->machines);
+    free(sim->slots);
     free(sim);
 }
 
 struct machine *sim_add_machine(struct sim *sim) {
-    assert(sim->size == sim->machine_count && sim->size < MACHINES_MAX);
+    assert(sim->size == sim->machine_count && sim->size < sim->capacity);
     sim->is_reshaped = true;
     sim->machine_count++;
     return &sim->machines[sim->size++];
@@ -64,6 +71,11 @@ bool sim_run_until(struct sim *sim, sim_condition *condition, int64_t patience) 
         if (!events_fire_next(&sim->events, limit)) break;
     }
     return false;
+}
+
+void sim_spring_ambush(struct sim *sim, int64_t within) {
+    if (sim->ambush) events_arm_by(&sim->events, sim->ambush, sim_now(sim) + sim_between(sim, 0, within));
+    sim->ambush = NULL;
 }
 
 void sim_trace(struct sim *sim, const char *format, ...) {
@@ -95,43 +107,88 @@ struct machine *sim_primary(struct sim *sim) {
     return latest;
 }
 
+struct machine *sim_primary_of(struct sim *sim, uint16_t shard) {
+    struct machine *latest = NULL;
+    for (EACH_MEMBER(machine, sim))
+        if (machine_reign(machine) > (latest ? machine_reign(latest) : 0) && machine_shard(machine) == shard)
+            latest = machine;
+    return latest;
+}
+
+struct machine *sim_primary_for_tag(struct sim *sim, unsigned tag) {
+    return sim_primary_of(sim, sharding_owner(&sim->invariants.latest, sim_slot_of_tag(sim, tag)));
+}
+
+uint16_t sim_any_shard(struct sim *sim) {
+    const struct topology *latest = &sim->invariants.latest;
+    uint16_t shard;
+    do shard = (uint16_t)random_below(&sim->random, latest->shard_count);
+    while (latest->version > 0 && !topology_has_shard(latest, shard));
+    return shard;
+}
+
+uint16_t sim_slot_of_tag(const struct sim *sim, unsigned tag) {
+    char digits[NUMBER_TEXT_MAX];
+    return sim->slots ? slot_of_name(sim->slots, (struct slice){digits, number_format(digits, tag)}) : 0;
+}
+
+struct machine *sim_machine_of(struct sim *sim, struct identity identity) {
+    for (EACH_MEMBER(machine, sim))
+        if (machine->cluster && identity_equal(machine->cluster->endpoint.self, identity)) return machine;
+    return NULL;
+}
+
+static const struct member *member_of(const struct sim *sim, const struct machine *machine) {
+    return topology_member(&sim->invariants.latest, machine_state(machine)->node);
+}
+
+uint16_t sim_shard_of(const struct sim *sim, const struct machine *machine) {
+    return member_of(sim, machine) ? member_of(sim, machine)->shard : SHARDS_MAX;
+}
+
 bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
-    const struct shard *shard = &sim->invariants.latest.shards[0];
-    return machine->cluster && (identity_equal(shard->primary, machine->cluster->endpoint.self) ||
-                                shard_has_replica(shard, machine->cluster->endpoint.self));
+    const struct topology *latest = &sim->invariants.latest;
+    for (size_t i = 0; machine->cluster && i < latest->shard_count; i++)
+        if (identity_equal(latest->shards[i].primary, machine->cluster->endpoint.self) ||
+            shard_has_replica(&latest->shards[i], machine->cluster->endpoint.self))
+            return true;
+    return false;
 }
 
 bool sim_lists(const struct sim *sim, const struct machine *machine) {
-    uint64_t id = machine->cluster ? machine->cluster->endpoint.self.node : machine_state(machine).node;
-    const struct member *member = topology_member(&sim->invariants.latest, id);
+    const struct member *member = member_of(sim, machine);
     return member && address_compare(&member->address, &machine->address) == 0;
 }
 
 bool sim_has_removed(const struct sim *sim, const struct machine *machine) {
-    if (sim_lists(sim, machine)) return false;
-    struct state state = machine_state(machine);
-    return state.was_member && !topology_member(&sim->invariants.latest, state.node);
+    return machine_state(machine)->was_member && !member_of(sim, machine);
 }
 
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine) {
     return !machine->vote_only && !sim_has_removed(sim, machine);
 }
 
-static bool is_settled_under(struct machine *primary, struct machine *machine) {
-    const struct sim *sim = machine->sim;
+static bool is_settled(struct machine *machine) {
+    struct sim *sim = machine->sim;
     const struct node *node = machine->node;
     if (!sim_lists(sim, machine)) return sim_has_removed(sim, machine);
     if (!node || node->role.mandate.topology.version != sim->invariants.latest.version) return false;
-    return machine->vote_only ||
-           (sim_counts_on(sim, machine) && node->copy.history == machine_reign(primary) &&
-            node->copy.backlog.end == primary->node->role.primary->ledger.confirmed &&
-            machine_would_serve(machine));
+    if (machine->vote_only) return true;
+    const struct machine *primary = sim_primary_of(sim, machine_shard(machine));
+    return sim_counts_on(sim, machine) && primary && node->copy.history == machine_reign(primary) &&
+           node->copy.backlog.end == primary->node->role.primary->ledger.confirmed &&
+           machine_would_serve(machine);
 }
 
 bool sim_is_settled(struct sim *sim) {
-    struct machine *primary = sim_primary(sim);
-    if (!primary || machine_reign(primary) != sim->invariants.latest.shards[0].epoch) return false;
+    const struct topology *latest = &sim->invariants.latest;
+    for (size_t i = 0; i < latest->shard_count; i++) {
+        if (!topology_has_shard(latest, i)) continue;
+        const struct machine *primary = sim_machine_of(sim, latest->shards[i].primary);
+        if (!primary || machine_reign(primary) != latest->shards[i].epoch || latest->shards[i].move.id)
+            return false;
+    }
     for (EACH_MEMBER(machine, sim))
-        if (!is_settled_under(primary, machine)) return false;
-    return true;
+        if (!is_settled(machine)) return false;
+    return latest->version > 0;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tests/sim/invariants.h"
+#include "tests/sim/census.h"
 #include "tests/sim/machine.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is one that the macro declares. */
@@ -11,6 +11,11 @@
     name < (sim)->machines + (sim)->size;   \
     name++
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+enum {
+    SPARE_MACHINES = 3, /* That may be added. */
+    TAGS = 3,           /* Keys have numbers for hash tags, and a client uses this many at a time. */
+};
 
 struct sim_options {
     uint64_t seed;
@@ -34,13 +39,14 @@ struct sim {
     bool verbose;
     uint64_t trace_digest;
     struct violation violation; /* The first. It stops time. */
-    struct timer *ambush; /* If set, it fires just after the next save begins: in the midst of a vote. */
+    struct timer *ambush;       /* If set, it fires at the next delicate moment. */
 
     struct network network;
     struct loop clients;
-    size_t size, machine_count;
+    size_t size, machine_count, capacity;
     bool is_reshaped; /* Members have come or gone, so the list of founders is no longer of use. */
-    struct machine machines[MACHINES_MAX];
+    struct machine *machines;
+    struct slot_map *slots; /* For its CRC, with `cluster-enabled`. */
     struct invariants invariants;
 };
 
@@ -54,6 +60,9 @@ struct machine *sim_add_machine(struct sim *sim); /* It joins once it is started
 void sim_run_for(struct sim *sim, int64_t duration);
 /* Returns whether the condition came true within `patience`. */
 bool sim_run_until(struct sim *sim, sim_condition *condition, int64_t patience);
+
+/* A vote is being saved, or slots were just frozen. */
+void sim_spring_ambush(struct sim *sim, int64_t within);
 
 PRINTF_LIKE(2) void sim_trace(struct sim *sim, const char *format, ...);
 PRINTF_LIKE(3) void sim_violate(struct sim *sim, const char *checker, const char *format, ...);
@@ -76,6 +85,14 @@ static inline struct machine *sim_any_member(struct sim *sim) {
 
 /* The running primary of the latest epoch that has one, or NULL. It may lack a lease. */
 struct machine *sim_primary(struct sim *sim);
+struct machine *sim_primary_of(struct sim *sim, uint16_t shard);
+struct machine *sim_primary_for_tag(struct sim *sim, unsigned tag);
+
+uint16_t sim_any_shard(struct sim *sim); /* A live one, once there is any. */
+uint16_t sim_slot_of_tag(const struct sim *sim, unsigned tag);
+struct machine *sim_machine_of(struct sim *sim, struct identity identity); /* NULL unless it is running. */
+/* By the latest topology. SHARDS_MAX if its node is no member. */
+uint16_t sim_shard_of(const struct sim *sim, const struct machine *machine);
 
 /* Whether the latest topology names this machine's present incarnation as primary or in sync. */
 bool sim_counts_on(const struct sim *sim, const struct machine *machine);
@@ -88,5 +105,5 @@ bool sim_has_removed(const struct sim *sim, const struct machine *machine);
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine);
 
 /* Every machine that was not removed is a running member. Those that should hold a copy are in sync, at the
- * primary's offset, and serving. */
+ * primary's offset, and serving. No slots are moving. */
 sim_condition sim_is_settled;

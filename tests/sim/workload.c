@@ -1,8 +1,11 @@
 #include "tests/sim/workload.h"
 
+#include "cluster/sharding.h"
 #include "keyspace/base/number.h"
 #include "tests/sim/array.h"
-#include "tests/sim/sim.h"
+
+#include <ctype.h>
+#include <stdlib.h>
 
 enum {
     DOUBTS_MAX = 4, /* The search for an order is exponential in them. */
@@ -25,7 +28,7 @@ static bool is_async(const struct sim *sim) {
 /* A machine's clock drifts by up to 500 in a million, and a replica's bound gains a further thousandth. */
 static struct moment moment_now(struct workload *workload) {
     int64_t now = sim_now(workload->sim);
-    return (struct moment){++workload->order, now - now / 2000,
+    return (struct moment){++workload->order, now - now / 2000 - workload->sim->invariants.clock_lags,
                            now + now * 3 / 2000 + workload->sim->invariants.clock_leaps};
 }
 
@@ -40,7 +43,10 @@ static void send(struct workload_client *client, struct operation operation) {
     struct workload *workload = client->workload;
     struct machine *machine = client->session.machine;
     size_t index = operation_count(workload);
-    if (!client->session.socket) client->connection = ++workload->connections;
+    bool is_new = !client->session.socket;
+    if (is_new) client->connection = ++workload->connections;
+    if (operation.verb == VERB_FLUSHALL) workload->flush = index;
+    operation.form = workload->forms[operation.pair % WORKLOAD_PAIRS];
     operation.value = 1000 * (int64_t)(index + 1);
     operation.machine = machine->index;
     operation.connection = client->connection;
@@ -49,15 +55,18 @@ static void send(struct workload_client *client, struct operation operation) {
     array_push(&workload->operations, &operation, sizeof operation);
     workload->doubts[operation.pair % WORKLOAD_PAIRS] += operation_writes(&operation);
 
-    char command[MODEL_TEXT_MAX];
-    operation_format(&operation, command);
+    const char *command = operation_format(&operation, &workload->command);
     sim_trace(workload->sim, "  #%zu to m%zu: %s", index, machine->index, command);
     client->pipeline[client->session.awaited] = index;
-    session_send(&client->session, command);
+    struct buffer opening = {.memory = workload->command.memory};
+    if (is_new && workload->sim->config.cluster_enabled && client == workload->clients[machine->index])
+        buffer_printf(&opening, "READONLY;%s", command);
+    session_send(&client->session, opening.data ? opening.data : command);
+    buffer_release(&opening);
 }
 
 static bool is_refusal(const char *reply) {
-    return reply[0] == '-' && strncmp(reply, "-ERR", 4) != 0;
+    return reply[0] == '-' && isupper(reply[1]) && strncmp(reply, "-ERR", 4) != 0;
 }
 
 static enum outcome outcome_of(const struct workload *workload, const struct operation *operation,
@@ -70,6 +79,31 @@ static enum outcome outcome_of(const struct workload *workload, const struct ope
     if (operation->reign && operation->reign == machine_reign(&sim->machines[operation->machine]))
         return OUTCOME_ANSWERED;
     return is_async(sim) ? OUTCOME_IRRELEVANT : OUTCOME_REPLICA;
+}
+
+static void follow_redirection(struct workload *workload, struct operation operation, const char *reply) {
+    struct sim *sim = workload->sim;
+    char *host;
+    if (strtoul(reply + strlen("-MOVED "), &host, 10) != sim_slot_of_tag(sim, operation.pair))
+        sim_violate(sim, "one-owner", "%s names another slot than the key's", reply);
+    const struct machine *named = &sim->machines[strtoul(host + strlen(" m"), NULL, 10)];
+    struct workload_client *client = client_with_room(workload, named);
+    bool may_write = workload->doubts[operation.pair % WORKLOAD_PAIRS] < DOUBTS_MAX;
+    if (client && workload->tick.position && operation.pair >= workload->first_pair &&
+        (may_write || !operation_writes(&operation)) && !sim_one_in(sim, 4))
+        send(client,
+             (struct operation){operation.verb, operation.pair, operation.key, .ttl_ms = operation.ttl_ms});
+}
+
+/* Most often one that believes that it has the pair, and with `as_primary` that it may write. */
+static struct machine *machine_for(struct sim *sim, unsigned pair, bool as_primary) {
+    uint16_t slot = sim_slot_of_tag(sim, pair);
+    struct machine *machine = sim_any_member(sim);
+    for (size_t tries = 1; tries < sim->size; tries++, machine = sim_any_member(sim))
+        if (machine->node && machine->node->role.mandate.serial && (!as_primary || machine_reign(machine)) &&
+            sharding_owner(&machine->node->role.mandate.topology, slot) == machine_shard(machine))
+            break;
+    return machine;
 }
 
 static void on_reply(struct session *session, const char *reply) {
@@ -86,52 +120,72 @@ static void on_reply(struct session *session, const char *reply) {
     operation->returned = moment_now(workload);
     if (reply) strncpy(operation->reply, reply, sizeof operation->reply - 1);
     if (operation->outcome == OUTCOME_REPLICA)
-        operation->returned.fastest += sim->invariants.watches[operation->machine].longest_lead;
-    if (!operation_writes(operation)) return;
+        operation->returned.fastest += sim->machines[operation->machine].watch.longest_lead;
 
     unsigned *doubts = &workload->doubts[operation->pair % WORKLOAD_PAIRS];
-    if (operation->outcome == OUTCOME_IRRELEVANT && *doubts > 0) --*doubts;
-    if (operation->outcome != OUTCOME_ANSWERED) return;
+    if (operation_writes(operation) && operation->outcome == OUTCOME_IRRELEVANT && *doubts > 0) --*doubts;
+    if (reply && strncmp(reply, "-MOVED ", 7) == 0) {
+        follow_redirection(workload, *operation, reply);
+        return;
+    }
+    if (!operation_writes(operation) || operation->outcome != OUTCOME_ANSWERED) return;
     *doubts = 0;
     workload->acknowledged_writes++;
     /* A stale read is likeliest right after the acknowledgement. */
-    struct workload_client *reader = client_with_room(workload, sim_any_member(sim));
+    struct workload_client *reader = client_with_room(workload, machine_for(sim, operation->pair, false));
     if (reader && workload->tick.position && sim_one_in(sim, 2))
         send(reader, (struct operation){VERB_MGET, operation->pair});
 }
 
-static struct operation random_operation(struct workload *workload, struct machine *machine) {
-    static const enum verb writes[] = {VERB_SET,    VERB_SET,     VERB_SET,     VERB_SET_NX, VERB_SET_KEEPTTL,
-                                       VERB_MSET,   VERB_DEL,     VERB_INCR,    VERB_INCR,   VERB_APPEND,
-                                       VERB_RENAME, VERB_PEXPIRE, VERB_PEXPIRE, VERB_PERSIST};
+static bool is_flush_pending(const struct workload *workload) {
+    return workload->flush > 0 && operation_at(workload, workload->flush)->outcome == OUTCOME_PENDING;
+}
+
+static enum verb random_write(struct workload *workload, enum form form) {
+    static const enum verb writes[] = {
+        VERB_SET,     VERB_SET,     VERB_SET,         VERB_SET_NX, VERB_SET_KEEPTTL,  VERB_MSET,
+        VERB_DEL,     VERB_INCR,    VERB_INCR,        VERB_APPEND, VERB_RENAME,       VERB_PEXPIRE,
+        VERB_PEXPIRE, VERB_PERSIST, VERB_TRANSACTION, VERB_SCRIPT, VERB_PUSH,         VERB_PUSH,
+        VERB_PUSH,    VERB_PUSH,    VERB_PUSH,        VERB_POP,    VERB_BLOCKING_POP, VERB_MOVE};
     struct sim *sim = workload->sim;
-    struct operation operation = {sim_one_in(sim, 2) ? VERB_GET : VERB_MGET};
-    operation.pair = workload->first_pair + (unsigned)sim_between(sim, 0, WORKLOAD_PAIRS - 1);
+    if (sim_one_in(sim, 150) && operation_count(workload) > 0 && !is_flush_pending(workload))
+        return VERB_FLUSHALL;
+    enum verb verb;
+    do verb = writes[random_below(&sim->random, COUNT_OF(writes))];
+    while (!form_has_verb(form, verb));
+    return verb;
+}
+
+static struct operation random_operation(struct workload *workload, struct machine *machine, unsigned pair) {
+    struct sim *sim = workload->sim;
+    struct operation operation = {sim_one_in(sim, 2) ? VERB_GET : VERB_MGET, pair};
     operation.key = sim_one_in(sim, 2);
     bool is_primary = machine_reign(machine);
     unsigned doubts_max = is_primary && machine_would_serve(machine) ? DOUBTS_MAX + 2 : DOUBTS_MAX;
-    bool is_overdue = workload->doubts[operation.pair % WORKLOAD_PAIRS] >= doubts_max;
+    bool is_overdue = workload->doubts[pair % WORKLOAD_PAIRS] >= doubts_max;
     if ((is_overdue && !sim_is_settled(sim)) || sim_one_in(sim, 3) || (!is_primary && !sim_one_in(sim, 4)))
         return operation;
 
-    operation.verb =
-        sim_one_in(sim, 150) ? VERB_FLUSHALL : writes[random_below(&sim->random, COUNT_OF(writes))];
-    int64_t longest_ttl = sim->config.failure_timeout * (sim_one_in(sim, 3) ? 1 : 16) / 4;
-    if (operation.verb == VERB_PEXPIRE || !sim_one_in(sim, 3))
+    operation.verb = random_write(workload, workload->forms[pair % WORKLOAD_PAIRS]);
+    bool blocks = operation.verb == VERB_BLOCKING_POP;
+    int64_t longest_ttl = sim->config.failure_timeout * (blocks ? 2 : sim_one_in(sim, 3) ? 1 : 16) / 4;
+    if (operation.verb == VERB_PEXPIRE || blocks || !sim_one_in(sim, 3))
         operation.ttl_ms = sim_between(sim, 3, longest_ttl);
     return operation;
+}
+
+static unsigned any_pair(struct workload *workload) {
+    return workload->first_pair + (unsigned)sim_between(workload->sim, 0, WORKLOAD_PAIRS - 1);
 }
 
 static void on_tick(struct timer *timer) {
     struct workload *workload = CONTAINER_OF(timer, struct workload, tick);
     struct sim *sim = workload->sim;
-    /* Whoever believes that it is the primary gets the most. */
-    struct machine *machine = sim_any_member(sim);
-    for (size_t tries = 1; tries < sim->size && !machine_reign(machine); tries++)
-        machine = sim_any_member(sim);
+    unsigned pair = any_pair(workload);
+    struct machine *machine = machine_for(sim, pair, true);
     struct workload_client *client = client_with_room(workload, machine);
-    while (client && client->session.awaited < PIPELINE_MAX) {
-        send(client, random_operation(workload, machine));
+    for (; client && client->session.awaited < PIPELINE_MAX; pair = any_pair(workload)) {
+        send(client, random_operation(workload, machine, pair));
         if (!sim_one_in(sim, 3)) break;
     }
     int64_t pause = sim_one_in(sim, 3) ? sim->network.latency : 3 * sim->failure_timeout / SENDS_PER_TIMEOUT;
@@ -145,42 +199,60 @@ static void record(struct workload *workload, struct operation operation) {
     array_push(&workload->operations, &operation, sizeof operation);
 }
 
-static void on_rollback(void *listener) {
-    ((struct workload *)listener)->first_pair += WORKLOAD_PAIRS;
+static void on_rollback(void *context) {
+    ((struct workload *)context)->first_pair += WORKLOAD_PAIRS;
 }
 
 /* It is a DEL that a failover may undo, until somebody has been shown its effect. */
-static void on_eviction(void *listener, struct slice key) {
-    struct workload *workload = listener;
+static void on_eviction(void *context, struct slice key) {
+    struct workload *workload = context;
     int64_t pair;
-    if (key.data[0] > 'b' || !number_parse((struct slice){key.data + 1, key.length - 1}, &pair)) return;
+    if (key.data[1] != '{' || !number_parse((struct slice){key.data + 2, key.length - 3}, &pair)) return;
     sim_trace(workload->sim, "  %.*s is evicted", (int)key.length, key.data);
-    record(workload,
-           (struct operation){VERB_DEL, (unsigned)pair, key.data[0] == 'b', .outcome = OUTCOME_UNKNOWN});
+    struct operation deletion = {VERB_DEL, (unsigned)pair, key.data[0] == 'b', .outcome = OUTCOME_UNKNOWN};
+    if (key.data[0] == 'h') {
+        deletion.verb = VERB_FLUSHALL;
+        deletion.spared = ~(1U << pair % WORKLOAD_PAIRS);
+    }
+    record(workload, deletion);
 }
 
-static void on_promotion(void *listener, bool starts_empty) {
-    struct workload *workload = listener;
-    if (is_async(workload->sim)) {
-        on_rollback(workload);
-    } else if (starts_empty) {
-        /* The invariants have seen to it that the loss is one that the promises allow. */
-        record(workload, (struct operation){VERB_FLUSHALL, .outcome = OUTCOME_ANSWERED, .reply = "OK"});
+static unsigned pairs_elsewhere(const struct workload *workload, const struct machine *primary) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < WORKLOAD_PAIRS; i++) {
+        uint16_t slot = sim_slot_of_tag(workload->sim, workload->first_pair + i);
+        if (sharding_owner(&primary->node->role.mandate.topology, slot) != machine_shard(primary))
+            bits |= 1U << i;
     }
+    return bits;
+}
+
+static void on_flush(void *context, const struct machine *primary) {
+    struct workload *workload = context;
+    operation_at(workload, workload->flush)->spared = pairs_elsewhere(workload, primary);
+}
+
+/* The invariants have seen to it that the loss is one that the promises allow. */
+static void on_empty_start(void *context, const struct machine *primary) {
+    record(context, (struct operation){VERB_FLUSHALL, .spared = pairs_elsewhere(context, primary),
+                                       .outcome = OUTCOME_ANSWERED, .reply = "OK"});
 }
 
 void workload_start(struct workload *workload, struct sim *sim) {
-    *workload = (struct workload){sim, {on_tick}, .operations.memory = &sim->memory};
-    for (size_t site = 0; site < MACHINES_MAX; site++) {
+    static const struct loss_listener listener = {on_flush, on_empty_start, on_rollback, on_eviction};
+    *workload =
+        (struct workload){sim, {on_tick}, .operations.memory = &sim->memory, .command.memory = &sim->memory};
+    workload->clients = memory_allocate(&sim->memory, sim->capacity * sizeof *workload->clients);
+    for (size_t site = 0; site < sim->capacity; site++) {
         for (size_t i = 0; i < CLIENTS_PER_MACHINE; i++) {
             workload->clients[site][i].workload = workload;
             session_init(&workload->clients[site][i].session, &sim->machines[site], on_reply);
         }
     }
-    sim->invariants.promoted = on_promotion;
-    sim->invariants.rolled_back = on_rollback;
-    sim->invariants.evicted = on_eviction;
-    sim->invariants.listener = workload;
+    for (size_t i = 1; i < WORKLOAD_PAIRS; i++)
+        workload->forms[i] = (enum form)sim_between(sim, 0, FORMS - 1);
+    sim->invariants.listener = &listener;
+    sim->invariants.context = workload;
     events_arm(&sim->events, &workload->tick, 0);
 }
 
@@ -193,11 +265,14 @@ void workload_destroy(struct workload *workload) {
     for (EACH_MEMBER(machine, workload->sim))
         for (size_t i = 0; i < CLIENTS_PER_MACHINE; i++)
             session_destroy(&workload->clients[machine->index][i].session);
+    memory_free(&workload->sim->memory, workload->clients,
+                workload->sim->capacity * sizeof *workload->clients);
+    buffer_release(&workload->command);
     buffer_release(&workload->operations);
 }
 
 static bool all_are_answered(struct sim *sim) {
-    const struct workload *workload = sim->invariants.listener;
+    const struct workload *workload = sim->invariants.context;
     for (EACH_MEMBER(machine, sim))
         for (size_t i = 0; i < CLIENTS_PER_MACHINE; i++)
             if (workload->clients[machine->index][i].session.awaited > 0) return false;
@@ -208,12 +283,17 @@ bool workload_probe(struct workload *workload) {
     static_assert(WORKLOAD_PAIRS < PIPELINE_MAX, "a probe is one pipeline");
     struct sim *sim = workload->sim;
     int64_t patience = 5 * SECOND + 5 * sim->failure_timeout;
-    if (!sim_run_until(sim, all_are_answered, patience) || !sim_primary(sim)) return false;
+    if (!sim_run_until(sim, all_are_answered, patience)) return false;
     workload->failures = 0;
-    for (EACH_MEMBER(machine, sim))
-        for (unsigned i = 0; i < WORKLOAD_PAIRS && sim_wants_copy_on(sim, machine); i++)
-            send(workload->clients[machine->index], (struct operation){VERB_MGET, workload->first_pair + i});
-    send(workload->clients[sim_primary(sim)->index], (struct operation){VERB_INCR, workload->first_pair});
+    for (unsigned pair = workload->first_pair; pair < workload->first_pair + WORKLOAD_PAIRS; pair++) {
+        const struct machine *primary = sim_primary_for_tag(sim, pair);
+        if (!primary) return false;
+        for (EACH_MEMBER(machine, sim))
+            if (sim_wants_copy_on(sim, machine) && sim_shard_of(sim, machine) == machine_shard(primary))
+                send(workload->clients[machine->index], (struct operation){VERB_MGET, pair});
+        if (pair == workload->first_pair)
+            send(workload->clients[primary->index], (struct operation){VERB_INCR, pair});
+    }
     return sim_run_until(sim, all_are_answered, patience) && workload->failures == 0;
 }
 

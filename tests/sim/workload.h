@@ -1,12 +1,14 @@
 /* tests/sim/workload.h: clients that send random commands to every member, and record what they are told.
- * They reach every machine whatever the partitions, so each side of a split has some. */
+ * They reach every machine whatever the partitions, so each side of a split has some.
+ * They mostly follow MOVED, and one of each machine's two reads from replicas. */
 #pragma once
 
 #include "tests/sim/history.h"
 #include "tests/sim/session.h"
+#include "tests/sim/sim.h"
 
 enum {
-    WORKLOAD_PAIRS = 3,
+    WORKLOAD_PAIRS = TAGS,
     CLIENTS_PER_MACHINE = 2,
     PIPELINE_MAX = 4
 };
@@ -26,7 +28,10 @@ struct workload {
     unsigned first_pair; /* New keys follow what may undo writes: a recovery, or an async failover. */
     unsigned doubts[WORKLOAD_PAIRS]; /* Writes sent since the last that was acknowledged. */
     size_t acknowledged_writes, failures;
-    struct workload_client clients[MACHINES_MAX][CLIENTS_PER_MACHINE];
+    enum form forms[WORKLOAD_PAIRS];
+    size_t flush; /* The latest. Only one is pending at a time, so that it can be told when it runs. */
+    struct buffer command;
+    struct workload_client (*clients)[CLIENTS_PER_MACHINE];
 };
 
 void workload_start(struct workload *workload, struct sim *sim);

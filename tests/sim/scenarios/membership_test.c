@@ -21,7 +21,7 @@ TEST(a_node_that_joins_gets_the_data_and_can_take_over) {
 TEST(the_sixth_member_has_no_vote_until_a_voter_is_removed) {
     struct sim *sim = scenario_found(5, "");
     const struct topology *latest = &sim->invariants.latest;
-    uint64_t sixth = machine_state(join(sim)).node;
+    uint64_t sixth = machine_state(join(sim))->node;
     assert_false(topology_member(latest, sixth)->voter);
     expect(&sim->machines[0], "MAYFLY REMOVE m1 6379", "OK");
     assert_true(topology_member(latest, sixth)->voter);

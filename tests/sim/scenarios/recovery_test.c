@@ -124,9 +124,7 @@ TEST(a_recovery_that_was_reported_done_outlasts_a_crash) {
     stop_from(sim, 1);
     survivor->drive.latency = TIMEOUT;
     expect(survivor, "MAYFLY RECOVER MAJORITY", "OK");
-    struct state stored;
-    assert_true(drive_read(&survivor->drive, &stored));
-    assert_int_equal(stored.topology.member_count, 1);
+    assert_int_equal(drive_read(&survivor->drive)->topology.member_count, 1);
     machine_crash(survivor, CRASH_POWER, TIMEOUT);
     run_until(sim, sim_is_settled);
 }

@@ -4,8 +4,8 @@
 
 static struct stage {
     struct sim *sim;
-    struct session sessions[MACHINES_MAX];
-    char replies[MACHINES_MAX][8192];
+    struct session *sessions;
+    char (*replies)[8192];
     const struct machine *awaited;
 } stage;
 
@@ -14,7 +14,8 @@ int scenario_end(void **state) {
     struct sim *sim = stage.sim;
     if (!sim) return 0;
     struct violation violation = sim->violation;
-    for (size_t i = 0; i < sim->machine_count; i++) session_destroy(&stage.sessions[i]);
+    sessions_destroy(stage.sessions);
+    free(stage.replies);
     sim_destroy(sim);
     stage.sim = NULL;
     if (violation.checker) print_error("It violates %s: %s\n", violation.checker, violation.detail);
@@ -32,7 +33,8 @@ struct sim *scenario_prepare(struct sim_options options) {
     options.seed += seed ? strtoull(seed, NULL, 10) : 1;
     options.verbose = getenv("MAYFLY_TRACE");
     struct sim *sim = stage.sim = sim_create(&options);
-    for (size_t i = 0; i < MACHINES_MAX; i++) session_init(&stage.sessions[i], &sim->machines[i], keep_reply);
+    stage.sessions = sessions_create(sim, keep_reply);
+    stage.replies = memory_or_abort(calloc(sim->capacity, sizeof *stage.replies));
     return sim;
 }
 
