@@ -85,3 +85,77 @@ size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry
     set_leaf(table, segment, segment->earliest[earliest_group(segment)]);
     return dead_count;
 }
+
+static struct bucket *earliest_bucket(struct segment *segment, size_t group) {
+    struct bucket *buckets = &segment->buckets[group * GROUP_BUCKETS], *best = buckets;
+    for (size_t i = 1; i < GROUP_BUCKETS; i++)
+        if (buckets[i].earliest < best->earliest) best = &buckets[i];
+    return best;
+}
+
+static void raise_bound(struct table *table, struct segment *segment, struct bucket *bucket, uint64_t bound) {
+    size_t group = (size_t)(bucket - segment->buckets) / GROUP_BUCKETS;
+    bool was_first = bucket->earliest == segment->earliest[group];
+    bucket->earliest = bound & BOUND_NEVER;
+    if (!was_first) return;
+    segment->earliest[group] = earliest_bucket(segment, group)->earliest;
+    set_leaf(table, segment, segment->earliest[earliest_group(segment)]);
+}
+
+/* Moves those of a bucket's entries that have deadlines to `kept`, which may overlap them from below. */
+static size_t review(struct table *table, struct place place, struct entry **entries, size_t count,
+                     struct entry **kept) {
+    uint64_t bound = BOUND_NEVER;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t due = expiry_bound(entries[i]);
+        bound = MIN(bound, due);
+        if (entries[i]->has_deadline) kept[kept_count++] = entries[i];
+    }
+    if (bound > place.bucket->earliest) raise_bound(table, place.segment, place.bucket, bound);
+    return kept_count;
+}
+
+size_t expiry_list_earliest(struct table *table, struct entry *entries[BUCKET_SLOTS], bool *was_exact,
+                            size_t *effort) {
+    struct segment *segment = earliest_segment(table);
+    struct bucket *bucket = earliest_bucket(segment, earliest_group(segment));
+    uint64_t bound = bucket->earliest;
+    size_t count = bucket_gather(bucket, entries);
+    *effort += count;
+    count = review(table, (struct place){segment, bucket}, entries, count, entries);
+    *was_exact = bucket->earliest == bound;
+    return count;
+}
+
+static struct segment *random_bounded_segment(const struct table *table, uint64_t turns) {
+    size_t node = EXPIRY_ROOT;
+    for (; node < first_leaf(table); turns /= 2) {
+        node = 2 * node + turns % 2;
+        if (table->earliest[node] == BOUND_NEVER) node ^= 1;
+    }
+    return table->directory[node - first_leaf(table)].segment;
+}
+
+size_t expiry_sample(struct table *table, struct random *random, struct entry **entries, size_t wanted,
+                     size_t *effort) {
+    struct segment *segment = random_bounded_segment(table, random_next(random));
+    size_t first = random_below(random, SEGMENT_BUCKETS);
+    /* All are gathered before any is read, so that their cache misses overlap. */
+    struct bucket *buckets[SEGMENT_BUCKETS];
+    size_t counts[SEGMENT_BUCKETS], bucket_count = 0, gathered = 0;
+    for (size_t i = first; i < first + SEGMENT_BUCKETS && gathered < wanted; i++) {
+        size_t index = i % SEGMENT_BUCKETS;
+        if (segment->earliest[index / GROUP_BUCKETS] == BOUND_NEVER) {
+            i += GROUP_BUCKETS - 1 - index % GROUP_BUCKETS;
+        } else if (segment->buckets[index].earliest != BOUND_NEVER) {
+            buckets[bucket_count] = &segment->buckets[index];
+            gathered += counts[bucket_count++] = bucket_gather(&segment->buckets[index], entries + gathered);
+        }
+    }
+    *effort += gathered;
+    size_t kept = 0;
+    for (size_t i = 0, at = 0; i < bucket_count; at += counts[i++])
+        kept += review(table, (struct place){segment, buckets[i]}, entries + at, counts[i], entries + kept);
+    return kept;
+}

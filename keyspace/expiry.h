@@ -14,8 +14,9 @@ enum {
     EXPIRY_ROOT = 1
 };
 
+/* Any deadline stays below BOUND_NEVER, so that the bounds lead to every key that has one. */
 static inline uint64_t expiry_clamp(struct shard_time deadline) {
-    return deadline.ms != NO_DEADLINE.ms ? MIN((uint64_t)deadline.ms, BOUND_NEVER) : BOUND_NEVER;
+    return deadline.ms != NO_DEADLINE.ms ? MIN((uint64_t)deadline.ms, BOUND_NEVER - 1) : BOUND_NEVER;
 }
 
 /* The deadline of the key, or of a field of its hash if that comes first. */
@@ -36,6 +37,16 @@ static inline struct shard_time expiry_earliest(const struct table *table) {
  * entries looked at to `*effort`. */
 size_t expiry_take_dead(struct table *table, struct shard_time now, struct entry *dead[GROUP_SLOTS],
                         size_t *effort);
+
+/* These two list keys with deadlines of their own, possibly none, and tighten the bounds that they pass. They
+ * add the entries looked at to `*effort`. */
+
+/* Like table_sample, but it skips what has no bound, so it is as quick where such keys are rare. */
+size_t expiry_sample(struct table *table, struct random *random, struct entry **entries, size_t wanted,
+                     size_t *effort);
+/* Those of the bucket with the earliest bound. Unless that `was_exact`, ask again. */
+size_t expiry_list_earliest(struct table *table, struct entry *entries[BUCKET_SLOTS], bool *was_exact,
+                            size_t *effort);
 
 /* For the table itself. */
 void expiry_lower(struct table *table, const struct place *place, uint64_t bound);

@@ -1,5 +1,7 @@
 #include "keyspace/keyspace.h"
 
+#include "keyspace/expiry.h"
+
 #include <stdlib.h>
 
 enum {
@@ -36,6 +38,7 @@ static void retire_table(struct keyspace *keyspace, const struct table *table) {
 void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *options) {
     *keyspace = (struct keyspace){.options = *options, .random = {options->seed}};
     heap_init(&keyspace->heap, options->source);
+    usage_init(&keyspace->usage, &keyspace->heap, options->seed);
     /* Not from the heap, which aligns to 8 bytes only. */
     keyspace->databases = memory_or_abort(calloc(options->database_count, sizeof(struct database)));
     for (size_t i = 0; i < options->database_count; i++) init_database(keyspace, &keyspace->databases[i]);
@@ -48,6 +51,7 @@ void keyspace_destroy(struct keyspace *keyspace) {
     for (size_t i = 0; i < keyspace->options.database_count; i++)
         retire_table(keyspace, &keyspace->databases[i].table);
     while (heap_collect(&keyspace->heap)) continue;
+    ghosts_release(&keyspace->usage.ghosts);
     free(keyspace->databases);
     free(keyspace->slots);
     heap_destroy(&keyspace->heap);
@@ -130,11 +134,10 @@ static struct entry *withdraw(struct keyspace *keyspace, const struct item *item
     return item->entry;
 }
 
-static void store(struct keyspace *keyspace, struct item *item, struct entry *entry) {
+static void put(struct keyspace *keyspace, struct item *item, struct entry *entry) {
     struct database *database = &keyspace->databases[item->key.database];
     database->deadline_count += entry->has_deadline;
     database->deadline_sum += entry_deadline(entry).ms;
-    usage_touch(entry, keyspace->now);
     if (item->entry) {
         table_update(&database->table, &item->place, entry);
     } else {
@@ -142,6 +145,14 @@ static void store(struct keyspace *keyspace, struct item *item, struct entry *en
         count_in_slot(keyspace, item->key, 1);
     }
     item->entry = entry;
+}
+
+static void store(struct keyspace *keyspace, struct item *item, struct entry *entry) {
+    if (!item->entry) {
+        if (UNLIKELY(usage_ends_tick(&keyspace->usage, keyspace->now))) usage_advance(keyspace);
+        usage_begin(&keyspace->usage, entry, item->key.hash);
+    }
+    put(keyspace, item, entry);
 }
 
 static struct entry *take_out(struct keyspace *keyspace, struct item *item) {
@@ -230,6 +241,8 @@ void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_c
     struct entry *entry = take_out(keyspace, item);
     keyspace->counters.expired += cause == CAUSE_EXPIRED;
     keyspace->counters.evicted += cause == CAUSE_EVICTED;
+    if (cause == CAUSE_EVICTED && keyspace->usage.settings.is_adaptive)
+        ghosts_add(&keyspace->usage.ghosts, item->key.hash, usage_class(entry));
     unsigned outcome = cause == CAUSE_NONE && entry->has_deadline ? OUTCOME_LOST_DEADLINE : 0;
     emit(keyspace,
          &(struct change){CHANGE_DEL, cause, item->key, .outcome = outcome, .deleted_type = entry->type});
@@ -255,7 +268,7 @@ void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key ta
     keyspace_find_stored(keyspace, target, &replaced);
     unsigned outcome = outcome_of_replacing(replaced.entry, entry->type, entry_deadline(entry));
     if (replaced.entry) entry_free(&keyspace->heap, withdraw(keyspace, &replaced));
-    store(keyspace, &replaced, entry_move(&keyspace->heap, entry, target.name, entry_deadline(entry)));
+    put(keyspace, &replaced, entry_move(&keyspace->heap, entry, target.name, entry_deadline(entry)));
     emit(keyspace,
          &(struct change){CHANGE_RENAME, CAUSE_COMMAND, item->key, target.name, target.database, outcome});
 }
@@ -275,6 +288,7 @@ void keyspace_flush(struct keyspace *keyspace, uint16_t database) {
 void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause) {
     for (size_t i = 0; i < keyspace->options.database_count; i++)
         empty_database(keyspace, &keyspace->databases[i]);
+    ghosts_release(&keyspace->usage.ghosts);
     emit(keyspace, &(struct change){CHANGE_FLUSHALL, cause});
 }
 
@@ -335,4 +349,13 @@ size_t keyspace_count(const struct keyspace *keyspace) {
     size_t count = 0;
     for (size_t i = 0; i < keyspace->options.database_count; i++) count += keyspace->databases[i].table.count;
     return count;
+}
+
+uint16_t keyspace_earliest_database(const struct keyspace *keyspace) {
+    uint16_t best = 0;
+    for (uint16_t i = 1; i < keyspace->options.database_count; i++)
+        if (expiry_earliest(&keyspace->databases[i].table).ms <
+            expiry_earliest(&keyspace->databases[best].table).ms)
+            best = i;
+    return best;
 }

@@ -46,7 +46,9 @@ struct keyspace {
     struct database *databases;
     struct slot_map *slots; /* NULL without `has_slots`. */
     struct random random;
+    size_t fruitless_effort; /* Eviction's, since it last found a key. */
     struct heap heap;
+    struct usage usage;
 };
 
 /* The result of a look-up, through which that key may be changed. After a change to another key, or a look-up
@@ -79,7 +81,8 @@ struct wanted_key {
 /* Brings a batch of keys into the cache, so that their misses overlap. */
 void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key *keys, size_t count);
 
-/* Mutations. Each keeps `item` current. No slice may point into an entry. */
+/* Mutations. Each keeps `item` current. No slice may point into an entry. None counts as a use: the look-up
+ * did. */
 void keyspace_set(struct keyspace *keyspace, struct item *item, struct slice value,
                   struct shard_time deadline, enum change_cause cause);
 void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset, struct slice bytes,
@@ -119,7 +122,8 @@ size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead one
 
 /* For the rest of this library, which must see dead keys too. */
 struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry);
-void keyspace_expire(struct keyspace *keyspace, struct item *item); /* The key is dead. */
+void keyspace_expire(struct keyspace *keyspace, struct item *item);   /* The key is dead. */
+uint16_t keyspace_earliest_database(const struct keyspace *keyspace); /* By expiry_earliest. */
 void keyspace_note_served(struct keyspace *keyspace, const struct item *item);
 
 static ALWAYS_INLINE struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key,
@@ -139,6 +143,23 @@ static inline bool keyspace_is_dead(const struct keyspace *keyspace, const struc
            (UNLIKELY(entry->has_field_deadlines) && dictionary_is_all_dead(entry, keyspace->now));
 }
 
+/* Counts one use of a stored entry. Returns whether it is the first in this tick. */
+static ALWAYS_INLINE bool keyspace_use(struct keyspace *keyspace, struct entry *entry) {
+    struct usage *usage = &keyspace->usage;
+    if (UNLIKELY(usage_ends_tick(usage, keyspace->now))) usage_advance(keyspace);
+    uint64_t age = usage_age(usage, entry);
+    unsigned count = usage_count(entry);
+    if (UNLIKELY(usage->tick - age < usage->minute_tick)) count = usage_decayed_count(keyspace, entry);
+    bool rises = usage_rolls_higher(usage, count);
+    if (usage->settings.is_adaptive) {
+        forecast_cell(&usage->forecast, usage_class(entry), age)->hits +=
+            entry->has_deadline | !usage->settings.is_volatile;
+        rises = count < USAGE_COUNT_PROVEN ? age > 0 : rises;
+    }
+    usage_write(entry, 0, usage->tick, count + rises);
+    return age > 0;
+}
+
 /* The look-up for everyone else. Fills `item`, and returns its entry. A dead key counts as absent, and a
  * primary deletes it. */
 static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace, struct key key,
@@ -151,7 +172,7 @@ static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace
     if (access != ACCESS_WRITE && !item->entry && UNLIKELY(keyspace->observe_miss))
         keyspace->observe_miss(keyspace->options.observer, key);
     if (access != ACCESS_PEEK && item->entry && !keyspace->is_unobtrusive &&
-        usage_touch(item->entry, keyspace->now) && keyspace->served)
+        keyspace_use(keyspace, item->entry) && keyspace->served)
         keyspace_note_served(keyspace, item);
     return item->entry;
 }

@@ -1,27 +1,16 @@
 #include "keyspace/reclaim.h"
 
 #include "keyspace/expiry.h"
-#include "keyspace/usage.h"
 
 enum {
-    EVICTION_SAMPLE = 12,
     GARBAGE_EFFORT = 500,
     STRAY_SCAN_EFFORT = 600,
     DEAD_FIELDS_AT_ONCE = 64,
     EFFORT_PER_FIELD = 4,
 };
 
-static uint16_t earliest_database(const struct keyspace *keyspace) {
-    uint16_t best = 0;
-    for (uint16_t i = 1; i < keyspace->options.database_count; i++)
-        if (expiry_earliest(&keyspace->databases[i].table).ms <
-            expiry_earliest(&keyspace->databases[best].table).ms)
-            best = i;
-    return best;
-}
-
 struct shard_time reclaim_earliest_deadline(const struct keyspace *keyspace) {
-    return expiry_earliest(&keyspace->databases[earliest_database(keyspace)].table);
+    return expiry_earliest(&keyspace->databases[keyspace_earliest_database(keyspace)].table);
 }
 
 static void expire_due(struct keyspace *keyspace, struct item item, size_t *effort) {
@@ -48,7 +37,7 @@ static void expire_due(struct keyspace *keyspace, struct item item, size_t *effo
 
 /* Returns false if nothing can be dead. */
 static bool sweep_one_group(struct keyspace *keyspace, size_t *effort) {
-    uint16_t database = earliest_database(keyspace);
+    uint16_t database = keyspace_earliest_database(keyspace);
     struct table *table = &keyspace->databases[database].table;
     if (expiry_earliest(table).ms >= keyspace->now.ms) return false;
 
@@ -97,50 +86,6 @@ bool reclaim_strays(struct keyspace *keyspace, size_t budget) {
     return true;
 }
 
-struct victim {
-    const struct entry *entry;
-    uint16_t database;
-    uint32_t idle_ticks;
-};
-
-static const struct entry *find_spared(const struct keyspace *keyspace, const char *name) {
-    return name ? keyspace_find_stored(keyspace, keyspace_key(keyspace, 0, slice_of(name)), &(struct item){0})
-                : NULL;
-}
-
-/* Replaces `victim` if a sample of the database holds an idler key. Returns how many keys it looked at. */
-static size_t seek_victim(struct keyspace *keyspace, uint16_t database, size_t wanted,
-                          const struct entry *spared, struct victim *victim) {
-    struct entry *sample[EVICTION_SAMPLE + BUCKET_SLOTS];
-    size_t count = table_sample(&keyspace->databases[database].table, &keyspace->random, sample, wanted);
-    for (size_t i = 0; i < count; i++) {
-        if (slot_state_of_key(keyspace->slots, entry_key(sample[i])) != SLOT_OWNED) continue;
-        uint32_t idle_ticks = usage_idle_ticks(sample[i], keyspace->now);
-        if (sample[i] != spared && (!victim->entry || idle_ticks > victim->idle_ticks))
-            *victim = (struct victim){sample[i], database, idle_ticks};
-    }
-    return count;
-}
-
-/* Returns false if there is no key to evict. */
-static bool evict_least_recent(struct keyspace *keyspace, const struct entry *spared, size_t *effort) {
-    size_t stored = keyspace_count(keyspace);
-    if (stored <= (spared ? 1 : 0) + (keyspace->slots ? keyspace->slots->hidden_keys : 0)) return false;
-    /* Every database has a share of the sample, or one that holds only busy keys would still lose some. */
-    struct victim victim = {0};
-    for (uint16_t i = 0; i < keyspace->options.database_count; i++) {
-        size_t count = keyspace->databases[i].table.count;
-        if (count > 0)
-            *effort += seek_victim(keyspace, i, MAX(EVICTION_SAMPLE * count / stored, 1), spared, &victim);
-    }
-    if (victim.entry) {
-        struct item item = keyspace_item_of(keyspace, victim.database, victim.entry);
-        keyspace_delete(keyspace, &item, CAUSE_EVICTED);
-    }
-    *effort += 1;
-    return true;
-}
-
 enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, size_t budget) {
     assert(keyspace->may_delete);
     for (size_t effort = 0; reclaim_is_needed(keyspace, limit);) {
@@ -149,10 +94,8 @@ enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, siz
             effort += GARBAGE_EFFORT;
         } else if (!reclaim_strays(keyspace, STRAY_SCAN_EFFORT)) {
             effort += STRAY_SCAN_EFFORT;
-        } else if (!sweep_one_group(keyspace, &effort)) {
-            if (limit.policy == EVICT_NOTHING ||
-                !evict_least_recent(keyspace, find_spared(keyspace, limit.spared), &effort))
-                return ROOM_NONE;
+        } else if (!sweep_one_group(keyspace, &effort) && !eviction_step(keyspace, limit, &effort)) {
+            return ROOM_NONE;
         }
     }
     return ROOM_ENOUGH;

@@ -3,18 +3,7 @@
  * Work is budgeted in entries looked at, not in time, so that a run can be replayed. */
 #pragma once
 
-#include "keyspace/keyspace.h"
-
-enum eviction_policy {
-    EVICT_NOTHING,
-    EVICT_ALLKEYS_LRU,
-};
-
-struct memory_limit {
-    size_t bytes; /* 0 for none. */
-    enum eviction_policy policy;
-    const char *spared; /* If set, a key of database 0 that is never evicted. */
-};
+#include "keyspace/eviction.h"
 
 enum room {
     ROOM_ENOUGH,

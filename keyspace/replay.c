@@ -29,6 +29,9 @@ static bool apply(struct keyspace *keyspace, const struct change *change) {
     const struct entry *entry = keyspace_find_stored(keyspace, change->key, &item);
     struct shard_time deadline = {change->number};
     bool names_database = change->number < keyspace->options.database_count;
+    /* The primary counted this write when it looked the key up. */
+    if (entry && change->kind != CHANGE_DEL && change->cause != CAUSE_HEXPIRED && !keyspace->may_delete)
+        keyspace_use(keyspace, item.entry);
     switch (change->kind) {
     case CHANGE_SET: keyspace_set(keyspace, &item, change->value, deadline, change->cause); return true;
     case CHANGE_SETRANGE:
@@ -80,7 +83,7 @@ bool replay_touches(struct keyspace *keyspace, struct slice records) {
         struct change change;
         struct item item;
         if (!decode(keyspace, &records, &change) || change.kind != CHANGE_TOUCH) return false;
-        if (keyspace_find_stored(keyspace, change.key, &item)) usage_touch(item.entry, keyspace->now);
+        if (keyspace_find_stored(keyspace, change.key, &item)) keyspace_use(keyspace, item.entry);
     }
     return true;
 }

@@ -48,6 +48,15 @@ void node_follow_up(struct node *node) {
     blocking_serve(node);
 }
 
+void node_configure_usage(struct node *node) {
+    const struct config *config = &node->config;
+    enum eviction_policy policy = node_memory_limit(node).policy;
+    usage_configure(&node->copy.keyspace.usage,
+                    (struct usage_settings){(uint32_t)config->lfu_log_factor,
+                                            (uint32_t)config->lfu_decay_time, eviction_is_adaptive(policy),
+                                            eviction_is_volatile(policy)});
+}
+
 static void init_copy(struct node *node, const struct heap_source *heap_source) {
     struct host *host = node->host;
     struct keyspace_options options = {.source = heap_source,
@@ -58,6 +67,7 @@ static void init_copy(struct node *node, const struct heap_source *heap_source) 
                                        .has_slots = node->config.cluster_enabled};
     host->fill_secret(host, &options.secret, sizeof options.secret);
     keyspace_init(&node->copy.keyspace, &options);
+    node_configure_usage(node);
     shard_clock_start(&node->copy.clock, host->now(host), host->wall_ms(host));
     backlog_init(&node->copy.backlog, 0);
     node->copy.backlog_budget = (size_t)node->config.repl_backlog_size;

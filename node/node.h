@@ -106,6 +106,9 @@ struct mono_time node_step(struct node *node);
 /* Reads the steady and the shard clock, and with them decides what may be served. */
 void node_read_clocks(struct node *node);
 
+/* Call it whenever the settings of eviction may have changed. */
+void node_configure_usage(struct node *node);
+
 void node_follow_up(struct node *node);
 
 /* Call it after each command, or slice of background work: its changes apply on a replica all at once. */
@@ -116,7 +119,7 @@ static inline void node_end_unit(struct node *node) {
 
 static inline struct memory_limit node_memory_limit(const struct node *node) {
     const struct expiry_stream_setting *stream = &node->config.expiry_stream;
-    return (struct memory_limit){(size_t)node->config.maxmemory,
-                                 (enum eviction_policy)node->config.maxmemory_policy,
-                                 stream->max_length > 0 ? stream->key : NULL};
+    return (struct memory_limit){
+        (size_t)node->config.maxmemory, (enum eviction_policy)node->config.maxmemory_policy,
+        stream->max_length > 0 ? stream->key : NULL, (size_t)node->config.maxmemory_samples};
 }

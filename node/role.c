@@ -49,6 +49,7 @@ static void adopt_settings(struct node *node) {
     if (!config_load_shard(&node->config, buffer_slice(&copy->settings), &problem))
         host_log(node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
     buffer_release(&problem);
+    node_configure_usage(node);
     exempt_expiry_stream(node);
 }
 

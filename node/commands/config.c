@@ -98,6 +98,7 @@ static enum status config_set(struct call *call) {
     if (revision.concerns_tls && !renew_tls(node, &revision.config, call->words))
         return call_fail(call, "ERR CONFIG SET failed - %.*s", (int)call->words->length, call->words->data);
     node->config = revision.config;
+    node_configure_usage(node);
     acl_obey_settings(node, revision.sets_password);
     if (revision.concerns_shard) share_with_replicas(call);
     gate_update(node);

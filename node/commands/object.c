@@ -1,5 +1,6 @@
 /* OBJECT: how a key is stored and used. Asking does not count as a use. */
 #include "node/commands/families.h"
+#include "node/node.h"
 
 /* Replies with nil itself if there is no such key. */
 static const struct entry *find_or_reply_null(struct call *call) {
@@ -19,27 +20,38 @@ static enum status reference_count(struct call *call) {
     return STATUS_OK;
 }
 
+/* Both figures are kept under every policy, but programs tell Redis's policies apart by these errors. */
+static enum status refuse_for_policy(struct call *call, const char *reason) {
+    return call_fail(call,
+                     "ERR An LFU maxmemory policy is %s not tracked. Please note that when switching between "
+                     "policies at runtime LRU and LFU data will take some time to adjust.",
+                     reason);
+}
+
 static enum status idle_time(struct call *call) {
     const struct entry *entry = find_or_reply_null(call);
-    if (entry)
-        reply_integer(call->reply,
-                      ((int64_t)usage_idle_ticks(entry, call->keyspace->now) << USAGE_TICK_BITS) / 1000);
+    if (!entry) return STATUS_OK;
+    if (eviction_is_lfu(node_memory_limit(call->node).policy))
+        return refuse_for_policy(call, "selected, idle time");
+    reply_integer(call->reply, usage_idle_seconds(call->keyspace, entry));
     return STATUS_OK;
 }
 
 static enum status frequency(struct call *call) {
-    if (!find_or_reply_null(call)) return STATUS_OK;
-    return call_fail(call,
-                     "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please "
-                     "note that when switching between policies at runtime LRU and LFU data will take "
-                     "some time to adjust.");
+    const struct entry *entry = find_or_reply_null(call);
+    if (!entry) return STATUS_OK;
+    enum eviction_policy policy = node_memory_limit(call->node).policy;
+    if (!eviction_is_lfu(policy) && !eviction_is_adaptive(policy))
+        return refuse_for_policy(call, "not selected, access frequency");
+    reply_integer(call->reply, usage_frequency(call->keyspace, entry));
+    return STATUS_OK;
 }
 
 static enum status help(struct call *call) {
     static const char *const lines[] = {"ENCODING <key>",
                                         "    Redis's name for the nearest way of storing this value.",
                                         "FREQ <key>",
-                                        "    How often the key is used. It needs an LFU eviction policy.",
+                                        "    How often the key is used. It needs an LFU or adaptive policy.",
                                         "IDLETIME <key>",
                                         "    Seconds since the key was last used.",
                                         "REFCOUNT <key>",

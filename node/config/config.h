@@ -134,7 +134,10 @@ struct config {
     int64_t latency_monitor_threshold; /* Milliseconds. 0: off. */
 
     int64_t maxmemory;
-    int64_t maxmemory_policy;       /* enum eviction_policy */
+    int64_t maxmemory_policy; /* enum eviction_policy */
+    int64_t maxmemory_samples;
+    int64_t lfu_log_factor;
+    int64_t lfu_decay_time;         /* Minutes. */
     int64_t notify_keyspace_events; /* enum notify_flags */
     struct expiry_stream_setting {
         char key[CONFIG_NAME_MAX + 1]; /* In database 0. */

@@ -7,7 +7,18 @@
 #define RANGE(low, high) .minimum = (low), .maximum = (high)
 
 static const char *const eviction_policies[] = {
-    [EVICT_NOTHING] = "noeviction", [EVICT_ALLKEYS_LRU] = "allkeys-lru", NULL};
+    [EVICT_NOTHING] = "noeviction",
+    [EVICT_ALLKEYS_ADAPTIVE] = "allkeys-adaptive",
+    [EVICT_ALLKEYS_LRU] = "allkeys-lru",
+    [EVICT_ALLKEYS_LFU] = "allkeys-lfu",
+    [EVICT_ALLKEYS_RANDOM] = "allkeys-random",
+    [EVICT_VOLATILE_ADAPTIVE] = "volatile-adaptive",
+    [EVICT_VOLATILE_LRU] = "volatile-lru",
+    [EVICT_VOLATILE_LFU] = "volatile-lfu",
+    [EVICT_VOLATILE_RANDOM] = "volatile-random",
+    [EVICT_VOLATILE_TTL] = "volatile-ttl",
+    NULL,
+};
 static const char *const write_acks[] = {
     [WRITE_ACK_REPLICAS] = "replicas", [WRITE_ACK_ASYNC] = "async", NULL};
 static const char *const total_losses[] = {
@@ -75,6 +86,12 @@ const struct setting settings[] = {
      "Limit on keys and values; 0 for none", SETTING_SHARD, RANGE(0, INT64_MAX)},
     {"maxmemory-policy", &setting_choice, FIELD(maxmemory_policy), "noeviction",
      "What happens at maxmemory", SETTING_SHARD, .choices = eviction_policies},
+    {"maxmemory-samples", &setting_integer, FIELD(maxmemory_samples), "5",
+     "Keys compared for each one that is evicted", SETTING_SHARD, RANGE(1, EVICTION_SAMPLES_MAX)},
+    {"lfu-log-factor", &setting_integer, FIELD(lfu_log_factor), "10",
+     "How slowly a key's frequency grows with its uses", SETTING_SHARD, RANGE(0, INT32_MAX)},
+    {"lfu-decay-time", &setting_integer, FIELD(lfu_decay_time), "1",
+     "Minutes in which a key's frequency falls by one; 0 for never", SETTING_SHARD, RANGE(0, INT32_MAX)},
     {"notify-keyspace-events", &setting_events, FIELD(notify_keyspace_events), "",
      "Keyspace events to publish, in Redis's letters", SETTING_SHARD},
     {"expiry-stream", &setting_stream, FIELD(expiry_stream), "",

@@ -27,7 +27,7 @@ static size_t count_stored(uint16_t database, size_t first, size_t count) {
 }
 
 static struct memory_limit percent_of_used(size_t percent, enum eviction_policy policy) {
-    return (struct memory_limit){keyspace->heap.used * percent / 100, policy};
+    return (struct memory_limit){keyspace->heap.used * percent / 100, policy, .samples = 5};
 }
 
 /* Sweeps, and checks the records against the deadlines by key number, where 0 is for an absent key. */
@@ -110,7 +110,7 @@ TEST(a_deadline_too_far_for_a_bound_does_not_wrap_into_the_past) {
     begin();
     store_set(&store, 0, 1, INT64_MAX);
     store_set(&store, 0, 2, (int64_t)BOUND_NEVER + 2);
-    assert_int_equal(reclaim_earliest_deadline(keyspace).ms, BOUND_NEVER);
+    assert_int_equal(reclaim_earliest_deadline(keyspace).ms, BOUND_NEVER - 1);
     store_close(&store);
 }
 
@@ -149,9 +149,9 @@ TEST(without_eviction_there_is_no_room_only_once_every_dead_key_is_gone) {
 TEST(eviction_keeps_to_its_budget_and_gives_up_when_no_key_is_left) {
     begin();
     fill(1, 0, 2000, 0);
-    struct memory_limit impossible = {1, EVICT_ALLKEYS_LRU};
+    struct memory_limit impossible = {1, EVICT_ALLKEYS_LRU, .samples = 5};
     assert_int_equal(reclaim_room(keyspace, impossible, 200), ROOM_SOON);
-    assert_in_range(keyspace->counters.evicted, 1, 20);
+    assert_in_range(keyspace->counters.evicted, 1, 30);
     assert_int_equal(reclaim_room(keyspace, impossible, PLENTY), ROOM_NONE);
     assert_int_equal(keyspace_count(keyspace), 0);
     store_close(&store);

@@ -171,7 +171,8 @@ TEST(the_shard_settings_travel_as_text_and_no_others_do) {
     struct buffer text = {.memory = &memory};
     config_format_shard(&config, &text);
     assert_slice_equal(buffer_slice(&text),
-                       SLICE("maxmemory 1073741824\nmaxmemory-policy allkeys-lru\nnotify-keyspace-events $K\n"
+                       SLICE("maxmemory 1073741824\nmaxmemory-policy allkeys-lru\nmaxmemory-samples 5\n"
+                             "lfu-log-factor 10\nlfu-decay-time 1\nnotify-keyspace-events $K\n"
                              "expiry-stream \"a\\x22\\x0a 5\"\nwrite-ack async\nmin-replicas-to-write 2\n"));
 
     struct config primary;
