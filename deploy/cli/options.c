@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DEFAULT_SEEDS "127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003" /* Those of deploy/up. */
+#define DEFAULT_SEEDS "127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003" /* Those of `mayfly up`. */
 
 static struct address parse_address(struct slice text) {
     struct address address;
@@ -83,6 +83,10 @@ static const struct option {
     {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
     {"--add-rule", NULL, TAKES_RULE, "add this ttl-rule, and apply it to the stored keys too", "RULE",
      .field = offsetof(struct options, rule)},
+    {"--compose", NULL, TAKES_COMPOSE, "drill the containers of a running Compose project",
+     .field = offsetof(struct options, compose)},
+    {"--project", NULL, TAKES_COMPOSE, "that project [$COMPOSE_PROJECT_NAME, or mayfly]", "NAME",
+     .field = offsetof(struct options, project)},
     {"--json", "-j", TAKES_JSON, "print the result as JSON", .field = offsetof(struct options, json)},
     {"--watch", "-w", TAKES_WATCH, "show it anew each second, with rates and failovers, until Ctrl-C",
      .field = offsetof(struct options, watch)},

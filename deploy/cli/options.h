@@ -22,6 +22,7 @@ enum {
     TAKES_SHARD = 1 << 9,   /* A shard's number, in place of one. */
     TAKES_DRY_RUN = 1 << 10,
     TAKES_WATCH = 1 << 11,
+    TAKES_COMPOSE = 1 << 12,
 };
 
 enum {
@@ -44,7 +45,8 @@ struct options {
     struct address targets[SHARD_MEMBERS_MAX];
     bool has_shard;
     uint16_t shard;
-    bool dry_run, watch;
+    bool dry_run, watch, compose;
+    const char *project;
     bool help, json, yes;
     const char *report, *rule;
     struct setting settings[SETTINGS_MAX];

@@ -18,5 +18,6 @@ int run_add_shard(const struct options *options, struct survey *survey);
 int run_remove_shard(const struct options *options, struct survey *survey);
 int run_rebalance(const struct options *options, struct survey *survey);
 
+int run_up(const struct options *options, struct survey *survey); /* The survey is NULL. */
 /* The survey is NULL unless the options name a cluster. */
 int run_drill(const struct options *options, struct survey *survey);
