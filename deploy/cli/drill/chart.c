@@ -2,8 +2,9 @@
 
 #include "deploy/cli/system.h"
 
-void chart_init(struct chart *chart, struct tally *tally) {
-    *chart = (struct chart){PTHREAD_MUTEX_INITIALIZER, now(), .ticks.memory = &chart->memory, .tally = tally};
+void chart_init(struct chart *chart, struct tally *tally, size_t lane_count) {
+    *chart = (struct chart){PTHREAD_MUTEX_INITIALIZER, now(), .lane_count = lane_count,
+                            .ticks.memory = &chart->memory, .tally = tally};
 }
 
 void chart_destroy(struct chart *chart) {
@@ -32,8 +33,9 @@ static struct tick *enter(struct chart *chart) {
         memcpy(tick.postures, chart->postures, sizeof tick.postures);
         buffer_append(&chart->ticks, (struct slice){(const char *)&tick, sizeof tick});
     }
-    if (chart->written_at.us)
-        chart->tally->outage = MAX(chart->tally->outage, mono_since(time, chart->written_at));
+    for (size_t i = 0; i < chart->lane_count; i++)
+        if (chart->written_at[i].us)
+            chart->tally->outage = MAX(chart->tally->outage, mono_since(time, chart->written_at[i]));
     return tick_at(chart, time);
 }
 
@@ -54,11 +56,19 @@ struct tally chart_tally(struct chart *chart) {
     return tally;
 }
 
-void chart_add_write(struct chart *chart) {
+void chart_add_write(struct chart *chart, size_t lane) {
     enter(chart)->writes++;
     chart->tally->writes++;
-    chart->written_at = now();
+    chart->written_at[lane] = now();
     leave(chart);
+}
+
+bool chart_has_writes_since(struct chart *chart, struct mono_time time) {
+    enter(chart);
+    bool has_all = true;
+    for (size_t i = 0; i < chart->lane_count; i++) has_all &= mono_before(time, chart->written_at[i]);
+    leave(chart);
+    return has_all;
 }
 
 void chart_add_read(struct chart *chart, enum finding finding, bool is_audit) {

@@ -1,7 +1,6 @@
 #include "deploy/cli/drill/course.h"
 
-#include "deploy/cli/drill/traffic.h"
-#include "deploy/cli/health.h"
+#include "deploy/cli/fitness.h"
 #include "deploy/cli/system.h"
 
 #include <err.h>
@@ -11,14 +10,13 @@
 
 struct course {
     struct scene *scene;
-    struct traffic traffic;
     const struct fault *fault;
-    int64_t writes_before; /* In the current tally, when we began to wait for more. */
+    struct mono_time awaits_writes_from;
 };
 
 static bool may_go_on(struct scene *scene) {
     if (interruption()) return fail_with(&scene->problem, "the drill was interrupted");
-    return !scene->sandbox || sandbox_is_intact(scene->sandbox, &scene->problem);
+    return !scene->sandbox || fleet_is_intact(&scene->sandbox->fleet, &scene->problem);
 }
 
 static bool let_pass(struct scene *scene, int64_t duration) {
@@ -40,72 +38,54 @@ static bool await(struct course *course, bool (*holds)(struct course *)) {
 static bool is_healthy(struct course *course) {
     struct scene *scene = course->scene;
     survey_repeat(scene->survey);
-    struct health health = health_of(scene->survey);
-    if (health.condition != CONDITION_HEALTHY) return fail_with(&scene->problem, "%s", health.verdict.text);
-    for (size_t i = 0; i < scene->survey->member_count; i++) {
-        const struct standing *member = &scene->survey->members[i];
-        if (!member->probe)
-            return fail_with(&scene->problem, "%s: %s", name_of(member).text, member->silence);
-        if (member->listing.duty != DUTY_VOTE_ONLY && !member->probe->answer.serving)
-            return fail_with(&scene->problem, "%s serves no reads", name_of(member).text);
-    }
-    return true;
+    return every_member_serves(scene->survey, &scene->problem);
 }
 
 static bool is_answered(struct course *course) {
     return course->fault->is_answered(course->scene) ||
-           fail_with(&course->scene->problem, "the other members did not carry on without that node");
+           fail_with(&course->scene->problem, "the cluster did not do what the fault calls for");
 }
 
 static bool takes_writes(struct course *course) {
-    return chart_tally(course->scene->chart).writes > course->writes_before ||
+    return chart_has_writes_since(course->scene->chart, course->awaits_writes_from) ||
            fail_with(&course->scene->problem, "it acknowledges no writes");
 }
 
-/* The primary goes first, so that a loss counts as one and not as a stale read on each replica. */
 static bool is_audited(struct course *course) {
-    const struct survey *survey = course->scene->survey;
-    if (!is_healthy(course)) return false;
-    size_t primary = (size_t)(survey->primary - survey->members);
-    for (size_t i = 0; i < survey->member_count; i++) {
-        const struct standing *member = &survey->members[(primary + i) % survey->member_count];
-        if (member->listing.duty == DUTY_VOTE_ONLY) continue;
-        struct remote remote = survey_remote(survey, member, 0);
-        bool is_read = traffic_audit(&course->traffic, &remote, i == 0);
-        remote_close(&remote);
-        if (!is_read)
-            return fail_with(&course->scene->problem, "%s: %s", name_of(member).text, remote.problem.text);
-    }
-    return true;
+    struct scene *scene = course->scene;
+    return is_healthy(course) && traffic_audit(scene->traffic, scene->survey, &scene->problem);
 }
 
-static bool keys_are_deleted(struct course *course) {
-    struct survey *survey = course->scene->survey;
-    survey_repeat(survey);
-    if (!survey->serving || !survey->primary->probe) return false;
-    struct remote remote = survey_remote(survey, survey->primary, 0);
-    bool deleted = traffic_delete_keys(&course->traffic, &remote);
-    remote_close(&remote);
-    return deleted;
+static bool keys_are_deleted(struct scene *scene) {
+    survey_repeat(scene->survey);
+    return traffic_delete_keys(scene->traffic, scene->survey, &scene->problem);
 }
 
-/* Even after an interruption, which may have come in the middle of the switchover. */
-static void clean_up(struct course *course) {
-    struct mono_time until = mono_add(now(), survey_change_patience(course->scene->survey));
+/* Even after an interruption, which may have come in the middle of a failover. */
+static void clean_up(struct scene *scene) {
+    struct mono_time until = mono_add(now(), survey_change_patience(scene->survey));
     for (; mono_before(now(), until); pause_for(20 * MILLISECOND))
-        if (keys_are_deleted(course)) return;
-    warnx("could not delete the keys %s*, which expire within an hour", course->traffic.prefix);
+        if (keys_are_deleted(scene)) return;
+    warnx("could not delete the keys %s*, which expire within an hour", scene->traffic->lanes.prefix);
 }
 
-bool course_await_health(struct scene *scene) {
+bool course_prepare(struct scene *scene) {
     struct course course = {scene};
-    return scene->sandbox ? await(&course, is_healthy) : is_healthy(&course);
+    /* `docker compose up --detach` returns before the nodes have met. */
+    bool is_up = scene->venue == VENUE_RUNNING ? is_healthy(&course) : await(&course, is_healthy);
+    scene->traffic = is_up ? traffic_create(scene->survey, &scene->problem) : NULL;
+    return scene->traffic;
 }
 
-static size_t choose_victim(const struct survey *survey, enum duty duty) {
-    size_t victim = 0;
-    while (victim + 1 < survey->member_count && survey->members[victim].listing.duty != duty) victim++;
-    return victim;
+/* The lanes take turns, and so the shards do. */
+static void choose_victim(struct scene *scene, const struct fault *fault) {
+    struct lanes *lanes = &scene->traffic->lanes;
+    scene->lane = &lanes->all[(size_t)(fault - faults) % lanes->count];
+    for (size_t i = scene->survey->member_count; i-- > 0;) {
+        const struct listing *member = &scene->survey->members[i].listing;
+        if (member->shard == scene->lane->shard && member->duty == fault->victim) scene->victim = i;
+    }
+    survey_focus(scene->survey, scene->survey->members[scene->victim].listing.shard);
 }
 
 static bool endure(struct course *course, struct outcome *outcome) {
@@ -117,18 +97,22 @@ static bool endure(struct course *course, struct outcome *outcome) {
     /* The others move on meanwhile, so that the victim has something to be wrong about. */
     if (was_answered && fault->heal)
         was_answered = let_pass(scene, CALM + scene->survey->view.failure_timeout);
+    struct line first_problem = was_answered ? (struct line){""} : scene->problem;
+    scene->problem = (struct line){""};
     if (fault->heal) fault->heal(scene);
+    if (!was_answered) scene->problem = first_problem;
     outcome->healed = fault->heal ? chart_elapsed(scene->chart) : outcome->began;
-    return was_answered;
+    return !scene->problem.text[0];
 }
 
 static bool run_fault(struct course *course, struct outcome *outcome) {
     struct scene *scene = course->scene;
     bool is_ready = await(course, is_healthy);
-    outcome->victim = scene->victim = choose_victim(scene->survey, outcome->fault->victim);
+    choose_victim(scene, outcome->fault);
+    outcome->victim = scene->victim;
     outcome->began = outcome->healed = chart_elapsed(scene->chart);
     bool recovered = is_ready && endure(course, outcome) && await(course, is_healthy);
-    course->writes_before = chart_tally(scene->chart).writes;
+    course->awaits_writes_from = now();
     recovered = recovered && await(course, takes_writes);
     outcome->recovered = chart_elapsed(scene->chart);
     return recovered && let_pass(scene, CALM / 2) && await(course, is_audited) && let_pass(scene, CALM / 2);
@@ -137,7 +121,8 @@ static bool run_fault(struct course *course, struct outcome *outcome) {
 static void run_faults(struct course *course, struct result *result) {
     struct scene *scene = course->scene;
     for (const struct fault *fault = faults; fault < faults + FAULT_COUNT; fault++) {
-        if (!scene->sandbox && !fault->is_gentle) continue;
+        if (!(fault->venues & scene->venue) || (fault->needs_shards && scene->traffic->lanes.count == 1))
+            continue;
         struct outcome *outcome = &result->outcomes[result->outcome_count++];
         outcome->fault = fault;
         chart_count_into(scene->chart, &outcome->tally);
@@ -155,20 +140,20 @@ static void run_faults(struct course *course, struct result *result) {
 
 void course_run(struct scene *scene, struct result *result) {
     const struct survey *survey = scene->survey;
+    struct traffic *traffic = scene->traffic;
+    result->venue = scene->venue;
     result->failure_timeout = survey->view.failure_timeout;
     result->node_count = survey->member_count;
     for (size_t i = 0; i < survey->member_count; i++)
         result->nodes[i] = survey->members[i].probe->remote.address;
-    chart_init(scene->chart = &result->chart, &result->outcomes[0].tally);
+    chart_init(scene->chart = &result->chart, &result->outcomes[0].tally, traffic->lanes.count);
 
-    struct course course = {scene};
-    traffic_start(&course.traffic, survey, scene->chart,
-                  scene->sandbox ? IMPATIENCE : survey->access.timeout);
-    if (!scene->sandbox) fprintf(stderr, "Its keys are %s*\n", course.traffic.prefix);
-    run_faults(&course, result);
-    traffic_stop(&course.traffic);
-    result->may_evict = course.traffic.may_evict;
+    traffic_start(traffic, survey, scene->chart,
+                  scene->venue == VENUE_RUNNING ? survey->access.timeout : IMPATIENCE);
+    if (!scene->sandbox) fprintf(stderr, "Its keys are %s*\n", traffic->lanes.prefix);
+    run_faults(&(struct course){scene}, result);
+    traffic_stop(traffic);
+    result->may_evict = traffic->may_evict;
     result->was_interrupted = interruption();
-    if (!scene->sandbox) clean_up(&course);
-    traffic_destroy(&course.traffic);
+    if (!scene->sandbox) clean_up(scene);
 }

@@ -24,14 +24,7 @@ static bool present(const struct result *result, FILE *page) {
     return false;
 }
 
-static int drill(const struct options *options, struct scene *scene) {
-    if (!course_await_health(scene)) {
-        if (interruption()) return EXIT_FAILURE;
-        if (scene->sandbox) sandbox_print_logs(scene->sandbox);
-        warnx("%s: %s", scene->sandbox ? "the cluster did not start" : "the drill needs a healthy cluster",
-              scene->problem.text);
-        return scene->sandbox ? EXIT_NO_CLUSTER : EXIT_FAILURE;
-    }
+static int run_course(const struct options *options, struct scene *scene) {
     FILE *page = options->report ? fopen(options->report, "w") : NULL;
     if (options->report && !page) {
         warn("cannot write %s", options->report);
@@ -51,16 +44,50 @@ static int drill(const struct options *options, struct scene *scene) {
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int run_drill(const struct options *options, struct survey *survey) {
-    defer_interruptions();
-    if (survey) return drill(options, &(struct scene){.survey = survey});
+static int drill(const struct options *options, struct scene *scene) {
+    if (!course_prepare(scene)) {
+        if (interruption()) return EXIT_FAILURE;
+        if (scene->sandbox) sandbox_print_logs(scene->sandbox);
+        warnx("%s: %s", scene->sandbox ? "the cluster did not start" : "the drill needs a healthy cluster",
+              scene->problem.text);
+        return scene->sandbox ? EXIT_NO_CLUSTER : EXIT_FAILURE;
+    }
+    int status = run_course(options, scene);
+    traffic_destroy(scene->traffic);
+    return status;
+}
 
+static int drill_sandbox(const struct options *options) {
     struct sandbox sandbox;
     sandbox_create(&sandbox, options);
-    survey = survey_create(sandbox.addresses, SANDBOX_NODES,
-                           (struct access){sandbox_password(&sandbox), options->access.timeout});
-    int status = drill(options, &(struct scene){&sandbox, survey});
+    struct survey *survey = fleet_survey(&sandbox.fleet);
+    int status = drill(options, &(struct scene){VENUE_SANDBOX, survey, &sandbox});
     survey_destroy(survey);
     sandbox_destroy(&sandbox);
     return status;
+}
+
+static int drill_compose(const struct options *options) {
+    if (options->names_cluster || options->setting_count > 0)
+        errx(EXIT_USAGE, "--compose finds its cluster by --project, and takes no address and no setting");
+    const char *project = options->project ? options->project : getenv("COMPOSE_PROJECT_NAME");
+    struct compose compose;
+    struct line problem;
+    int status = EXIT_NO_CLUSTER;
+    if (compose_open(&compose, project && *project ? project : "mayfly", &problem)) {
+        struct survey *survey = compose_survey(&compose, options->access);
+        status = drill(options, &(struct scene){VENUE_COMPOSE, survey, .compose = &compose});
+        survey_destroy(survey);
+    } else {
+        warnx("%s", problem.text);
+    }
+    compose_close(&compose);
+    return status;
+}
+
+int run_drill(const struct options *options, struct survey *survey) {
+    if (options->project && !options->compose) errx(EXIT_USAGE, "--project needs --compose");
+    defer_interruptions();
+    if (options->compose) return drill_compose(options);
+    return survey ? drill(options, &(struct scene){VENUE_RUNNING, survey}) : drill_sandbox(options);
 }

@@ -1,5 +1,6 @@
 #include "deploy/cli/drill/proxy.h"
 
+#include "deploy/cli/fleet.h"
 #include "deploy/cli/system.h"
 #include "replication/link.h"
 #include "replication/wire.pb-c.h"
@@ -32,17 +33,6 @@ static struct sockaddr_in socket_address(const char *ip, uint16_t port) {
 
 static void enable(int socket, int level, int option) {
     setsockopt(socket, level, option, &(int){1}, sizeof(int));
-}
-
-int listen_on(const char *ip, uint16_t port) {
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (listener < 0) return -1;
-    enable(listener, SOL_SOCKET, SO_REUSEADDR);
-    struct sockaddr_in address = socket_address(ip, port);
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) == 0 && listen(listener, SOMAXCONN) == 0)
-        return listener;
-    close(listener);
-    return -1;
 }
 
 static bool receive_all(int socket, void *bytes, size_t length) {

@@ -10,7 +10,6 @@
 #include <stdint.h>
 
 /* Peers are told of PROXY_IP, where the proxy listens on the same port as its node does on NODE_IP. */
-#define NODE_IP "127.0.0.1"
 #define PROXY_IP "127.0.0.2"
 
 /* What all the proxies of a cluster obey. Nodes are named by id, and 0 is none. */
@@ -28,9 +27,6 @@ struct proxy {
     pthread_t thread;
     atomic_int link_count;
 };
-
-/* Returns a listening socket, or -1. */
-int listen_on(const char *ip, uint16_t port);
 
 /* Takes over `listener`. */
 void proxy_start(struct proxy *proxy, const struct weather *weather, int listener, uint16_t port);

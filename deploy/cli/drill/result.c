@@ -56,7 +56,8 @@ static struct line verdict_of(const struct result *result) {
         line_add(&verdict, " It did not recover from the %s: %s", unrecovered->fault->name,
                  unrecovered->problem.text);
     if (result->may_evict)
-        line_add(&verdict, " The cluster may evict, so a missing key was not counted as lost.");
+        line_add(&verdict,
+                 " The cluster was full enough to evict, so a missing key was not counted as lost.");
     return verdict;
 }
 
@@ -138,7 +139,7 @@ json_t *result_json(const struct result *result, bool with_timeline) {
     struct tally total = total_of(result);
     return json_pack("{sb ss ss sb so so si so so so*}", "passed", result_passed(result), "verdict",
                      verdict_of(result).text, "version", MAYFLY_VERSION, "throwaway",
-                     !result->options->names_cluster, "nodes", nodes, "settings",
+                     result->venue == VENUE_SANDBOX, "nodes", nodes, "settings",
                      settings_json(result->options), "failure_timeout_ms",
                      (int)(result->failure_timeout / MILLISECOND), "total", with_tally(json_object(), &total),
                      "faults", outcomes, "timeline", with_timeline ? timeline_json(result) : NULL);

@@ -16,8 +16,9 @@ struct outcome {
 
 struct result {
     const struct options *options;
+    enum venue venue;
     size_t node_count;
-    struct address nodes[SHARD_MEMBERS_MAX];
+    struct address nodes[MEMBERS_MAX];
     int64_t failure_timeout;
     bool may_evict, was_interrupted;
     size_t outcome_count;

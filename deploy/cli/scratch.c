@@ -1,9 +1,8 @@
-#include "deploy/cli/drill/scratch.h"
+#include "deploy/cli/scratch.h"
 
 #include "deploy/cli/options.h"
 
 #include <err.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
@@ -39,7 +38,7 @@ static _Noreturn void be_janitor(const char *path, int leash) {
 void scratch_create(struct scratch *scratch) {
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent) parent = P_tmpdir;
-    snprintf(scratch->path, sizeof scratch->path, "%s/mayfly-drill.XXXXXX", parent);
+    snprintf(scratch->path, sizeof scratch->path, "%s/mayfly.XXXXXX", parent);
     int ends[2];
     if (pipe(ends) != 0 || !mkdtemp(scratch->path))
         err(EXIT_NO_CLUSTER, "cannot make a directory in %s", parent);
@@ -55,20 +54,19 @@ void scratch_destroy(struct scratch *scratch) {
 }
 
 /* The parent has threads, so the child keeps to calls that take no lock. */
-static void become(const struct scratch *scratch, char *const *command, const char *log, pid_t parent) {
+static void become(const struct scratch *scratch, char *const *command, int output, pid_t parent) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || chdir(scratch->path) != 0) return;
     setpgid(0, 0); /* Ctrl-C is for the tool. */
-    int output = open(log, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    if (output < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+    if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(scratch->leash, CHILD_LEASH) < 0)
         return;
     closefrom(CHILD_LEASH + 1);
     execv(command[0], command);
 }
 
-pid_t scratch_spawn(const struct scratch *scratch, char *const *command, const char *log) {
+pid_t scratch_spawn(const struct scratch *scratch, char *const *command, int output) {
     pid_t parent = getpid(), child = fork_or_exit();
     if (child > 0) return child;
-    become(scratch, command, log, parent);
+    become(scratch, command, output, parent);
     _exit(127);
 }

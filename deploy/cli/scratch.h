@@ -1,4 +1,4 @@
-/* deploy/cli/drill/scratch.h: a temporary directory, and child processes, none of which outlives the tool,
+/* deploy/cli/scratch.h: a temporary directory, and child processes, none of which outlives the tool,
  * even if it is killed.
  *
  * The kernel kills the children. A janitor process removes the directory, once the tool and every child have
@@ -19,6 +19,6 @@ void scratch_create(struct scratch *scratch);
 /* Every child must have ended. */
 void scratch_destroy(struct scratch *scratch);
 
-/* Runs `command` in the directory, with its output appended to the file `log` there. Only from the main
+/* Runs `command` in the directory, writing to `output`. Only from the main
  * thread, since the child dies with the thread that started it. */
-pid_t scratch_spawn(const struct scratch *scratch, char *const *command, const char *log);
+pid_t scratch_spawn(const struct scratch *scratch, char *const *command, int output);
