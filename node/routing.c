@@ -114,7 +114,7 @@ static bool suits_role(const struct call *call, unsigned flags) {
            (call->client->reads_replicas && !(flags & WRITES));
 }
 
-bool routing_accepts(struct call *call, unsigned flags) {
+bool routing_examine(struct call *call, unsigned flags) {
     uint16_t slot = UNLIKELY(flags & NAMES_CHANNELS) ? slot_of_channels(call) : slot_of_keys(call);
     if (UNLIKELY(call->client->transaction.is_open) && call->origin == CALL_DIRECT)
         slot = slot_in_transaction(call, slot);

@@ -41,8 +41,11 @@ TEST(a_slot_is_the_crc_of_the_name_or_of_its_tag) {
     for (size_t trial = 0; trial < 2000; trial++) {
         char bytes[40];
         struct slice name = random_bytes(&random, bytes, random_below(&random, sizeof bytes));
-        if (!memchr(bytes, '{', name.length))
-            assert_int_equal(slot_of_name(map, name), naive_crc(name) % SLOT_COUNT);
+        if (memchr(bytes, '{', name.length)) continue;
+        assert_int_equal(slot_of_name(map, name), naive_crc(name) % SLOT_COUNT);
+        if (name.length < 3) continue;
+        memcpy(bytes + random_below(&random, name.length - 2), (char[]){'{', 't', '}'}, 3);
+        assert_int_equal(slot_of_name(map, name), naive_crc(SLICE("t")) % SLOT_COUNT);
     }
     static const char *const hashed_parts[][2] = {
         {"a{b}c", "b"}, {"{}{b}", "{}{b}"}, {"a{{b}}", "{b"}, {"{a}{b}", "a"}, {"}a{", "}a{"}};
