@@ -12,6 +12,7 @@ enum cluster_need {
     CLUSTER_MUST_ANSWER,
     CLUSTER_MAY_BE_SILENT,
     CLUSTER_IF_NAMED,
+    CLUSTER_OF_ITS_OWN,
 };
 
 static const struct subcommand {
@@ -21,6 +22,10 @@ static const struct subcommand {
     enum cluster_need need;
     const char *summary, *details;
 } subcommands[] = {
+    {"up", "", run_up, TAKES_SETTINGS, CLUSTER_OF_ITS_OWN,
+     "Run a primary and two replicas on loopback, until Ctrl-C",
+     "Each run starts empty. The nodes take ports in a row, from --port (7001), and speak the Sentinel\n"
+     "protocol 20000 above those. With --shards N there are N such shards, for Redis Cluster clients."},
     {"status", "[HOST:PORT]", run_status, TAKES_JSON | TAKES_WATCH, CLUSTER_MAY_BE_SILENT,
      "Show the members, whether each shard serves, and what to do",
      "HOST:PORT is any member. Exits with 1 if a shard is not serving."},
@@ -47,8 +52,9 @@ static const struct subcommand {
     {"rebalance", "[HOST:PORT]", run_rebalance, TAKES_DRY_RUN, CLUSTER_MUST_ANSWER,
      "Move slots until each shard has an equal share",
      "HOST:PORT is any member. Clients are served throughout."},
-    {"drill", "[HOST:PORT]", run_drill, TAKES_JSON | TAKES_REPORT | TAKES_SETTINGS, CLUSTER_IF_NAMED,
-     "Put a throwaway cluster through faults, and check that nothing is lost",
+    {"drill", "[HOST:PORT]", run_drill, TAKES_JSON | TAKES_REPORT | TAKES_SETTINGS | TAKES_COMPOSE,
+     CLUSTER_IF_NAMED, "Put a throwaway cluster through faults, and check that nothing is lost",
+     "With --shards N the cluster has N shards, and slots move too.\n"
      "With HOST:PORT or --node, it drills only a switchover, on that running cluster, under keys of its "
      "own.\n"
      "Exits with 1 on a lost write, a resurrected key, a stale read or a failure to recover."},
@@ -93,6 +99,10 @@ static int run(const struct subcommand *subcommand, char **arguments) {
                subcommand->summary, subcommand->details);
         options_print_help(subcommand->takes);
         return EXIT_SUCCESS;
+    }
+    if (subcommand->need == CLUSTER_OF_ITS_OWN) {
+        if (options.names_cluster) errx(EXIT_USAGE, "%s takes no address; try --port", subcommand->name);
+        return subcommand->run(&options, NULL);
     }
     if (subcommand->operand[0] != '[' && options.target_count == 0 && !options.has_shard)
         errx(EXIT_USAGE, "%s needs %s", subcommand->name, subcommand->operand);

@@ -2,6 +2,7 @@
 
 #include "cluster/sharding.h"
 #include "node/config/finish.h"
+#include "node/published.h"
 #include "node/standing.h"
 
 #include <inttypes.h>
@@ -66,16 +67,16 @@ static void reply_range(struct reply *reply, struct slot_range range) {
     reply_integer(reply, range.last);
 }
 
-static void reply_endpoint(struct reply *reply, const struct member *member) {
+static void reply_endpoint(struct reply *reply, const char *host, const struct member *member) {
     reply_array(reply, 4);
-    reply_text(reply, member->address.host);
+    reply_text(reply, published_address(host, member->address).host);
     reply_integer(reply, member->address.port);
     reply_text(reply, layout_node_id(member->id).text);
     reply_map(reply, 0);
 }
 
 /* A primary that is down is still named: many clients refuse a map with a gap. */
-void layout_reply_slots(struct reply *reply, const struct node *node) {
+void layout_reply_slots(struct reply *reply, const struct node *node, const char *host) {
     const struct topology *topology = &node->role.mandate.topology;
     size_t start = reply->bytes.length, runs = 0;
     for (size_t i = 0; i < topology->run_count; i++) {
@@ -87,7 +88,7 @@ void layout_reply_slots(struct reply *reply, const struct node *node) {
             if (crew.sightings[j].is_usable) crew.sightings[offered++] = crew.sightings[j];
         reply_array(reply, 2 + offered);
         reply_range(reply, sharding_run(topology, i));
-        for (size_t j = 0; j < offered; j++) reply_endpoint(reply, crew.sightings[j].member);
+        for (size_t j = 0; j < offered; j++) reply_endpoint(reply, host, crew.sightings[j].member);
         runs++;
     }
     reply_insert_header(reply, start, reply_array, runs);
@@ -107,21 +108,22 @@ static void put_text(struct reply *reply, const char *name, const char *text) {
     reply_text(reply, text);
 }
 
-static void reply_shard_member(struct reply *reply, struct node *node, const struct sighting *sighting) {
+static void reply_shard_member(struct reply *reply, struct node *node, const char *host,
+                               const struct sighting *sighting) {
     const struct member *member = sighting->member;
     reply_map(reply, 7);
     put_text(reply, "id", layout_node_id(member->id).text);
     reply_text(reply, "port");
     reply_integer(reply, member->address.port);
-    put_text(reply, "ip", member->address.host);
-    put_text(reply, "endpoint", member->address.host);
+    put_text(reply, "ip", published_address(host, member->address).host);
+    put_text(reply, "endpoint", published_address(host, member->address).host);
     put_text(reply, "role", sighting->is_primary ? "master" : "replica");
     reply_text(reply, "replication-offset");
     reply_integer(reply, (int64_t)offset_of(node, sighting));
     put_text(reply, "health", sighting->is_usable ? "online" : sighting->answers ? "loading" : "fail");
 }
 
-static void reply_shard(struct reply *reply, struct node *node, size_t shard) {
+static void reply_shard(struct reply *reply, struct node *node, const char *host, size_t shard) {
     const struct topology *topology = &node->role.mandate.topology;
     reply_map(reply, 2);
     reply_text(reply, "slots");
@@ -135,19 +137,19 @@ static void reply_shard(struct reply *reply, struct node *node, size_t shard) {
     gather(&crew, &node->role.mandate, shard);
     reply_text(reply, "nodes");
     reply_array(reply, crew.count);
-    for (size_t i = 0; i < crew.count; i++) reply_shard_member(reply, node, &crew.sightings[i]);
+    for (size_t i = 0; i < crew.count; i++) reply_shard_member(reply, node, host, &crew.sightings[i]);
 }
 
-void layout_reply_shards(struct reply *reply, struct node *node) {
+void layout_reply_shards(struct reply *reply, struct node *node, const char *host) {
     const struct topology *topology = &node->role.mandate.topology;
     reply_array(reply, topology_live_shards(topology));
     for (size_t i = 0; i < topology->shard_count; i++)
-        if (topology_has_shard(topology, i)) reply_shard(reply, node, i);
+        if (topology_has_shard(topology, i)) reply_shard(reply, node, host, i);
 }
 
-static void append_name(struct buffer *text, uint64_t id, const struct address *address) {
-    buffer_printf(text, "%s %s:%u@%u ", layout_node_id(id).text, address->host, address->port,
-                  address->cluster_port);
+static void append_name(struct buffer *text, uint64_t id, struct address address) {
+    buffer_printf(text, "%s %s:%u@%u ", layout_node_id(id).text, address.host, address.port,
+                  address.cluster_port);
 }
 
 static void append_slots(struct buffer *text, const struct topology *topology, size_t shard) {
@@ -161,11 +163,12 @@ static void append_slots(struct buffer *text, const struct topology *topology, s
 
 /* `fail` is the one flag that keeps every client from reading a replica. A primary is only ever suspected:
  * once its failure is agreed, it is no primary. */
-static void append_line(struct buffer *text, const struct node *node, const struct sighting *sighting) {
+static void append_line(struct buffer *text, const struct node *node, const char *host,
+                        const struct sighting *sighting) {
     const struct topology *topology = &node->role.mandate.topology;
     const struct member *member = sighting->member;
     const struct shard *shard = &topology->shards[member->shard];
-    append_name(text, member->id, &member->address);
+    append_name(text, member->id, published_address(host, member->address));
     if (sighting->is_self) buffer_append(text, SLICE("myself,"));
     if (sighting->is_primary) {
         buffer_printf(text, "master%s -", sighting->is_usable ? "" : ",fail?");
@@ -184,32 +187,32 @@ static bool is_listed(const struct mandate *mandate, const struct member *member
     return !member->traits.vote_only || member->id == mandate->self.node;
 }
 
-void layout_reply_nodes(struct reply *reply, struct node *node) {
+void layout_reply_nodes(struct reply *reply, struct node *node, const char *host) {
     const struct mandate *mandate = &node->role.mandate;
     struct buffer text = {.memory = &node->memory};
     if (!topology_member(&mandate->topology, mandate->self.node)) {
         struct address own = config_own_address(&node->config);
-        append_name(&text, mandate->self.node, &own);
+        append_name(&text, mandate->self.node, published_address(host, own));
         buffer_append(&text, SLICE("myself,master - 0 0 0 connected\n"));
     }
     for (size_t i = 0; i < mandate->topology.member_count; i++) {
         struct sighting sighting = sight(mandate, &mandate->topology.members[i]);
         if (!is_listed(mandate, sighting.member)) continue;
-        append_line(&text, node, &sighting);
+        append_line(&text, node, host, &sighting);
         buffer_append(&text, SLICE("\n"));
     }
     reply_verbatim(reply, buffer_slice(&text));
     buffer_release(&text);
 }
 
-void layout_reply_replicas(struct reply *reply, struct node *node, uint16_t shard) {
+void layout_reply_replicas(struct reply *reply, struct node *node, const char *host, uint16_t shard) {
     struct buffer text = {.memory = &node->memory};
     struct crew crew;
     gather(&crew, &node->role.mandate, shard);
     reply_array(reply, crew.count - 1);
     for (size_t i = 1; i < crew.count; i++) {
         text.length = 0;
-        append_line(&text, node, &crew.sightings[i]);
+        append_line(&text, node, host, &crew.sightings[i]);
         reply_bulk(reply, buffer_slice(&text));
     }
     buffer_release(&text);

@@ -17,9 +17,9 @@ struct layout_id {
 struct layout_id layout_node_id(uint64_t node); /* It starts with the id that `mayfly status` shows. */
 struct layout_id layout_shard_id(const struct topology *topology, uint16_t shard);
 
-/* The replies to CLUSTER SLOTS, SHARDS, NODES, REPLICAS and INFO. */
-void layout_reply_slots(struct reply *reply, const struct node *node);
-void layout_reply_shards(struct reply *reply, struct node *node);
-void layout_reply_nodes(struct reply *reply, struct node *node);
-void layout_reply_replicas(struct reply *reply, struct node *node, uint16_t shard);
+/* The replies to CLUSTER SLOTS, SHARDS, NODES, REPLICAS and INFO. `host` is the client's published_host. */
+void layout_reply_slots(struct reply *reply, const struct node *node, const char *host);
+void layout_reply_shards(struct reply *reply, struct node *node, const char *host);
+void layout_reply_nodes(struct reply *reply, struct node *node, const char *host);
+void layout_reply_replicas(struct reply *reply, struct node *node, const char *host, uint16_t shard);
 void layout_reply_info(struct reply *reply, struct node *node);

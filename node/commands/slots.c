@@ -1,6 +1,7 @@
 /* CLUSTER: what a Redis Cluster client asks in order to find its way. */
 #include "node/commands/families.h"
 #include "node/commands/layout.h"
+#include "node/published.h"
 #include "node/routing.h"
 
 static const struct mandate *mandate_of(const struct call *call) {
@@ -9,19 +10,19 @@ static const struct mandate *mandate_of(const struct call *call) {
 
 static enum status slots(struct call *call) {
     TRY(routing_require_slots(call));
-    layout_reply_slots(call->reply, call->node);
+    layout_reply_slots(call->reply, call->node, published_host(call->client));
     return STATUS_OK;
 }
 
 static enum status shards(struct call *call) {
     TRY(routing_require_slots(call));
-    layout_reply_shards(call->reply, call->node);
+    layout_reply_shards(call->reply, call->node, published_host(call->client));
     return STATUS_OK;
 }
 
 static enum status nodes(struct call *call) {
     TRY(routing_require_slots(call));
-    layout_reply_nodes(call->reply, call->node);
+    layout_reply_nodes(call->reply, call->node, published_host(call->client));
     return STATUS_OK;
 }
 
@@ -39,7 +40,7 @@ static enum status replicas(struct call *call) {
         if (!slice_equal(call->args[2], slice_of(layout_node_id(member->id).text))) continue;
         if (topology->shards[member->shard].primary.node != member->id)
             return call_fail(call, "ERR The specified node is not a master");
-        layout_reply_replicas(call->reply, call->node, member->shard);
+        layout_reply_replicas(call->reply, call->node, published_host(call->client), member->shard);
         return STATUS_OK;
     }
     return call_fail(call, "ERR Unknown node %.*s", QUOTED(call->args[2]));
