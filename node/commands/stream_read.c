@@ -65,7 +65,7 @@ static enum status parse_reading(struct call *call, struct reading *reading) {
 
 static enum status check_stream(struct call *call, const struct reading *reading, size_t position) {
     struct item item;
-    TRY(call_find_typed(call, position, VALUE_STREAM, ACCESS_READ, &item));
+    TRY(call_find_typed(call, position, VALUE_STREAM, ACCESS_PEEK, &item)); /* Reading it counts the use. */
     if (reading->by_group && !stream_group_of(&item, reading->group))
         return call_fail(
             call, "NOGROUP No such key '%.*s' or consumer group '%.*s' in XREADGROUP with GROUP option",

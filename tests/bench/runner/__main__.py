@@ -15,20 +15,20 @@ from pathlib import Path
 
 from . import report
 from .common import CORES, LOAD_CORE, BenchError, Trial
-from .rows import ROWS, Row
+from .rows import ROWS, Row, trace_rows
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / "build"
 FEWEST_KEYS = 1000
 
 
-def select_rows(patterns: str) -> list[Row]:
+def select_rows(known: list[Row], patterns: str) -> list[Row]:
     rows: list[Row] = []
     for pattern in patterns.split(","):
-        if not (matches := [row for row in ROWS if fnmatch(row.name, pattern)]):
+        if not (matches := [row for row in known if fnmatch(row.name, pattern)]):
             raise argparse.ArgumentTypeError(f"no row is called '{pattern}'")
         rows += matches
-    return [row for row in ROWS if row in rows]
+    return [row for row in known if row in rows]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,8 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__, epilog=f"Rows: {names}.")
     add = parser.add_argument
     add("peers", nargs="*", type=Path, metavar="PEER-BINARY", help="a redis-server or valkey-server")
-    usual = [row for row in ROWS if row.by_default]
-    add("--rows", type=select_rows, default=usual, help="names or patterns, as in 'get,exp*' [all but soak]")
+    add("--rows", help="names or patterns, as in 'get,exp*' [all but soak]")
+    add("--traces", type=Path, metavar="DIR", help="adds a row misses-NAME for each NAME.txt or NAME.txt.xz")
     add("--quick", action="store_true", help="one short round with few keys, to check that it all runs")
     add("--keys", type=int, help="every row's size scales with it [1000000]")
     add("--seconds", type=float, help="the length of a throughput round [1.5]")
@@ -52,6 +52,15 @@ def parse_arguments() -> argparse.Namespace:
     too_few_rounds = arguments.rounds is not None and arguments.rounds < 1
     if arguments.keys < FEWEST_KEYS or arguments.seconds < 0.1 or too_few_rounds:
         parser.error(f"the least that can be measured is --keys {FEWEST_KEYS} --seconds 0.1 --rounds 1")
+    traces = trace_rows(arguments.traces) if arguments.traces else []
+    if arguments.traces and not traces:
+        parser.error(f"{arguments.traces} holds no NAME.txt or NAME.txt.xz")
+    known = ROWS + traces
+    try:
+        usual = [row for row in known if row.by_default]
+        arguments.rows = select_rows(known, arguments.rows) if arguments.rows else usual
+    except argparse.ArgumentTypeError as error:
+        parser.error(str(error))
     return arguments
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
 from statistics import median
 
-from . import expiry, failover, families, memory, soak, speed, sync
+from . import expiry, failover, families, memory, misses, soak, speed, sync
 from .common import LONG_TTL, Rounds, Trial
 from .server import Server
 
@@ -64,6 +65,24 @@ def _family(workload: families.Workload) -> Row:
 def _memory(name: str, title: str, value_size: int, ttl: int, ratio: float) -> Row:
     measure = partial(memory.overhead, value_size=value_size, ttl=ttl)
     return Row(name, title, measure, [Figure("bytes a key", ratio=ratio)], rounds=1)
+
+
+def _misses(name: str, title: str, make_load: Callable[[Trial], misses.Load]) -> Row:
+    figures = [
+        Figure("% missed: `allkeys-adaptive`, or a peer's better policy", ratio=1),
+        Figure("% missed: `allkeys-lru`"),
+        Figure("% missed: `allkeys-lfu`"),
+        Figure("keys held"),
+    ]
+    return Row(f"misses-{name}", title, partial(misses.miss_ratios, make_load=make_load), figures, rounds=1)
+
+
+def trace_rows(folder: Path) -> list[Row]:
+    traces = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.txt*"))}
+    return [
+        _misses(name, f"Trace `{name}`, with room for a tenth of its keys", partial(misses.recorded, path))
+        for name, path in traces.items()
+    ]
 
 
 ROWS = [
@@ -181,6 +200,9 @@ ROWS = [
     _memory("memory-ttl", "Overhead: 32-byte value with a TTL", 32, LONG_TTL, ratio=0.5),
     _memory("memory-large", "Overhead: 273-byte value with a TTL", 273, LONG_TTL, ratio=0.5),
     _memory("memory-plain", "Overhead: 32-byte value, no TTL", 32, 0, ratio=0.7),
+    _misses("loop", "A loop over 1.5 times the keys that fit", partial(misses.synthetic, misses.loop)),
+    _misses("scans", "Zipf reads, a quarter of the time a scan", partial(misses.synthetic, misses.scans)),
+    _misses("shifts", "Zipf reads whose popular keys change", partial(misses.synthetic, misses.shifts)),
     Row(
         "soak",
         "Ten minutes at full load, with slow commands, `failure-timeout 300`",
