@@ -13,8 +13,8 @@
 
 struct forge {
     struct slice input;
-    /* For a number, its value; for a repeated field, how many; for an optional one, whether it is there. */
     uint64_t (*hint)(struct forge *forge, const char *field);
+    size_t (*hint_count)(struct forge *forge, const char *field); /* Of a repeated or an optional field. */
     void (*chose)(struct forge *forge, const char *field, uint64_t number);
     struct slice (*hint_text)(struct forge *forge, const char *field);
 };
@@ -83,7 +83,7 @@ static inline void forge_scalar(struct forge *forge, const ProtobufCFieldDescrip
 
 static inline size_t forge_count(struct forge *forge, const ProtobufCFieldDescriptor *field) {
     if (field->label == PROTOBUF_C_LABEL_REQUIRED) return 1;
-    return (forge->hint(forge, field->name) + forge_byte(forge)) %
+    return (forge->hint_count(forge, field->name) + forge_byte(forge)) %
            (field->label == PROTOBUF_C_LABEL_REPEATED ? 18 : 2);
 }
 
@@ -91,8 +91,8 @@ static inline size_t forge_count(struct forge *forge, const ProtobufCFieldDescri
 static inline void forge_message(struct forge *forge, const ProtobufCMessageDescriptor *type,
                                  struct buffer *message) {
     size_t alternative = SIZE_MAX; /* Of its oneof: how many are still to be skipped. */
-    for (const ProtobufCFieldDescriptor *field = type->fields; field < type->fields + type->n_fields;
-         field++) {
+    for (size_t i = 0; i < type->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[i];
         bool is_alternative = field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
         if (is_alternative && alternative == SIZE_MAX) alternative = forge_byte(forge) % 8;
         size_t count = is_alternative ? alternative == 0 : forge_count(forge, field);

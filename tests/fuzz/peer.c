@@ -1,8 +1,10 @@
 /* Nothing that a peer sends may crash a node, hang it, leak its memory, or leave it a state file that it
  * cannot open. The input is a script, played against both loops of one real node: peers call and are dialled,
  * with or without a handshake, and send forged messages or raw bytes, while time passes and a client writes.
- */
+ * Its first byte picks how the node begins: unfounded, or in a sharded cluster with a move under way. */
 #include "cluster/control.pb-c.h"
+#include "cluster/sharding.h"
+#include "keyspace/base/pack.h"
 #include "node/config/load.h"
 #include "node/node.h"
 #include "replication/wire.pb-c.h"
@@ -38,6 +40,7 @@ static struct world {
     struct connection *speaker;
     struct forge forge;
     uint64_t named_node; /* The latest in the message being forged. */
+    size_t runs_named;   /* Likewise. */
     struct buffer payload;
 } world;
 
@@ -50,8 +53,25 @@ static uint64_t hint_offset(void) {
     const struct replica *replica = world.node->role.replica;
     if (link->protocol->incoming == &wire__upstream__descriptor)
         return CONTAINER_OF(link, struct feed, link)->sent;
+    if (world.node->migration.intake) return world.node->migration.intake->latest.received;
     return replica && replica->state == REPLICA_LOADING ? replica->loaded_bytes
                                                         : world.node->copy.backlog.end;
+}
+
+static size_t hint_count(struct forge *forge, const char *field) {
+    (void)forge;
+    size_t shards = MAX(world.cluster->consensus.state.topology.shard_count, 1);
+    if (strcmp(field, "members") == 0) return NODES;
+    if (strcmp(field, "replicas") == 0) return NODES - 1;
+    if (strcmp(field, "shards") == 0) return shards;
+    if (strcmp(field, "runs") == 0) return shards > 1 ? shards : 0;
+    return strcmp(field, "clock") == 0 || strcmp(field, "value") == 0;
+}
+
+/* An intake accepts only readings that answer a question of its own. */
+static struct mono_time hint_asked_at(void) {
+    const struct intake *intake = world.node->migration.intake;
+    return intake && world.speaker->link == &intake->link ? intake->acked_at : world.fake.now;
 }
 
 static uint64_t hint(struct forge *forge, const char *field) {
@@ -67,24 +87,23 @@ static uint64_t hint(struct forge *forge, const char *field) {
         {"follows", topology->version},
         {"epoch", MAX(topology->shards[0].epoch, 1)},
         {"history", world.node->copy.history},
-        {"members", NODES},
-        {"replicas", NODES - 1},
         {"id", world.named_node % NODES + 1},
         {"node", world.named_node % NODES + 1},
         {"incarnation", incarnation_of(world.named_node)},
         {"round", ballot.round},
         {"proposer", ballot.proposer},
         {"founders", founders_digest(&world.cluster->options.founders)},
-        {"asked_at", (uint64_t)world.fake.now.us},
+        {"asked_at", (uint64_t)hint_asked_at().us},
         {"shard_us", (uint64_t)world.fake.now.us},
         {"granted_us", SECOND},
         {"offset", hint_offset()},
         {"checksum", XXH3_64bits(world.payload.data, world.payload.length)},
-        {"shards", 1},
+        {"runs", (world.runs_named * SLOT_COUNT / 2) << 16 | world.runs_named},
+        {"move", topology->shards[0].move.id},
+        {"last_slot", SLOT_COUNT / 2 - 1},
+        {"target", 1},
         {"voter", true},
         {"working", true},
-        {"clock", true},
-        {"value", true},
     };
     for (size_t i = 0; i < COUNT_OF(hints); i++)
         if (strcmp(field, hints[i].field) == 0) return hints[i].value;
@@ -94,6 +113,7 @@ static uint64_t hint(struct forge *forge, const char *field) {
 static void chose(struct forge *forge, const char *field, uint64_t number) {
     (void)forge;
     if (strcmp(field, "id") == 0 || strcmp(field, "node") == 0) world.named_node = number;
+    world.runs_named += strcmp(field, "runs") == 0;
 }
 
 static struct slice hint_text(struct forge *forge, const char *field) {
@@ -104,26 +124,37 @@ static struct slice hint_text(struct forge *forge, const char *field) {
     return slice_of(address);
 }
 
+/* Words as long as names, numbers and stream IDs are. */
+static struct slice forge_pack(struct buffer *pack) {
+    static const size_t lengths[] = {0, 1, 8, 16};
+    for (size_t count = forge_byte(&world.forge) % 16; count > 0; count--) {
+        uint8_t byte = forge_byte(&world.forge);
+        char word[16];
+        pack_append(pack, (struct slice){memset(word, byte, sizeof word), lengths[byte % COUNT_OF(lengths)]});
+    }
+    return buffer_slice(pack);
+}
+
 /* tests/fuzz/replay.c covers malformed records. */
-static struct change forge_change(void) {
+static void forge_change(void) {
     struct forge *forge = &world.forge;
     struct change change = {forge_byte(forge) % CHANGE_KINDS, .key.database = forge_byte(forge) % 3};
     change.key.name = forge_bytes(forge, 1);
-    change.value = forge_bytes(forge, 1);
+    struct buffer pack = {.memory = &world.fake.memory};
+    change.value = change_is_edit(change.kind) ? forge_pack(&pack) : forge_bytes(forge, 1);
     change.number = forge_byte(forge);
-    return change;
+    if (change.number > INT8_MAX && change.kind != CHANGE_SETRANGE)
+        change.number = INT64_MAX - change.number % 4;
+    change_encode(&world.payload, &change);
+    buffer_release(&pack);
 }
 
 static void send_message(struct connection *connection) {
     world.speaker = connection;
-    world.named_node = 0;
+    world.named_node = world.runs_named = 0;
     world.payload.length = 0;
-    if (connection->link->protocol->payload_max > 0) {
-        for (size_t count = forge_byte(&world.forge) % 4; count > 0; count--) {
-            struct change change = forge_change();
-            change_encode(&world.payload, &change);
-        }
-    }
+    if (connection->link->protocol->payload_max > 0)
+        for (size_t count = forge_byte(&world.forge) % 4; count > 0; count--) forge_change();
     uint32_t lengths[2] = {0};
     struct buffer frame = {.memory = &world.fake.memory};
     buffer_append(&frame, (struct slice){(const char *)lengths, sizeof lengths});
@@ -261,24 +292,62 @@ static void play_action(void) {
     if (!(byte & 0x80)) step_both_loops();
 }
 
-static void start_node(void) {
+enum opening {
+    UNFOUNDED,
+    AS_SOURCE,
+    AS_TARGET,
+    AS_SOURCES_REPLICA,
+    OPENINGS,
+};
+
+/* Shard 0 has this node and node 2, and shard 1 has node 3. One of them is moving all its slots. */
+static void enter_sharded_cluster(enum opening opening) {
+    static struct topology topology;
+    topology_clear(&topology);
+    topology.cluster = CLUSTER;
+    uint64_t incarnations[NODES];
+    for (uint16_t i = 0; i < NODES; i++) {
+        static const uint16_t nodes[NODES] = {SELF, 3, 2}; /* They are dealt to the shards in turn. */
+        struct member *member = &topology.members[topology.member_count++];
+        *member = (struct member){nodes[i], {"", 9, nodes[i]}, true, world.cluster->options.traits};
+        snprintf(member->address.host, sizeof member->address.host, "node%d", nodes[i]);
+        incarnations[i] = incarnation_of(nodes[i]);
+    }
+    sharding_found(&topology, 2, incarnations);
+    struct shard *own = &topology.shards[0];
+    if (opening == AS_SOURCES_REPLICA) {
+        own->replicas[0] = own->primary;
+        own->primary = (struct identity){2, incarnation_of(2)};
+    } else {
+        own->replica_count = 0;
+    }
+    uint16_t source = opening == AS_TARGET;
+    const char *problem = sharding_begin_move(&topology, source, sharding_run(&topology, source), !source);
+    assert(!problem);
+    topology.version++;
+    cluster_learn(world.cluster, &topology, false);
+}
+
+static void start_node(enum opening opening) {
     struct config config;
     config_set_defaults(&config);
     struct buffer problem = {.memory = &world.fake.memory};
     struct slice text = SLICE("databases 2\nport 9\npeers node1:9@1,node2:9@2,node3:9@3\n");
     bool loaded = config_load_text(&config, text, "settings", &problem);
     assert(loaded);
+    config.cluster_enabled = opening != UNFOUNDED;
     world.node = node_create(&(struct node_options){&world.fake.host, spare_chunk_source()}, &config);
     struct cluster_options options = node_cluster_options(world.node);
     world.cluster = cluster_create(&world.fake.host, &world.storage, &options, &(struct state){.node = SELF});
+    if (opening != UNFOUNDED) enter_sharded_cluster(opening);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     world = (struct world){.storage = {save},
-                           .forge = {{(const char *)data, size}, hint, chose, hint_text},
+                           .forge = {{(const char *)data, size}, hint, hint_count, chose, hint_text},
                            .payload.memory = &world.fake.memory};
     fake_host_init(&world.fake, 1);
-    start_node();
+    start_node(forge_byte(&world.forge) % OPENINGS);
     step_both_loops();
     for (size_t step = 0; step < STEPS_MAX && world.forge.input.length > 0; step++) play_action();
     cluster_destroy(world.cluster);
