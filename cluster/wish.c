@@ -93,6 +93,11 @@ enum wish_kind wish_form(struct cluster *cluster, const struct view *view, struc
     topology_copy(wish, view->topology);
     if (wish_resharding(view, wish)) return WISH_OTHER;
     bool enters = membership_enter(view, &cluster->options.founders, cluster->options.traits, wish);
+    if (cluster->peers.knows_own_address && !topology_member(wish, cluster->endpoint.self.node) &&
+        may_complain(cluster, view))
+        host_log(cluster->endpoint.host, LOG_WARNING,
+                 "Cannot join: a shard has at most %d members, and a cluster %d", SHARD_MEMBERS_MAX,
+                 MEMBERS_MAX);
     enum wish_kind kind = view_is_primary(view)
                               ? wish_as_primary(cluster, view, wish)
                               : wish_failover(cluster, view, &wish->shards[view->shard_index]);

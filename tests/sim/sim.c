@@ -165,13 +165,22 @@ bool sim_has_removed(const struct sim *sim, const struct machine *machine) {
 }
 
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine) {
-    return !machine->vote_only && !sim_has_removed(sim, machine);
+    return !machine->vote_only && member_of(sim, machine);
+}
+
+static bool has_full_shard(const struct topology *topology) {
+    size_t sizes[SHARDS_MAX] = {0};
+    for (size_t i = 0; i < topology->member_count; i++)
+        if (++sizes[topology->members[i].shard] == SHARD_MEMBERS_MAX) return true;
+    return false;
 }
 
 static bool is_settled(struct machine *machine) {
     struct sim *sim = machine->sim;
     const struct node *node = machine->node;
-    if (!sim_lists(sim, machine)) return sim_has_removed(sim, machine);
+    if (!member_of(sim, machine))
+        return sim_has_removed(sim, machine) || has_full_shard(&sim->invariants.latest);
+    if (!sim_lists(sim, machine)) return false;
     if (!node || node->role.mandate.topology.version != sim->invariants.latest.version) return false;
     if (machine->vote_only) return true;
     const struct machine *primary = sim_primary_of(sim, machine_shard(machine));

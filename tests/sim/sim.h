@@ -101,9 +101,9 @@ bool sim_counts_on(const struct sim *sim, const struct machine *machine);
 bool sim_lists(const struct sim *sim, const struct machine *machine);
 /* Whether its node has been a member, and the latest topology is without it. */
 bool sim_has_removed(const struct sim *sim, const struct machine *machine);
-/* Whether it should hold a copy: it neither only votes nor was removed. */
+/* Whether it should hold a copy: it is a member that does not only vote. */
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine);
 
-/* Every machine that was not removed is a running member. Those that should hold a copy are in sync, at the
- * primary's offset, and serving. No slots are moving. */
+/* Every machine that was not removed is a running member, if there is room. Those that should hold a copy are
+ * in sync, at the primary's offset, and serving. No slots are moving. */
 sim_condition sim_is_settled;

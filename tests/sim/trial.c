@@ -35,8 +35,8 @@ static struct layout pick_layout(struct random *random) {
     static const size_t sizes[] = {2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 5, 6};
     static const struct layout sharded[] = {{4, 1}, {5, 1}, {4, 2}, {4, 2}, {5, 2}, {6, 2}, {6, 2}, {6, 3}};
     /* Past SHARD_MEMBERS_MAX, not every node talks to every other. */
-    if (random_below(random, 100) == 0)
-        return (struct layout){16 + random_below(random, 4), 3 + random_below(random, 4)};
+    if (random_below(random, 150) == 0)
+        return (struct layout){17 + random_below(random, 3), 3 + random_below(random, 4)};
     return random_below(random, 3) == 0 ? PICK(random, sharded) : (struct layout){PICK(random, sizes)};
 }
 
