@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(mayfly VERSION 0.1.0 LANGUAGES C)
+project(mayfly VERSION 0.2.0 LANGUAGES C)
 
 option(MAYFLY_TESTS "Build the tests and the load generator" OFF)
 option(MAYFLY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
