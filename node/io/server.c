@@ -90,7 +90,10 @@ static bool poll_aside(struct host *host, struct socket *const *sockets, size_t 
 
 static void fit_clients_to_file_limit(struct node *node) {
     int64_t reserved = RESERVED_FILES + (config_http_port(&node->config) ? HTTP_VISITS_MAX : 0);
-    size_t files = (size_t)MAX(system_raise_file_limit() - reserved, 1);
+    int64_t limit = system_raise_file_limit();
+    /* With shards, a node may come to have two links to each of hundreds of members. */
+    if (node->config.cluster_enabled) reserved += MIN(2 * (int64_t)MEMBERS_MAX, limit / 4);
+    size_t files = (size_t)MAX(limit - reserved, 1);
     node->sentinel.clients.ceiling =
         config_sentinel_port(&node->config) ? MIN(files / 4, SENTINEL_CLIENTS_MAX) : 0;
     node->clients.ceiling = files - node->sentinel.clients.ceiling;
