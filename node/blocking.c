@@ -59,13 +59,16 @@ void blocking_try(struct client *client, bool timed_out) {
         /* The rest of its pipeline must not run either: what that popped would be lost. */
         blocking_end(client);
         client_become(client, CLIENT_LEAVING);
-    } else if (client->blocker.try_reply(client, timed_out)) {
-        blocking_end(client);
+        return;
     }
+    size_t reply_start = client->reply.bytes.length;
+    if (!client->blocker.try_reply(client, timed_out)) return;
+    execute_apply_reply_mode(client, reply_start);
+    blocking_end(client);
 }
 
 static bool reply_if_timed_out(struct client *client, bool timed_out) {
-    if (!timed_out || client->reply_mode == REPLY_OFF) return timed_out;
+    if (!timed_out) return false;
     size_t position = client->reply.bytes.length;
     reply_null_array(&client->reply);
     client_pushed(client, position);

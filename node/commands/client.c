@@ -123,6 +123,7 @@ static void unblock_with_error(struct client *client) {
     blocking_end(client);
     call_fail(&blocked, "UNBLOCKED client unblocked via CLIENT UNBLOCK");
     stats_note_error(&blocked, position, false);
+    execute_apply_reply_mode(client, position);
 }
 
 static enum status client_unblock(struct call *call) {

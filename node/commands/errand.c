@@ -1,5 +1,6 @@
 #include "node/commands/errand.h"
 
+#include "node/commands/execute.h"
 #include "node/node.h"
 
 #include <stdlib.h>
@@ -44,13 +45,14 @@ static void conclude(struct job *job) {
     if (!job->succeeded) host_log(job->node->host, LOG_WARNING, "%.*s", (int)problem.length, problem.data);
     if (!asker) return;
     client_needs_attention(asker);
-    if (asker->reply_mode == REPLY_OFF) return;
+    size_t reply_start = asker->reply.bytes.length;
     if (job->succeeded) {
         reply_ok(&asker->reply);
     } else {
         call_fail(&(struct call){.reply = &asker->reply, .scratch = &job->memory}, "ERR %.*s",
                   (int)problem.length, problem.data);
     }
+    execute_apply_reply_mode(asker, reply_start);
 }
 
 static void finish(struct disk_job *disk_job, bool is_abandoned) {

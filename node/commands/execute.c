@@ -98,7 +98,8 @@ static ALWAYS_INLINE enum status invoke_and_hold(struct call *call, unsigned fla
     return status;
 }
 
-static void apply_reply_mode(struct client *client, size_t reply_start) {
+void execute_apply_reply_mode(struct client *client, size_t reply_start) {
+    if (client->reply_mode == REPLY_ON) return;
     client->reply.bytes.length = MIN(client->reply.bytes.length, reply_start);
     if (client->reply_mode != REPLY_OFF)
         client->reply_mode = client->reply_mode == REPLY_SKIP_NEXT ? REPLY_SKIP_THIS : REPLY_ON;
@@ -129,7 +130,8 @@ enum execution execute_request(struct call *call) {
         }
     }
     if (UNLIKELY(client->state == CLIENT_POSTPONED)) return EXECUTION_POSTPONED;
-    if (UNLIKELY(client->reply_mode != REPLY_ON)) apply_reply_mode(client, reply_start);
+    if (UNLIKELY(client->reply_mode != REPLY_ON) && client->state != CLIENT_BLOCKED)
+        execute_apply_reply_mode(client, reply_start);
     node_end_unit(call->node);
     return outcome;
 }
@@ -177,7 +179,7 @@ static bool retry(struct call *call) {
     struct mono_time start = is_timed ? host->now(host) : (struct mono_time){0};
     bool has_replied = !is_accepted(call) || invoke_and_hold(call, call->command->flags) != STATUS_BLOCKED;
     if (is_timed && has_replied) stats_note_duration(call, mono_since(host->now(host), start));
-    if (call->client->reply_mode == REPLY_OFF) apply_reply_mode(call->client, reply_start);
+    if (has_replied) execute_apply_reply_mode(call->client, reply_start);
     buffer_release(&hashes);
     if (call->reply->overflowed) client_close_over_limit(call->client, "the limit on a reply");
     node_end_unit(call->node);

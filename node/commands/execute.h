@@ -33,3 +33,6 @@ bool execute_retry(struct client *client);
  * caller does that. `call` comes from execute_prepare, with `origin`, `reply`, `args`, `count` and `listed`
  * set. Returns false if the reply is an error. */
 bool execute_nested(struct call *call);
+
+/* Drops the reply just written if CLIENT REPLY says so. Whoever answers a blocked request calls it. */
+void execute_apply_reply_mode(struct client *client, size_t reply_start);

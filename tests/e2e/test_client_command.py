@@ -87,6 +87,25 @@ def test_reply_modes_are_redis_own(server, oracle):
     assert frames(server) == frames(oracle)
 
 
+@pytest.mark.parametrize("mode", ["SKIP", "OFF"])
+@pytest.mark.parametrize(
+    ("wait", "ending"),
+    [
+        ("BLPOP list 0", "RPUSH list x"),
+        ("BLPOP list 0", "CLIENT UNBLOCK {}"),
+        ("BLPOP list 0", "CLIENT UNBLOCK {} ERROR"),
+        ("WAIT 1 0", "CLIENT UNBLOCK {}"),
+    ],
+)
+def test_a_reply_that_comes_after_a_wait_is_silenced_too(server, mode, wait, ending):
+    waiter = server.connect()
+    number = waiter.call("CLIENT", "ID")
+    waiter.send_bytes(f"CLIENT REPLY {mode}\r\n{wait}\r\nCLIENT REPLY ON\r\n".encode())
+    wait_for_flag(server, number, "b")
+    assert server.connect().call(*ending.format(number).split()) == 1
+    assert waiter.read() == "OK"
+
+
 @pytest.mark.parametrize("line", ["SET a 1", "PUBLISH c 1"])
 def test_a_pause_holds_writes_until_it_is_ended(server, line):
     writer, admin = server.connect(), server.connect()
