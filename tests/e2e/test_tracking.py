@@ -132,6 +132,26 @@ def test_expiry_and_eviction_invalidate_even_for_the_writer(servers):
     assert reply == invalidation("cold")
 
 
+def test_the_expiry_of_a_field_invalidates_its_hash(server):
+    connection = tracker(server, "NOLOOP")
+    for line in ["HSET h brief 1 lasting 1", "MULTI", "HPEXPIRE h 20 FIELDS 1 brief", "HLEN h"]:
+        connection.call(*line.split())
+    assert connection.call("EXEC") == [[1], 2]
+    assert connection.read() == invalidation("h")
+
+
+def test_a_full_sync_invalidates_everything(servers):
+    cluster = servers.cluster(failure_timeout=300, repl_backlog_size="1mb", replica_serve_stale_data="yes")
+    replica, writer = cluster.replicas[0], cluster.primary.connect()
+    connection = tracker(replica)  # Stale reads are allowed, so the loss of its lease invalidates nothing.
+    connection.call("GET", "a")
+    with replica.frozen():
+        for n in range(30):
+            assert writer.call("SET", "filler", str(n % 10) * 1_000_000) == "OK"
+        writer.call("SET", "a", 1)
+    assert connection.read() == EVERYTHING
+
+
 def test_a_swap_of_databases_invalidates_everything(server):
     connection = tracker(server)
     server.client().swapdb(0, 1)
