@@ -5,13 +5,13 @@
 
 /* A subscription is marked if its key existed at the WATCH. */
 
-void transaction_queue(struct call *call) {
+void transaction_queue(struct call *call, unsigned flags) {
     struct client *client = call->client;
     struct transaction *transaction = &client->transaction;
     reply_raw(call->reply, SLICE("+QUEUED\r\n"));
     if (transaction->is_doomed) return;
     execute_pack(&transaction->queue, call->args, call->count);
-    transaction->flags |= call->command->flags;
+    transaction->flags |= flags;
     transaction->is_lengthy |= !execute_is_brief(call) || transaction->queue.length > LAP_BYTES;
     transaction->count++;
     if (transaction->queue.length > (size_t)call->node->config.client_query_buffer_limit)

@@ -15,8 +15,8 @@ struct transaction {
     struct buffer queue; /* Made by execute_pack. */
 };
 
-void transaction_queue(struct call *call);
-void transaction_end(struct client *client); /* It stops watching too. */
+void transaction_queue(struct call *call, unsigned flags); /* EXEC passes the gate under these. */
+void transaction_end(struct client *client);               /* It stops watching too. */
 
 void transaction_watch(struct client *client, struct key key, bool exists);
 void transaction_unwatch(struct client *client);

@@ -26,8 +26,13 @@ struct call execute_prepare(struct client *client) {
 
 static unsigned flags_of(const struct call *call) {
     unsigned flags = call->command->flags;
-    if (LIKELY(!(flags & RUNS_QUEUE))) return flags;
+    if (LIKELY(!(flags & (RUNS_QUEUE | RUNS_SCRIPT)))) return flags;
     const struct client *client = call->client;
+    if (flags & RUNS_SCRIPT) {
+        /* Looking the script up is worth it only if it might have to wait, now or at EXEC. */
+        bool may_wait = client->transaction.is_open || verdict_is_wait(gate_check(call->node, flags));
+        return may_wait && scripting_declares_no_writes(call) ? flags & ~(unsigned)MAY_WRITE : flags;
+    }
     bool watches = client->subscriber.counts[TOPIC_WATCHED_KEY] > 0;
     unsigned queued = client->transaction.is_doomed ? 0 : client->transaction.flags & GATE_FLAGS;
     return flags | queued | (watches ? READS : 0) | ALL_KEYS;
@@ -123,7 +128,7 @@ enum execution execute_request(struct call *call) {
         } else if (verdict_is_wait(verdict)) {
             routing_postpone(call, flags);
         } else if (verdict == VERDICT_RUN) {
-            transaction_queue(call);
+            transaction_queue(call, flags);
         } else {
             call_fail(call, "%s", verdict_error(verdict));
             vetting_reject(call, reply_start);

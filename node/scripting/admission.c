@@ -10,9 +10,15 @@ enum {
 /* With one more record of the largest size, a replica still takes the unit in one batch. */
 #define RECORDED_MAX (512 * MIB)
 
-/* It only grows during a unit, whose records and messages are all held until it ends. */
-static uint64_t recorded_bytes(const struct node *node) {
-    return node->copy.backlog.end + node->pubsub.undelivered.length + node->tracking.broadcasts.length;
+/* All that piles up until the unit ends: its records and messages, and the notes for its follow-ups. Reads
+ * add to it too, with keymiss events and tracked keys. */
+static uint64_t recorded_bytes(const struct run *run) {
+    const struct node *node = run->call->node;
+    const struct client *client = run->call->client;
+    return node->copy.backlog.end + node->pubsub.undelivered.length + node->tracking.broadcasts.length +
+           node->blocking.changed_keys.length + node->ttl_enforcer.noted.length +
+           node->lost_ttls.noted.length + node->expiry_stream.noted.length + client->subscriber.bytes +
+           client->tracker.stale_keys.length;
 }
 
 static const char *refusal_of_writes(const struct node *node) {
@@ -24,7 +30,7 @@ static const char *refusal_of_writes(const struct node *node) {
 static void set_memory_limits(struct run *run) {
     const struct call *call = run->call;
     struct memory_limit limit = node_memory_limit(call->node);
-    run->recorded_before = recorded_bytes(call->node);
+    run->recorded_before = recorded_bytes(run);
     if (limit.bytes == 0) return;
     bool allows_oom = run->script->flags & SCRIPT_ALLOW_OOM;
     /* The gate has just evicted what it could, unless earlier commands of a transaction came between. */
@@ -57,16 +63,20 @@ static bool has_room(const struct run *run) {
            (keyspace->may_delete && reclaim_room(keyspace, ceiling, SIZE_MAX) == ROOM_ENOUGH);
 }
 
-const char *admission_check(const struct run *run, const struct command *command) {
-    unsigned flags = command->flags;
-    if (flags & NOT_IN_SCRIPT) return "ERR This Redis command is not allowed from script";
-    if (!(flags & (WRITES | MAY_WRITE))) return NULL;
+static const char *check_write(const struct run *run, unsigned flags) {
     if (!run->may_write) return "ERR Write commands are not allowed from read-only scripts.";
     const struct node *node = run->call->node;
     if (flags & WRITES && node->gate.writes != VERDICT_RUN) return refusal_of_writes(node);
-    if (flags & GROWS && !has_room(run)) return verdict_error(VERDICT_OUT_OF_MEMORY);
-    if (recorded_bytes(node) - run->recorded_before >
-        MIN((size_t)node->config.maxmemory_scripts, RECORDED_MAX))
+    return flags & GROWS && !has_room(run) ? verdict_error(VERDICT_OUT_OF_MEMORY) : NULL;
+}
+
+const char *admission_check(const struct run *run, const struct command *command) {
+    unsigned flags = command->flags;
+    if (flags & NOT_IN_SCRIPT) return "ERR This Redis command is not allowed from script";
+    const char *refusal = flags & (WRITES | MAY_WRITE) ? check_write(run, flags) : NULL;
+    if (refusal) return refusal;
+    size_t most = MIN((size_t)run->call->node->config.maxmemory_scripts, RECORDED_MAX);
+    if (recorded_bytes(run) > run->recorded_before + most)
         return "OOM the script has made more changes than 'maxmemory-scripts' lets one unit hold.";
     return NULL;
 }

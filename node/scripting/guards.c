@@ -1,10 +1,10 @@
 #include "node/scripting/guards.h"
 
+#include "node/scripting/patterns.h"
 #include "node/scripting/read_only.h"
 #include "node/scripting/sandbox.h"
 
 enum {
-    PATTERN_DEPTH_MAX = 5000,
     LOWEST_INSERTION = -1000000,
     HEX_DIGITS = 8,
 };
@@ -82,20 +82,6 @@ static int guard_collectgarbage(lua_State *lua) {
 static int guard_new_coroutine(lua_State *lua) {
     sandbox_attend(lua);
     return guard_proceed(lua);
-}
-
-/* The matcher recurses once for each repetition and capture in the pattern, with no limit of its own. */
-static int guard_pattern(lua_State *lua) {
-    struct slice pattern = to_slice(lua, 2);
-    size_t depth = 0;
-    if (pattern.length > PATTERN_DEPTH_MAX)
-        for (size_t i = 0; i < pattern.length; i++) depth += strchr("?*+-()", pattern.data[i]) != NULL;
-    return depth > PATTERN_DEPTH_MAX ? luaL_error(lua, "pattern too complex") : guard_proceed(lua);
-}
-
-static int guard_find(lua_State *lua) {
-    bool is_plain = lua_toboolean(lua, 4);
-    return is_plain ? guard_proceed(lua) : guard_pattern(lua);
 }
 
 /* The stock function goes a byte at a time, and makes two billion copies even of an empty string. */
@@ -179,11 +165,11 @@ static const struct guard {
     {"coroutine", "wrap", guard_new_coroutine},
     {"math", "random", draw_random},
     {"math", "randomseed", seed_random},
-    {"string", "find", guard_find},
-    {"string", "gfind", guard_pattern},
-    {"string", "gmatch", guard_pattern},
-    {"string", "gsub", guard_pattern},
-    {"string", "match", guard_pattern},
+    {"string", "find", patterns_find},
+    {"string", "gfind", patterns_gmatch},
+    {"string", "gmatch", patterns_gmatch},
+    {"string", "gsub", patterns_gsub},
+    {"string", "match", patterns_match},
     {"string", "rep", repeat_string},
     {"table", "insert", guard_insert},
 };

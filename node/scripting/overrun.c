@@ -55,7 +55,7 @@ static void answer(struct call *call) {
         call_fail(call, BUSY_ERROR);
         vetting_reject(call, reply_start);
     } else if (call->client->transaction.is_open && !(flags & UNQUEUED)) {
-        transaction_queue(call);
+        transaction_queue(call, flags);
     } else {
         struct shard_time now = call->keyspace->now; /* SHUTDOWN reads the clock. */
         call->origin = CALL_IN_TRANSACTION;          /* So that it is never made to wait. */

@@ -116,6 +116,19 @@ struct slice script_name(const struct script *script) {
     return (struct slice){script->name, SCRIPT_NAME_LENGTH};
 }
 
+/* A name is no valid script, nor a shebang a name, so it does not matter which command this is. */
+bool scripting_declares_no_writes(const struct call *call) {
+    struct slice text = call->args[1];
+    const struct script *script = scripting_find(call->node, text);
+    if (script) return script->flags & SCRIPT_NO_WRITES;
+    struct reply complaint = {.bytes.memory = call->scratch};
+    struct call trial = {.reply = &complaint, .scratch = call->scratch, .words = call->words};
+    unsigned flags;
+    bool is_valid = shebang_take(&trial, &text, &flags) == STATUS_OK;
+    buffer_release(&complaint.bytes);
+    return is_valid && flags & SCRIPT_NO_WRITES;
+}
+
 struct compilation {
     struct slice text;
     struct script *script;

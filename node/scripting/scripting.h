@@ -24,6 +24,9 @@ MUST_USE enum status scripting_compile(struct call *call, struct slice text, boo
 struct script *scripting_find(struct node *node, struct slice name); /* In any letter case, or NULL. */
 struct slice script_name(const struct script *script);
 
+/* Whether the script that a call in the shape of EVAL's or EVALSHA's names has the flag no-writes. */
+bool scripting_declares_no_writes(const struct call *call);
+
 /* Runs it for a call in the shape of EVAL's, and writes the reply. It may write if the call's row may. */
 MUST_USE enum status scripting_run(struct call *call, struct script *script, size_t key_count);
 

@@ -1,5 +1,6 @@
 """Scripts: their limits, what replicas get, and how a runaway is ended. See also families/scripts.py."""
 
+import random
 from typing import Any
 
 import pytest
@@ -103,6 +104,72 @@ def test_the_changes_of_one_script_are_bounded(shared_cluster: Cluster) -> None:
     script = "local value = ('x'):rep(1e6) while true do redis.call('set', 'same', value) end"
     assert error_of(run(connection, script)).startswith("OOM the script has made more changes")
     assert shared_cluster.replicas[0].connect().call("STRLEN", "same") == 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs", "step"),
+    [
+        ("PING", "SUBSCRIBE __keyevent@0__:keymiss", "redis.call('get', key)"),
+        ("CLIENT TRACKING ON", "PING", "redis.call('get', key .. i)"),
+        ("PING", "PING", "redis.call('set', key, 1, 'ex', 100) redis.call('set', key, 1)"),
+        ("PING", f"BLPOP {'k' * 2000} 0", "redis.call('set', key, 1)"),
+    ],
+    ids=["misses", "tracked keys", "lost TTLs", "an awaited key"],
+)
+def test_what_a_script_leaves_for_its_end_is_bounded(
+    servers: Servers, mine: str, theirs: str, step: str
+) -> None:
+    server = servers.mayfly(maxmemory_scripts="4mb", notify_keyspace_events="Em")
+    connection, other = server.connect(), server.connect()
+    other.send_bytes(encode("PING") + encode(*theirs.split()))
+    assert other.read() == "PONG"
+    connection.call(*mine.split())
+    script = f"local key = ('k'):rep(2000) for i = 1, 5000 do {step} end"
+    assert error_of(run(connection, script)).startswith("OOM the script has made more changes")
+
+
+def test_a_pause_of_writes_lets_a_no_writes_script_through(server: Server) -> None:
+    connection, script = server.connect(), "#!lua flags=no-writes\nreturn 7"
+    name = connection.call("SCRIPT", "LOAD", script)
+    connection.call("CLIENT", "PAUSE", 600_000, "WRITE")
+    assert [run(connection, script + " "), connection.call("EVALSHA", name, 0)] == [7, 7]
+    connection.call("MULTI")
+    connection.call("EVALSHA", name, 0)
+    assert connection.call("EXEC") == [7]
+    connection.send("EVAL", "#!lua\nreturn 7", 0)
+    other = server.client()
+    wait_until(lambda: any("b" in row["flags"] for row in other.client_list()), "any other script waits")
+
+
+def test_patterns_match_as_in_stock_lua(shared: Server, oracle: Server) -> None:
+    script = """
+        local subject, pattern, replacement, start = unpack(ARGV)
+        local function all()
+            local found = {}
+            for a, b in string.gmatch(subject, pattern) do found[#found + 1] = {a, b} end
+            return found
+        end
+        return {{pcall(string.find, subject, pattern, start)}, {pcall(string.match, subject, pattern, start)},
+                {pcall(string.find, subject, pattern, start, true)}, {pcall(all)},
+                {pcall(string.gsub, subject, pattern, replacement)},
+                {pcall(string.gsub, subject, pattern, {a = 'x', b = false, ['1'] = {}}, start)},
+                {pcall(string.gsub, subject, pattern, function(a, b) return b end)}}"""
+    items = r"a a b . . * * + - ? ( ) () (.) (a*) ^ $ [ ] [^ [ab] [^a] [a-z] []] [%d-] % %a %A %d %s %W %z %p"
+    items += r" %u %l %x %c %. %1 %2 %0 %b %b() %baa %f %f[%w] %f[^a] " + "\0"
+    chance = random.Random(1)
+
+    def draw(parts: list[str], most: int) -> str:
+        return "".join(chance.choices(parts, k=chance.randint(0, most)))
+
+    ours, theirs = shared.connect(), oracle.connect()
+    for _ in range(1500):
+        case: list[str | int] = [
+            draw(list("aaaabbB1 ()]-.\0\xe9"), 10),
+            draw(items.split(), 5),
+            draw(["x", "%0", "%1", "%2", "%%", "%"], 3),
+            chance.choice([1, 1, 1, 0, 2, -2, 20, -20]),
+        ]
+        assert run(ours, script, *case) == run(theirs, script, *case), case
 
 
 def test_refusals_at_the_limits_are_those_of_redis(server: Server, oracle: Server) -> None:
@@ -226,6 +293,8 @@ def test_a_script_obeys_its_users_rules(server: Server) -> None:
         f"while true do xpcall(function() {FOR_EVER} end, function() {FOR_EVER} end) end",
         "local function f() pcall(coroutine.wrap(f)) pcall(coroutine.wrap(f)) end f()",
         "while true do redis.pcall('keys', '*') end",
+        "('a'):rep(1000):find(('.-'):rep(20) .. 'b')",
+        "('a'):rep(1e7):gsub('%bab', '')",
     ],
 )
 def test_a_runaway_is_killed_from_a_new_connection(shared: Server, script: str) -> None:
