@@ -80,7 +80,8 @@ add_layer(keyspace m)
 add_layer(replication keyspace PkgConfig::protobuf PkgConfig::xxhash PkgConfig::crypto)
 add_layer(cluster replication)
 add_layer(node cluster PkgConfig::lua PkgConfig::jansson)
-embed(node node/http/page/index.html node/http/page/style.css node/http/page/page.js)
+file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} node/http/page/*)
+embed(node ${page_files})
 
 # Of the server's code, only the program itself links libuv and threads.
 file(GLOB io_sources CONFIGURE_DEPENDS node/io/*.c)

@@ -4,6 +4,7 @@
 #include "cluster/wish.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -40,10 +41,20 @@ static void find_own_shard(struct cluster *cluster) {
     if (cluster->shard_index >= topology_of(cluster)->shard_count) cluster->shard_index = 0;
 }
 
-static void begin_epoch(struct cluster *cluster, const struct view *view, struct mono_time promised_until) {
-    host_log(cluster->endpoint.host, LOG_NOTICE, "Epoch %" PRIu64 ": the primary is %s%s", view->shard->epoch,
+static void log_epoch(const struct view *view, struct identity old_primary) {
+    const struct peer *old = peers_find(view->peers, old_primary);
+    char succession[sizeof(struct address_text) + 64] = "";
+    if (old && old->answered_at.us && old_primary.node != view->shard->primary.node &&
+        old_primary.node != view->endpoint->self.node)
+        snprintf(succession, sizeof succession, ", in place of %s, last heard %" PRId64 " ms ago",
+                 topology_name(view->topology, old_primary.node).text,
+                 mono_since(view->now, old->answered_at) / MILLISECOND);
+    host_log(view->endpoint->host, LOG_NOTICE, "Epoch %" PRIu64 ": the primary is %s%s%s", view->shard->epoch,
              topology_name(view->topology, view->shard->primary.node).text,
-             view_is_primary(view) ? ", this node" : "");
+             view_is_primary(view) ? ", this node" : "", succession);
+}
+
+static void begin_epoch(struct cluster *cluster, struct mono_time promised_until) {
     /* The last primary's lease, and so all that it lent, ends with our promise to it. */
     cluster->roster = (struct roster){.inherited_until = promised_until};
     cluster->handover = (struct handover){0};
@@ -94,7 +105,10 @@ void cluster_learn(struct cluster *cluster, const struct topology *topology, boo
     /* Otherwise each change in a large cluster would set off a flurry of heartbeats everywhere. */
     if (is_new_cluster || view.topology->member_count <= SHARD_MEMBERS_MAX || !shard_equal(&old, view.shard))
         cluster->learned_at = cluster->heartbeat_at = before.now;
-    if (view.shard->epoch != old.epoch) begin_epoch(cluster, &view, promised_until);
+    if (view.shard->epoch != old.epoch) {
+        log_epoch(&view, old.primary);
+        begin_epoch(cluster, promised_until);
+    }
     if (is_new_cluster) exchange_announce_cluster(cluster);
     exchange_spread_topology(cluster, &view, is_own_choice);
 }

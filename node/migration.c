@@ -25,9 +25,19 @@ void migration_stop(struct node *node) {
     node->migration = (struct migration){0};
 }
 
+/* Of a move that this primary had ready. */
+static void log_outcome(struct node *node) {
+    const struct mandate *mandate = &node->role.mandate;
+    struct slot_range slots = node->role.primary->export.slots;
+    uint16_t owner = sharding_owner(&mandate->topology, slots.first);
+    host_log(node->host, LOG_NOTICE, "Slots %u-%u %s shard %u", slots.first, slots.last,
+             owner == mandate->shard_index ? "stay with" : "have moved to", owner);
+}
+
 static void follow_outgoing(struct node *node, const struct move *move) {
     struct migration *migration = &node->migration;
     if (move->id == migration->outgoing) return;
+    if (migration->ready) log_outcome(node);
     *migration = (struct migration){move->id, node->host->now(node->host), .intake = migration->intake};
     if (node->role.primary) node->role.primary->export = (struct export){move->id, move->slots};
     if (node->role.primary && move->id)

@@ -204,6 +204,7 @@ struct mono_time node_step(struct node *node) {
     wake_at = mono_earlier(wake_at, blocking_step(node));
     wake_at = mono_earlier(wake_at, tracking_step(node));
     stats_step(node);
+    logbook_step(node);
     wake_at = mono_earlier(wake_at, clients_close_forgotten(&node->clients));
     wake_at = mono_earlier(wake_at, strangers_step(node));
     orders_step(node);

@@ -15,6 +15,7 @@
 #include "node/failovers.h"
 #include "node/gate.h"
 #include "node/lag.h"
+#include "node/logbook.h"
 #include "node/lost_ttls.h"
 #include "node/migration.h"
 #include "node/notifications.h"
@@ -80,6 +81,7 @@ struct node {
     struct stats stats;
     struct failovers failovers;
     struct lags lags;
+    struct logbook logbook;
     struct memory memory; /* Neither keys, clients nor the backlog. */
 
     struct disk *disk; /* Set by an owner that has files. */

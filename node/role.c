@@ -10,11 +10,16 @@ enum {
     PROMOTION_SWEEP_EFFORT = 16 * SLICE_EFFORT
 };
 
+static struct address_text name_node(const struct endpoint *endpoint, uint64_t node) {
+    return topology_name(&CONTAINER_OF(endpoint, struct role, endpoint)->mandate.topology, node);
+}
+
 void role_init(struct node *node) {
     struct role *role = &node->role;
     role->clustered = config_is_clustered(&node->config);
     role->endpoint = (struct endpoint){node->host, &node->memory, slice_of(node->config.cluster_secret),
-                                       .failure_timeout = node->config.failure_timeout * MILLISECOND};
+                                       .failure_timeout = node->config.failure_timeout * MILLISECOND,
+                                       .name_node = name_node};
 }
 
 void role_destroy(struct node *node) {

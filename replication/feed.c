@@ -57,6 +57,12 @@ static bool can_resume(const struct primary *primary, const Wire__Follow *follow
     return follow->history == primary->inherited_history && follow->offset <= primary->inherited_offset;
 }
 
+static const char *why_not_resume(const struct primary *primary, const Wire__Follow *follow) {
+    if (history_is_empty(follow->history)) return "it holds no data";
+    return follow->offset < primary->copy->backlog.start ? "it missed more than repl-backlog-size holds"
+                                                         : "its history is not this primary's";
+}
+
 /* NULL unless the feed serves the move that is under way. */
 static struct export *export_of(const struct feed *feed) {
     struct export *export = &feed->primary->export;
@@ -94,6 +100,9 @@ static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mo
         start(feed, false, now);
     } else {
         feed->state = FEED_STRANDED;
+        host_log(primary->endpoint->host, LOG_NOTICE, "Replica %s needs a full sync: %s",
+                 endpoint_name(primary->endpoint, feed->link.peer.node).text,
+                 why_not_resume(primary, follow));
     }
 }
 
@@ -227,9 +236,9 @@ static void send_echo(struct feed *feed, struct mono_time now) {
 }
 
 static void finish_sync(struct feed *feed, struct mono_time now) {
-    host_log(feed->link.endpoint->host, LOG_NOTICE,
-             "Sent %s of %" PRIu64 " bytes to node %016" PRIx64 " in %" PRId64 " ms",
-             feed->move ? "slots" : "a full sync", feed->sent, feed->link.peer.node,
+    host_log(feed->link.endpoint->host, LOG_NOTICE, "Sent %s of %" PRIu64 " bytes to %s in %" PRId64 " ms",
+             feed->move ? "slots" : "a full sync", feed->sent,
+             endpoint_name(feed->link.endpoint, feed->link.peer.node).text,
              mono_since(now, feed->sync_began_at) / MILLISECOND);
     snapshot_destroy(&feed->snapshot);
     feed->state = FEED_STREAMING;

@@ -264,3 +264,7 @@ bool redial_is_due(struct redial *redial, const struct endpoint *endpoint, struc
     redial->at = mono_add(now, redial->delay);
     return true;
 }
+
+struct address_text endpoint_name(const struct endpoint *endpoint, uint64_t node) {
+    return endpoint->name_node ? endpoint->name_node(endpoint, node) : (struct address_text){"a node"};
+}

@@ -49,7 +49,11 @@ struct endpoint {
      * descriptors. */
     struct link *unproven[UNPROVEN_MAX];
     size_t next_unproven;
+    struct address_text (*name_node)(const struct endpoint *endpoint, uint64_t node); /* May be NULL. */
 };
+
+/* For the log: a node, by its address where that is known. */
+struct address_text endpoint_name(const struct endpoint *endpoint, uint64_t node);
 
 static inline int64_t heartbeat_interval(const struct endpoint *endpoint) {
     return endpoint->failure_timeout / 10;

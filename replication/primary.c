@@ -1,7 +1,5 @@
 #include "replication/primary.h"
 
-#include <inttypes.h>
-
 enum {
     HUGE_WRITE_BYTES = 4 * 1024 * 1024,
     EXCUSED_BYTES_PER_US = 50, /* A gigabit, shared by two replicas. */
@@ -71,8 +69,8 @@ static void note_acknowledgement(struct primary *primary, const struct feed *fee
 
 static void drop_feed(struct primary *primary, struct feed *feed) {
     if (feed->state != FEED_NEW && !feed->move)
-        host_log(primary->endpoint->host, LOG_NOTICE, "The replication link to node %016" PRIx64 " ended: %s",
-                 feed->link.peer.node, feed->link.problem);
+        host_log(primary->endpoint->host, LOG_NOTICE, "The replication link to %s ended: %s",
+                 endpoint_name(primary->endpoint, feed->link.peer.node).text, feed->link.problem);
     list_remove(&feed->sibling);
     feed_free(feed);
 }

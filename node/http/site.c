@@ -2,8 +2,10 @@
 
 #include "node/http/access.h"
 #include "node/http/exposition.h"
-#include "node/http/readiness.h"
 #include "node/http/status.h"
+#include "node/readiness.h"
+
+#define SCRIPT_TYPE "text/javascript; charset=utf-8"
 
 /* The status page asks every member, so any origin may ask: access_check decides who gets the figures. */
 const struct http_header site_headers[] = {
@@ -25,8 +27,17 @@ static const char markup[] = {
 static const char styles[] = {
 #include "node/http/page/style.css.inc"
 };
-static const char script[] = {
+static const char page_script[] = {
 #include "node/http/page/page.js.inc"
+};
+static const char survey_script[] = {
+#include "node/http/page/survey.js.inc"
+};
+static const char charts_script[] = {
+#include "node/http/page/charts.js.inc"
+};
+static const char show_script[] = {
+#include "node/http/page/show.js.inc"
 };
 
 static enum http_status write_readiness(struct node *node, struct buffer *text) {
@@ -53,7 +64,10 @@ static const struct page {
 } pages[] = {
     {"/", "text/html; charset=utf-8", {markup, sizeof markup}},
     {"/style.css", "text/css; charset=utf-8", {styles, sizeof styles}},
-    {"/page.js", "text/javascript; charset=utf-8", {script, sizeof script}},
+    {"/page.js", SCRIPT_TYPE, {page_script, sizeof page_script}},
+    {"/survey.js", SCRIPT_TYPE, {survey_script, sizeof survey_script}},
+    {"/charts.js", SCRIPT_TYPE, {charts_script, sizeof charts_script}},
+    {"/show.js", SCRIPT_TYPE, {show_script, sizeof show_script}},
     {"/healthz", .content = {"ok\n", 3}, .needs_living_loop = true},
     {"/readyz", .write = write_readiness},
     {"/metrics", EXPOSITION_TYPE, .write = write_metrics, .is_guarded = true},

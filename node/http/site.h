@@ -11,7 +11,7 @@ extern const struct http_header site_headers[]; /* For every answer. The last ha
 struct http_answer site_answer_alone(const struct http_request *request, int64_t loop_silence);
 
 enum {
-    SITE_PAGES = 7
+    SITE_PAGES = 10
 };
 
 /* The pages that have been written at one moment, so that many requests cost no more than one. Start it as

@@ -235,7 +235,7 @@ static void take_round_back(struct http *http, struct mono_time now) {
     for (size_t i = 0; i < round->count; i++)
         if (round->visits[i]->state == VISIT_IN_ROUND) give_answer(round->visits[i], round->answers[i]);
     clear_round(round);
-    http->rest_until = mono_add(now, MAX(REST_PER_COST * round->cost, REST_MIN));
+    http->rest_until = mono_add(now, MIN(MAX(REST_PER_COST * round->cost, REST_MIN), ANSWER_PATIENCE / 2));
     http->round_is = ROUND_AT_HOME;
 }
 

@@ -1,4 +1,4 @@
-#include "node/http/readiness.h"
+#include "node/readiness.h"
 
 static const char *primary_obstacle(const struct node *node) {
     if (node->gate.reads != VERDICT_RUN) return "this primary has no lease";

@@ -1,4 +1,4 @@
-/* node/http/readiness.h: whether a node can serve in its role. */
+/* node/readiness.h: whether a node can serve in its role. */
 #pragma once
 
 #include "node/node.h"
