@@ -48,13 +48,15 @@ static void shrink(struct ghosts *ghosts, size_t count) {
 }
 
 void ghosts_fit(struct ghosts *ghosts, size_t keys) {
-    size_t wanted = ghosts->wanted_pages = keys * SLOTS_PER_KEY / GHOSTS_PAGE_BYTES + 1;
+    /* A few keys get no page: evicting them all might not pay for it. */
+    size_t wanted = ghosts->wanted_pages = (keys * SLOTS_PER_KEY + GHOSTS_PAGE_BYTES / 2) / GHOSTS_PAGE_BYTES;
     size_t allowed = wanted + wanted / 4;
     if (ghosts->page_count > allowed)
         shrink(ghosts, ghosts->page_count - MIN(ghosts->page_count - allowed, PAGES_FREED_AT_ONCE));
 }
 
 void ghosts_release(struct ghosts *ghosts) {
+    ghosts->wanted_pages = 0;
     shrink(ghosts, 0);
 }
 

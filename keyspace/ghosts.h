@@ -1,4 +1,4 @@
-/* keyspace/ghosts.h: a lossy memory of evicted keys, in two bytes for each stored one.
+/* keyspace/ghosts.h: a lossy memory of evicted keys, in two bytes for each that could be evicted.
  *
  * A slot is one byte: five bits of a hash, and a small number. A newcomer overwrites what it finds, and one
  * stranger in 31 is mistaken for it. The slots come from the heap, a page at a time (linear hashing), so that

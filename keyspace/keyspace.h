@@ -152,9 +152,11 @@ static ALWAYS_INLINE bool keyspace_use(struct keyspace *keyspace, struct entry *
     if (UNLIKELY(usage->tick - age < usage->minute_tick)) count = usage_decayed_count(keyspace, entry);
     bool rises = usage_rolls_higher(usage, count);
     if (usage->settings.is_adaptive) {
-        forecast_cell(&usage->forecast, usage_class(entry), age)->hits +=
-            entry->has_deadline | !usage->settings.is_volatile;
-        rises = count < USAGE_COUNT_PROVEN ? age > 0 : rises;
+        if (!(usage->uses & usage->unlearned_uses))
+            forecast_cell(&usage->forecast, usage_class(entry), age)->hits +=
+                entry->has_deadline | !usage->settings.is_volatile;
+        bool is_proven = count >= USAGE_COUNT_PROVEN; /* No branch, since none could be predicted. */
+        rises = (is_proven & rises) | (!is_proven & (age > 0));
     }
     usage_write(entry, 0, usage->tick, count + rises);
     return age > 0;

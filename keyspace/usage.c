@@ -6,6 +6,8 @@ enum {
     WALK_BITS = USAGE_STAMP_BITS - 1, /* The walk passes each key once in so many bits' worth of ticks. */
     COARSEN_AT = 1 << (USAGE_STAMP_BITS - 2),
     SMALL_TABLE_STRIDE = 16,
+    /* A large cache learns enough from a sixteenth of its hits. Runs of them keep the branch predictable. */
+    UNLEARNED_USES = 0xf00,
     SCALE_MAX = 3,
     MARK_PRECISION = 32,
 };
@@ -20,10 +22,11 @@ void usage_init(struct usage *usage, struct heap *heap, uint64_t seed) {
 }
 
 void usage_configure(struct usage *usage, struct usage_settings settings) {
-    if (!settings.is_adaptive) ghosts_release(&usage->ghosts);
     if (settings.is_adaptive != usage->settings.is_adaptive ||
-        settings.is_volatile != usage->settings.is_volatile)
+        settings.is_volatile != usage->settings.is_volatile) {
+        ghosts_release(&usage->ghosts);
         forecast_init(&usage->forecast);
+    }
     usage->settings = settings;
 }
 
@@ -104,6 +107,13 @@ static void walk(struct keyspace *keyspace) {
     usage->walked_tick = usage->tick;
 }
 
+static size_t count_deadlines(const struct keyspace *keyspace) {
+    size_t count = 0;
+    for (size_t i = 0; i < keyspace->options.database_count; i++)
+        count += keyspace->databases[i].deadline_count;
+    return count;
+}
+
 void usage_advance(struct keyspace *keyspace) {
     struct usage *usage = &keyspace->usage;
     usage->tick++;
@@ -111,9 +121,10 @@ void usage_advance(struct keyspace *keyspace) {
     if (second * 1000 != usage->second_began_ms) begin_second(usage, second);
     if (usage->uses_per_tick > USES_PER_TICK_MIN || usage->tick % SMALL_TABLE_STRIDE == 0) {
         size_t keys = keyspace_count(keyspace);
-        usage->uses_per_tick = MAX((int64_t)keys / TICKS_PER_ROUND, USES_PER_TICK_MIN);
-        ghosts_fit(&usage->ghosts, keys);
+        usage->uses_per_tick = MAX(keys / TICKS_PER_ROUND, USES_PER_TICK_MIN);
+        usage->unlearned_uses = usage->uses_per_tick > UNLEARNED_USES ? UNLEARNED_USES : 0;
+        ghosts_fit(&usage->ghosts, usage->settings.is_volatile ? count_deadlines(keyspace) : keys);
         walk(keyspace);
     }
-    usage->uses_left = usage->uses_per_tick;
+    usage->uses = 0;
 }

@@ -39,8 +39,9 @@ struct usage {
     struct usage_settings settings;
     uint64_t tick;
     int64_t second_began_ms;
-    int64_t uses_left, uses_per_tick;
-    uint64_t minute_tick; /* The first of this minute. */
+    uint64_t uses, uses_per_tick;
+    uint64_t unlearned_uses; /* A mask: the forecast does not hear of a use whose number has such a bit. */
+    uint64_t minute_tick;    /* The first of this minute. */
     uint64_t walked_tick;
     uint64_t dice;
     struct ghosts ghosts;
@@ -83,8 +84,14 @@ static inline uint64_t usage_age(const struct usage *usage, const struct entry *
     return usage->tick - ((now - ((now - stamp) & USAGE_STAMP_MASK)) << shift);
 }
 
+/* How far a count has risen above a new key's. */
+static inline unsigned usage_steps(unsigned count) {
+    return (count - USAGE_COUNT_NEW) * (count > USAGE_COUNT_NEW);
+}
+
 static inline unsigned usage_class(const struct entry *entry) {
-    return MIN(MAX(usage_count(entry), USAGE_COUNT_NEW), USAGE_COUNT_PROVEN) - USAGE_COUNT_NEW;
+    unsigned steps = usage_steps(usage_count(entry));
+    return MIN(steps, FORECAST_CLASSES - 1U);
 }
 
 static inline void usage_write(struct entry *entry, unsigned scale, uint64_t tick, unsigned count) {
@@ -94,7 +101,7 @@ static inline void usage_write(struct entry *entry, unsigned scale, uint64_t tic
 
 /* Counts a use towards the tick, and returns whether usage_advance is due. */
 static inline bool usage_ends_tick(struct usage *usage, struct shard_time now) {
-    return --usage->uses_left < 0 || (uint64_t)(now.ms - usage->second_began_ms) >= 1000;
+    return ++usage->uses > usage->uses_per_tick || (uint64_t)(now.ms - usage->second_began_ms) >= 1000;
 }
 
 /* A key that returns soon after its eviction carries on where it was. */
@@ -108,7 +115,6 @@ static inline void usage_begin(struct usage *usage, struct entry *entry, uint64_
 static ALWAYS_INLINE bool usage_rolls_higher(struct usage *usage, unsigned count) {
     /* A plain congruential step: only the top bits matter, and random_next would cost a GET more. */
     usage->dice = usage->dice * 6364136223846793005 + 1;
-    uint64_t odds =
-        (uint64_t)(MAX(count, USAGE_COUNT_NEW) - USAGE_COUNT_NEW) * usage->settings.log_factor + 1;
+    uint64_t odds = (uint64_t)usage_steps(count) * usage->settings.log_factor + 1;
     return ((unsigned __int128)usage->dice * odds >> 64 == 0) & (count < USAGE_COUNT_MAX);
 }

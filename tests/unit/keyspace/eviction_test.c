@@ -57,9 +57,12 @@ TEST(a_lone_key_with_a_deadline_is_found_without_visiting_the_rest) {
     fill(0, 0, 10 * (size_t)KEYS, 0);
     for (enum eviction_policy policy = EVICT_VOLATILE_ADAPTIVE; policy <= EVICT_VOLATILE_TTL; policy++) {
         choose(policy);
-        store_set(&store, 0, policy, LATER);
-        assert_int_equal(reclaim_room(keyspace, limit, 400), ROOM_NONE);
-        assert_null(store_stored(&store, 0, policy));
+        for (size_t i = 0; i < KEYS; i++) {
+            store_set(&store, 0, i, LATER);
+            limit.bytes = keyspace->heap.used - 1;
+            assert_int_equal(reclaim_room(keyspace, limit, 400), ROOM_ENOUGH);
+            assert_null(store_stored(&store, 0, i));
+        }
     }
     store_close(&store);
 }

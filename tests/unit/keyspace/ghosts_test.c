@@ -28,7 +28,7 @@ TEST(ghosts_grow_gently_to_two_bytes_a_key_and_are_recalled_once) {
         assert_in_range(count_recalled(&ghosts, recent), RECENT * 9 / 10, RECENT);
         assert_in_range(count_recalled(&ghosts, recent), 0, RECENT / 100);
     }
-    assert_in_range(heap.used, 2 * KEYS, 2 * KEYS + 2 * GHOSTS_PAGE_BYTES);
+    assert_in_range(heap.used, 2 * KEYS - GHOSTS_PAGE_BYTES, 2 * KEYS + GHOSTS_PAGE_BYTES);
     ghosts_fit(&ghosts, KEYS / 10);
     assert_in_range(heap.used, 1, 3 * KEYS / 10);
     ghosts_release(&ghosts);
