@@ -9,8 +9,8 @@ static struct address address_in(const struct topology *topology, const struct s
     return member ? member->address : (struct address){"?"};
 }
 
-static struct failover *add(struct failovers *failovers) {
-    struct failover *failover = &failovers->recent[failovers->seen++ % FAILOVERS_KEPT];
+static struct failover_record *add(struct failovers *failovers) {
+    struct failover_record *failover = &failovers->recent[failovers->seen++ % FAILOVERS_KEPT];
     if (failovers->pending == failover) failovers->pending = NULL;
     return failover;
 }
@@ -24,13 +24,13 @@ void failovers_compare(struct node *node, const struct mandate *next) {
         const struct shard *old = &before->shards[i], *new = &after->shards[i];
         if (!topology_has_shard(before, i) || !shard_is_live(new) || old->primary.node == new->primary.node)
             continue;
-        struct failover *failover = add(failovers);
-        *failover = (struct failover){.shard = i,
-                                      .epoch = new->epoch,
-                                      .unix_ms = node->host->wall_ms(node->host),
-                                      .from = address_in(before, old),
-                                      .to = address_in(after, new),
-                                      .starts_empty = new->starts_empty};
+        struct failover_record *failover = add(failovers);
+        *failover = (struct failover_record){.shard = i,
+                                             .epoch = new->epoch,
+                                             .unix_ms = node->host->wall_ms(node->host),
+                                             .from = address_in(before, old),
+                                             .to = address_in(after, new),
+                                             .starts_empty = new->starts_empty};
         if (!identity_equal(new->primary, next->self)) continue;
         failovers->pending = failover;
         if (!node->role.replica || failovers->primary_heard_at.us == 0)
@@ -48,7 +48,7 @@ void failovers_note_sweep(struct node *node, uint64_t keys) {
 
 static void finish_promotion(struct node *node) {
     struct failovers *failovers = &node->failovers;
-    struct failover *failover = failovers->pending;
+    struct failover_record *failover = failovers->pending;
     failovers->pending = NULL;
     failover->is_measured = true;
     failover->outage = MAX(mono_since(node->now, failovers->primary_heard_at), 0);
@@ -67,7 +67,7 @@ void failovers_step(struct node *node) {
         finish_promotion(node);
 }
 
-const struct failover *failovers_recall(const struct failovers *failovers, size_t age) {
+const struct failover_record *failovers_recall(const struct failovers *failovers, size_t age) {
     if (age >= MIN(failovers->seen, FAILOVERS_KEPT)) return NULL;
     return &failovers->recent[(failovers->seen - 1 - age) % FAILOVERS_KEPT];
 }

@@ -8,7 +8,7 @@ enum {
     FAILOVERS_KEPT = 16
 };
 
-struct failover {
+struct failover_record {
     uint16_t shard;
     uint64_t epoch; /* That it began. */
     int64_t unix_ms;
@@ -23,9 +23,9 @@ struct failover {
 
 struct failovers {
     size_t seen;
-    struct failover recent[FAILOVERS_KEPT]; /* A ring. */
-    struct mono_time primary_heard_at;      /* On the stream. It outlasts the link. */
-    struct failover *pending;               /* Our promotion, until we serve. */
+    struct failover_record recent[FAILOVERS_KEPT]; /* A ring. */
+    struct mono_time primary_heard_at;             /* On the stream. It outlasts the link. */
+    struct failover_record *pending;               /* Our promotion, until we serve. */
 
     struct promotion_counters {
         struct histogram outages;
@@ -43,4 +43,4 @@ void failovers_note_sweep(struct node *node, uint64_t keys);
 void failovers_step(struct node *node); /* Once a loop turn, in a cluster. */
 
 /* 0 is the latest. NULL past the oldest that is kept. */
-const struct failover *failovers_recall(const struct failovers *failovers, size_t age);
+const struct failover_record *failovers_recall(const struct failovers *failovers, size_t age);

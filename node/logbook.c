@@ -9,7 +9,7 @@ enum {
 };
 
 /* Returns whether the fault has just proved lasting. */
-static bool has_begun(struct fault *fault, bool is_present, struct mono_time now) {
+static bool has_begun(struct watched_fault *fault, bool is_present, struct mono_time now) {
     if (!is_present || fault->is_logged) return false;
     fault->is_logged = fault->since.us != 0;
     if (!fault->is_logged) fault->since = now;
@@ -17,9 +17,9 @@ static bool has_begun(struct fault *fault, bool is_present, struct mono_time now
 }
 
 /* Returns whether one that was logged is over. */
-static bool has_ended(struct fault *fault, bool is_present) {
+static bool has_ended(struct watched_fault *fault, bool is_present) {
     bool was_logged = fault->is_logged;
-    if (!is_present) *fault = (struct fault){0};
+    if (!is_present) *fault = (struct watched_fault){0};
     return was_logged && !is_present;
 }
 

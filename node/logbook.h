@@ -7,7 +7,7 @@
 
 #include "cluster/topology.h"
 
-struct fault {
+struct watched_fault {
     struct mono_time since; /* Zero while there is none. */
     bool is_logged;
 };
@@ -21,10 +21,10 @@ enum refusal {
 struct logbook {
     struct mono_time look_at;
     bool has_served;
-    struct fault unready, minority;
+    struct watched_fault unready, minority;
     struct silence {
         uint64_t node;
-        struct fault fault;
+        struct watched_fault fault;
     } silences[MEMBERS_MAX]; /* Beside the members. */
     struct refusal_count {
         uint64_t logged;

@@ -59,7 +59,7 @@ static json_t *describe_topology(const struct mandate *mandate) {
 
 static json_t *describe_failovers(const struct failovers *failovers) {
     json_t *list = json_array();
-    const struct failover *failover;
+    const struct failover_record *failover;
     for (size_t age = 0; (failover = failovers_recall(failovers, age)); age++) {
         json_t *cost = failover->is_measured
                            ? json_pack("{s:f, s:I}", "seconds", (double)failover->outage / (double)SECOND,
