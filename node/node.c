@@ -193,6 +193,8 @@ static struct mono_time tidy(struct node *node) {
 struct mono_time node_step(struct node *node) {
     node_read_clocks(node);
     struct mono_time wake_at = clients_resume(&node->clients);
+    /* No more records may go out: the last ones may be half a script's. */
+    if (node->stopped && node->orders.discards_data) return MONO_NEVER;
     if (node->gate.paused)
         wake_at = mono_earlier(wake_at, node->gate.paused == PAUSED_ALL ? node->pause.all_until
                                                                         : node->pause.writes_until);

@@ -29,6 +29,8 @@ const char *overrun_begin(struct scripting *scripting, struct run *run) {
 void overrun_end(struct scripting *scripting, struct run *run) {
     if (!run->busy_arguments) return;
     struct node *node = scripting->node;
+    /* SHUTDOWN NOSAVE is the way to be rid of half a script, so the node stops without handing that over. */
+    node->stopped |= scripting->is_stopping && run->has_written && node->orders.discards_data;
     host_log(node->host, LOG_WARNING, "Script %s is over, after %" PRId64 " ms", run->script->name,
              mono_since(node->host->now(node->host), run->began_at) / MILLISECOND);
     arguments_release(run->busy_arguments);

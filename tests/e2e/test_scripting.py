@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from resp import Connection, Error, encode
-from servers import Cluster, Server, Servers, wait_until
+from servers import Cluster, Server, Servers, primary_among, wait_until
 
 BUSY = Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
 OUT_OF_MEMORY = "OOM command not allowed when used memory > 'maxmemory'."
@@ -344,6 +344,16 @@ def test_a_runaway_does_not_keep_the_node_from_stopping(servers: Servers, by_sig
     else:
         other.send("SHUTDOWN", "NOSAVE")
     assert server.wait() == 0
+
+
+def test_shutdown_nosave_keeps_half_a_script_from_the_replicas(servers: Servers) -> None:
+    cluster = servers.cluster(busy_reply_threshold=20, failure_timeout=500)
+    primary, replicas = cluster.primary, cluster.replicas
+    assert primary.connect().call("SET", "k", "before") == "OK"
+    _, other = start_runaway(primary, encode("EVAL", f"redis.call('set', 'k', 'half') {FOR_EVER}", 0))
+    other.send("SHUTDOWN", "NOSAVE")
+    assert primary.wait() == 0
+    assert primary_among(replicas).connect().call("GET", "k") == b"before"
 
 
 def test_in_a_cluster_a_runaway_is_ended_before_a_failover(shared_cluster: Cluster) -> None:
