@@ -94,6 +94,8 @@ embed(deploy deploy/cli/drill/page.html)
 add_executable(mayfly deploy/cli/main.c)
 target_link_libraries(mayfly PRIVATE deploy)
 
+include(deploy/package/package.cmake)
+
 if(MAYFLY_TESTS)
   enable_testing()
   add_subdirectory(tests)

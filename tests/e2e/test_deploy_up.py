@@ -1,4 +1,4 @@
-"""deploy/up, used as its own output says. It runs the release build, whatever $MAYFLY_SERVER is."""
+"""`mayfly up`, used as its own output says, and deploy/up, which builds the release and then runs it."""
 
 import os
 import re
@@ -8,9 +8,11 @@ import subprocess
 from contextlib import suppress
 
 import pytest
+import redis
 
 from resp import PATIENCE, Connection
-from servers import PEER_PORT_OFFSET, ROOT, SENTINEL_PORT_OFFSET, is_free, wait_until
+from servers import PORT_OFFSETS, ROOT, is_free, wait_until
+from tool import TOOL, mayfly
 
 BUILD_PATIENCE = 600
 
@@ -18,8 +20,8 @@ BUILD_PATIENCE = 600
 class Up:
     """One run, in a process group of its own as under a terminal."""
 
-    def __init__(self, directory, *arguments):
-        self.scratch = directory / "scratch"
+    def __init__(self, directory, *arguments, program=(TOOL, "up"), scratch="user's scratch"):
+        self.scratch = directory / scratch
         self.scratch.mkdir(exist_ok=True)
         self._output = directory / "output"
         with self._output.open("w") as output:
@@ -28,7 +30,7 @@ class Up:
                     "env",
                     "--default-signal",
                     f"TMPDIR={self.scratch}",
-                    ROOT / "deploy/up",
+                    *program,
                     *map(str, arguments),
                 ],
                 stdin=subprocess.DEVNULL,
@@ -91,6 +93,7 @@ def test_a_failover_a_restart_ctrl_c_and_a_fresh_second_run(tmp_path, ports):
         assert call(primary, "SET", "key", "value") == "OK"
         assert [call(port, "GET", "key") for port in replicas] == [b"value", b"value"]
 
+        up.follow_advice("see the members")
         up.follow_advice("kill the primary")
         up.wait_for(rf"\[{primary}\] Exited")
         successor = int(up.wait_for(rf"\[({replicas[0]}|{replicas[1]})\] .*Promotion sweep")[1])
@@ -111,6 +114,15 @@ def test_a_failover_a_restart_ctrl_c_and_a_fresh_second_run(tmp_path, ports):
         up.assert_ends_cleanly(0)
 
 
+def test_the_script_builds_the_release_and_runs_it(tmp_path, ports):
+    # The linker cannot bear a quote in $TMPDIR.
+    with Up(tmp_path, "--port", ports[0], program=[ROOT / "deploy/up"], scratch="scratch") as up:
+        up.wait_until_up()
+        up.follow_advice("see the members")
+        os.killpg(up.process.pid, signal.SIGINT)
+        up.assert_ends_cleanly(0)
+
+
 def test_settings_pass_through_and_sigterm_stops_even_a_frozen_node(tmp_path, ports):
     with Up(tmp_path, "--maxclients", 77, "--port", ports[0], "--requirepass", "open sesame") as up:
         up.wait_until_up()
@@ -123,15 +135,41 @@ def test_settings_pass_through_and_sigterm_stops_even_a_frozen_node(tmp_path, po
         up.assert_ends_cleanly(0)
 
 
+def test_three_shards_serve_a_cluster_client(tmp_path, servers):
+    ports = servers.free_ports(9)
+    with Up(tmp_path, "--shards", 3, "--port", ports[0]) as up:
+        up.wait_for("run the drill: .* drill --shards 3\n")
+        roles = re.findall(r"shard (\d) +(\w+) +redis-cli -c", up.output())
+        assert roles == [(shard, role) for shard in "012" for role in ["primary", "replica", "replica"]]
+        with redis.RedisCluster("127.0.0.1", ports[0]) as client:
+            assert all(client.set(f"key{i}", i) for i in range(30))
+        assert all(call(port, "DBSIZE") > 0 for port in ports)
+        up.process.terminate()
+        up.assert_ends_cleanly(0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("--shards 0", "--shards takes a number from 1 to 21"),
+        ("--port 45534", "--port takes a number from 1 to 45533"),
+        ("--dir /", "--dir is chosen here"),
+        ("127.0.0.1:7001", "takes no address"),
+    ],
+)
+def test_bad_usage_is_named(arguments, complaint):
+    assert complaint in mayfly("up", *arguments.split(), expect=2).stderr
+
+
 def test_a_bad_setting_is_shown(tmp_path, ports):
     with Up(tmp_path, "--port", ports[0], "--maxmemroy", "1gb") as up:
-        up.assert_ends_cleanly(1)
+        up.assert_ends_cleanly(3)
         assert "unknown setting 'maxmemroy'" in up.output()
 
 
-@pytest.mark.parametrize("offset", [0, PEER_PORT_OFFSET, SENTINEL_PORT_OFFSET])
+@pytest.mark.parametrize("offset", PORT_OFFSETS)
 def test_a_port_in_use_is_named(tmp_path, ports, offset):
     taken = ports[1] + offset
     with socket.create_server(("127.0.0.1", taken)), Up(tmp_path, "--port", ports[0]) as up:
-        up.assert_ends_cleanly(1)
+        up.assert_ends_cleanly(3)
         assert f"port {taken} is in use" in up.output()

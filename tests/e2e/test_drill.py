@@ -82,9 +82,20 @@ def test_default_replication_passes_every_fault(scratch, tmp_path):
     assert shown == result
 
 
+def test_shards_pass_every_fault_and_slot_moves(scratch):
+    result = json.loads(mayfly("drill", "--shards", 2, "--json", TMPDIR=scratch).stdout)
+    faults = {fault["fault"]: fault for fault in result["faults"]}
+    assert list(faults) == [*FAULTS[:-1], "slot move", "broken move", "switchover"]
+    assert result["passed"]
+    assert all(min(fault["writes"], fault["reads"]) > 0 for fault in faults.values())
+
+
 def test_async_replication_is_caught_losing_writes(scratch):
     # A longer lease keeps a cut-off primary taking writes however busy the machine is.
-    table = mayfly("drill", "--write-ack", "async", "--failure-timeout=600", expect=1, TMPDIR=scratch).stdout
+    # A cache that may evict, but is far from full, has no excuse.
+    settings = ["--failure-timeout=600", "--maxmemory=1gb", "--maxmemory-policy=allkeys-lru"]
+    table = mayfly("drill", "--write-ack", "async", *settings, expect=1, TMPDIR=scratch).stdout
+    assert "evict" not in table
     lost, stale = re.search(
         r"FAILED: (\d+) lost writes, \d+ resurrected keys and (\d+) stale", table
     ).groups()
@@ -119,6 +130,9 @@ def test_what_stops_it_from_starting_is_named(scratch, tmp_path):
     assert (
         "cannot write" in mayfly("drill", "--report", tmp_path / "no/such", expect=2, TMPDIR=scratch).stderr
     )
+
+    assert "docker ps failed" in mayfly("drill", "--compose", expect=3, PATH=tmp_path).stderr
+    assert "takes no address and no setting" in mayfly("drill", "--compose", "--shards=3", expect=2).stderr
 
     def complaint(path):
         alone = [shutil.copy(TOOL, tmp_path), "drill", "--maxmemory", "lots"]
