@@ -21,8 +21,6 @@ services:
       - monitoring:/monitoring
     mem_limit: ${MAYFLY_CONTAINER_MEMORY}
     memswap_limit: ${MAYFLY_CONTAINER_MEMORY}
-    ulimits:
-      nofile: 65536
     restart: unless-stopped
     stop_grace_period: 5m # For the stop file. It is not waited out.
     dns: 127.0.0.1 # None beyond Docker's own, so a stopped node's name cannot lead to a stranger.

@@ -2,7 +2,7 @@
 ARG BASE
 FROM $BASE
 RUN apt-get update -qq \
-    && apt-get install -qq --no-install-recommends prometheus python3 \
+    && apt-get install -qq --no-install-recommends prometheus python3 python3-async-timeout \
     && apt-get clean \
     && install -d -o nobody /prometheus
 USER nobody
