@@ -190,12 +190,6 @@ static void send_burst(struct ballast *ballast, struct session *session) {
     buffer_release(&command);
 }
 
-static bool is_being_walked(const struct machine *primary) {
-    LIST_EACH(sibling, &primary->node->role.primary->feeds)
-        if (feed_is_walking(CONTAINER_OF(sibling, struct feed, sibling))) return true;
-    return false;
-}
-
 static void on_tick(struct timer *timer) {
     struct ballast *ballast = CONTAINER_OF(timer, struct ballast, tick);
     struct sim *sim = ballast->sim;
@@ -204,9 +198,7 @@ static void on_tick(struct timer *timer) {
     struct machine *primary = sim_primary_for_tag(sim, ballast->tag);
     if (primary && ballast->sessions[primary->index].awaited == 0)
         send_burst(ballast, &ballast->sessions[primary->index]);
-    /* Changes matter most while a sync is walking the keys. */
-    int64_t pause = primary && is_being_walked(primary) ? primary->slice_us : sim->failure_timeout / 4;
-    events_arm(&sim->events, timer, sim_now(sim) + sim_between(sim, 1, pause));
+    events_arm(&sim->events, timer, sim_now(sim) + sim_between(sim, 1, sim->failure_timeout / 4));
 }
 
 /* A command that is never understood would test nothing. */
@@ -221,10 +213,13 @@ static void on_reply(struct session *session, const char *reply) {
 void ballast_start(struct ballast *ballast, struct sim *sim, struct ballast_shape shape) {
     *ballast = (struct ballast){sim, {on_tick}, sessions_create(sim, on_reply), shape};
     ballast->large_type = (size_t)sim_between(sim, 1, COUNT_OF(types) - 1);
-    if (shape.is_busy) events_arm(&sim->events, &ballast->tick, 0);
+    if (!shape.is_busy) return;
+    sim->meddler = &ballast->tick;
+    events_arm(&sim->events, &ballast->tick, 0);
 }
 
 void ballast_stop(struct ballast *ballast) {
+    ballast->sim->meddler = NULL;
     events_cancel(&ballast->sim->events, &ballast->tick);
 }
 

@@ -59,6 +59,12 @@ static void deliver_mandate(struct machine *machine) {
     mailbox->has_mandate = false;
 }
 
+static bool is_walking(const struct primary *primary) {
+    LIST_EACH(sibling, &primary->feeds)
+        if (feed_is_walking(CONTAINER_OF(sibling, struct feed, sibling))) return true;
+    return false;
+}
+
 static struct mono_time step_keyspace(struct machine *machine) {
     struct node *node = machine->node;
     invariants_see_poll(machine);
@@ -67,6 +73,9 @@ static struct mono_time step_keyspace(struct machine *machine) {
     invariants_see_step(machine);
     if (node->migration.frozen_at.us == node->now.us)
         sim_spring_ambush(machine->sim, 8 * machine->sim->network.latency);
+    if (machine->sim->meddler && node->role.primary && is_walking(node->role.primary))
+        events_arm_by(&machine->sim->events, machine->sim->meddler,
+                      sim_now(machine->sim) + machine->slice_us / 4);
     if (node->stopped) events_arm(&machine->sim->events, &machine->exit, 0);
     if (node->role.report_is_new) {
         node->role.report_is_new = false;

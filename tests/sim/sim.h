@@ -39,6 +39,7 @@ struct sim {
     bool verbose;
     uint64_t trace_digest;
     struct violation violation; /* The first. It stops time. */
+    struct timer *meddler;      /* If set, it fires whenever a sync is left half walked. */
     struct timer *ambush;       /* If set, it fires at the next delicate moment. */
 
     struct network network;
