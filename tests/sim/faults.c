@@ -29,8 +29,15 @@ static void crash(const struct strike *strike) {
                       strike->duration);
 }
 
+static void delay_mailbox(const struct strike *strike) {
+    strike->victim->mailbox_slow_until = sim_now(strike->sim) + strike->duration;
+}
+
 static void terminate(const struct strike *strike) {
     if (!strike->victim->node || !may_stop(strike)) return;
+    /* Nobody waits for a primary that leaves, so its successor may serve before its keyspace loop has heard.
+     */
+    if (sim_one_in(strike->sim, 3)) delay_mailbox(strike);
     orders_stop(strike->victim->node);
     loop_wake(&strike->victim->keyspace);
 }
@@ -110,10 +117,6 @@ static void freeze(const struct strike *strike) {
 
 static void freeze_keyspace_loop(const struct strike *strike) {
     loop_freeze(&strike->victim->keyspace, strike->duration);
-}
-
-static void delay_mailbox(const struct strike *strike) {
-    strike->victim->mailbox_slow_until = sim_now(strike->sim) + strike->duration;
 }
 
 static void isolate(const struct strike *strike) {
