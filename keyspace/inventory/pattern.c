@@ -139,7 +139,7 @@ void pattern_of_name(struct pattern *pattern, struct slice name) {
 }
 
 void pattern_widen(struct pattern *pattern, size_t length) {
-    size_t end = MIN(length, PATTERN_MAX - 1), word = end;
+    size_t end = pattern->bytes[0] == '[' ? 0 : MIN(length, PATTERN_MAX - 1), word = end; /* Nor a class. */
     while (word > 0 && kind_of(pattern->bytes[word - 1]) & ALPHANUMERIC) word--;
     pattern->length = (uint8_t)(word > 0 ? word : end);
     add_star(pattern);

@@ -9,6 +9,7 @@ enum {
     BYTES_WORTH_A_KEY = 64 * 1024,
     CROWD_MIN = 8,
     CROWD_SHARE = 8, /* A crowd is an eighth of the light rows: more than share one more letter by chance. */
+    LAST_RESORT_CROWD_SHARE = 32,
     SETTLED_WEIGHT_MIN = 3,
     SETTLED_SHARE = 1000,
 };
@@ -64,13 +65,14 @@ static uint8_t shared_length(const struct pattern *a, const struct pattern *b) {
     return length;
 }
 
-/* Moves each row of at most this weight to the longest prefix that it shares with a crowd of such rows. */
-static void merge_crowds(struct prefixes *prefixes, double weight, size_t shortest_prefix) {
+/* Moves each row of at most this weight to the longest prefix that it shares with a crowd of such rows. Only
+ * as a last resort may that be empty, since a star alone says nothing. */
+static void merge_crowds(struct prefixes *prefixes, double weight, bool is_last_resort) {
     struct pattern *light[PREFIX_ROWS_MAX];
     size_t count = 0;
     for (struct prefix *row = prefixes->rows; row < prefixes->rows + prefixes->count; row++)
         if (weight_of(&row->figures) <= weight) light[count++] = &row->pattern;
-    size_t crowd = MAX(count / CROWD_SHARE, CROWD_MIN);
+    size_t crowd = MAX(count / (is_last_resort ? LAST_RESORT_CROWD_SHARE : CROWD_SHARE), CROWD_MIN);
     if (count < crowd) return;
 
     /* In sorted order a crowd stands together, and shares what its first and its last do. */
@@ -81,7 +83,7 @@ static void merge_crowds(struct prefixes *prefixes, double weight, size_t shorte
         for (size_t i = first; i < first + crowd; i++) longest[i] = MAX(longest[i], shared);
     }
     for (size_t i = 0; i < count; i++)
-        if (longest[i] >= shortest_prefix) pattern_widen(light[i], longest[i]);
+        if (longest[i] > 0 || is_last_resort) pattern_widen(light[i], longest[i]);
     reindex(prefixes);
 }
 
@@ -92,8 +94,8 @@ static bool is_cramped(const struct prefixes *prefixes) {
 static void make_room(struct prefixes *prefixes) {
     double weight = 1;
     while (is_cramped(prefixes)) {
-        merge_crowds(prefixes, weight, 1);
-        if (is_cramped(prefixes)) merge_crowds(prefixes, weight, 0); /* A star alone says nothing. */
+        merge_crowds(prefixes, weight, false);
+        if (is_cramped(prefixes)) merge_crowds(prefixes, weight, true);
         weight *= 4;
     }
 }
@@ -121,7 +123,7 @@ void prefixes_settle(struct prefixes *prefixes) {
     for (size_t i = 0; i < prefixes->count; i++) total += weight_of(&prefixes->rows[i].figures);
     for (size_t before = SIZE_MAX; prefixes->count < before;) {
         before = prefixes->count;
-        merge_crowds(prefixes, MAX(total / SETTLED_SHARE, SETTLED_WEIGHT_MIN), 1);
+        merge_crowds(prefixes, MAX(total / SETTLED_SHARE, SETTLED_WEIGHT_MIN), false);
     }
     qsort(prefixes->rows, prefixes->count, sizeof prefixes->rows[0], compare_sizes);
     reindex(prefixes);

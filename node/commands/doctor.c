@@ -54,6 +54,13 @@ static void nominate(struct leaders *leaders, uint64_t score, const struct entry
     leaders_offer(leaders, &leader);
 }
 
+/* Each of the first few uses raises the count, so those say nothing of heat. */
+static uint64_t heat_of(const struct keyspace *keyspace, const struct entry *entry) {
+    if (LIKELY(usage_count(entry) <= USAGE_COUNT_PROVEN)) return 0;
+    unsigned frequency = usage_frequency(keyspace, entry);
+    return frequency > USAGE_COUNT_PROVEN ? frequency : 0;
+}
+
 static void take_stock(void *context, struct entry *entry) {
     struct stocktaking *stock = context;
     struct inventory *inventory = stock->inventory;
@@ -71,6 +78,7 @@ static void take_stock(void *context, struct entry *entry) {
     }
     prefixes_add_key(&inventory->prefixes, entry_key(entry), &figures);
     nominate(&inventory->biggest, figures.bytes, entry, stock->walk.database);
+    nominate(&inventory->hottest, heat_of(stock->walk.call->keyspace, entry), entry, stock->walk.database);
 }
 
 static void reply_row(struct reply *reply, struct slice name, const uint64_t *numbers, size_t count) {
