@@ -1,5 +1,6 @@
 #include "keyspace/inventory/pattern.h"
 
+#include "keyspace/base/glob.h"
 #include "keyspace/base/macros.h"
 
 enum {
@@ -136,6 +137,11 @@ void pattern_of_name(struct pattern *pattern, struct slice name) {
     struct slice shape = pattern_of_bare_id(start);
     slice_copy(pattern->bytes, shape);
     pattern->length = (uint8_t)shape.length;
+}
+
+bool pattern_covers(const struct pattern *wide, const struct pattern *narrow) {
+    return slice_equal(pattern_text(wide), pattern_text(narrow)) ||
+           glob_match(pattern_text(wide), pattern_text(narrow), false);
 }
 
 void pattern_widen(struct pattern *pattern, size_t length) {

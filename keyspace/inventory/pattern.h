@@ -24,5 +24,8 @@ static inline struct slice pattern_text(const struct pattern *pattern) {
 /* It reads only the first few hundred bytes. */
 void pattern_of_name(struct pattern *pattern, struct slice name);
 
+/* Whether the first matches all that the second does, as far as their texts show. */
+bool pattern_covers(const struct pattern *wide, const struct pattern *narrow);
+
 /* Keeps at most `length` bytes, and ends them with a star. It cuts no word but the first. */
 void pattern_widen(struct pattern *pattern, size_t length);

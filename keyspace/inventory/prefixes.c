@@ -111,6 +111,26 @@ void prefixes_add_key(struct prefixes *prefixes, struct slice name, const struct
     prefixes_add(prefixes, &pattern, figures);
 }
 
+const struct prefix *prefixes_find_cover(const struct prefixes *prefixes, const struct pattern *pattern,
+                                         uint64_t least_keys) {
+    const struct prefix *best = NULL;
+    for (const struct prefix *row = prefixes->rows; row < prefixes->rows + prefixes->count; row++)
+        if (row->figures.keys >= least_keys && pattern_covers(&row->pattern, pattern) &&
+            (!best || pattern_covers(&best->pattern, &row->pattern)))
+            best = row;
+    return best;
+}
+
+/* The few keys that came after their crowd had merged. */
+static void merge_stragglers(struct prefixes *prefixes) {
+    for (struct prefix *row = prefixes->rows; row < prefixes->rows + prefixes->count; row++) {
+        if (weight_of(&row->figures) > SETTLED_WEIGHT_MIN) continue;
+        const struct prefix *cover = prefixes_find_cover(prefixes, &row->pattern, PREFIX_ROWS_MAX / 2);
+        if (cover) row->pattern = cover->pattern;
+    }
+    reindex(prefixes);
+}
+
 static int compare_sizes(const void *left, const void *right) {
     const struct prefix *a = left, *b = right;
     if (a->figures.bytes != b->figures.bytes) return a->figures.bytes > b->figures.bytes ? -1 : 1;
@@ -121,6 +141,7 @@ static int compare_sizes(const void *left, const void *right) {
 void prefixes_settle(struct prefixes *prefixes) {
     double total = 0;
     for (size_t i = 0; i < prefixes->count; i++) total += weight_of(&prefixes->rows[i].figures);
+    merge_stragglers(prefixes);
     for (size_t before = SIZE_MAX; prefixes->count < before;) {
         before = prefixes->count;
         merge_crowds(prefixes, MAX(total / SETTLED_SHARE, SETTLED_WEIGHT_MIN), false);

@@ -35,5 +35,9 @@ void figures_add(struct figures *sum, const struct figures *more);
 void prefixes_add(struct prefixes *prefixes, const struct pattern *pattern, const struct figures *figures);
 void prefixes_add_key(struct prefixes *prefixes, struct slice name, const struct figures *figures);
 
+/* The narrowest row of at least so many keys that covers the pattern, or NULL. */
+const struct prefix *prefixes_find_cover(const struct prefixes *prefixes, const struct pattern *pattern,
+                                         uint64_t least_keys);
+
 /* For a reader: merges the crowds that are left, and sorts by bytes and then by keys, most first. */
 void prefixes_settle(struct prefixes *prefixes);

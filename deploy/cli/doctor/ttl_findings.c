@@ -1,7 +1,6 @@
 /* Findings that a ttl-rule mends. */
 #include "deploy/cli/doctor/diagnosis.h"
 #include "deploy/cli/doctor/wording.h"
-#include "keyspace/base/glob.h"
 
 #include <inttypes.h>
 
@@ -11,12 +10,6 @@ enum {
     LONG_TTL = 90 * DAY,
     KEYS_MIN = 100, /* Fewer are not a kind of key, and the biggest are reported one by one. */
 };
-
-/* Whether the first matches all that the second does. Its star stands for any text, a star included. */
-static bool covers(const struct pattern *wide, const struct pattern *narrow) {
-    return slice_equal(pattern_text(wide), pattern_text(narrow)) ||
-           glob_match(pattern_text(wide), pattern_text(narrow), false);
-}
 
 static void prescribe(const struct examination *examination, struct finding *finding,
                       const struct pattern *pattern, const char *options) {
@@ -28,7 +21,8 @@ static void prescribe(const struct examination *examination, struct finding *fin
     const struct prefixes *prefixes = &examination->inventory.prefixes;
     size_t others = 0;
     for (const struct prefix *row = prefixes->rows; row < prefixes->rows + prefixes->count; row++)
-        if (!covers(&row->pattern, pattern) && covers(pattern, &row->pattern) && others++ == 0)
+        if (!pattern_covers(&row->pattern, pattern) && pattern_covers(pattern, &row->pattern) &&
+            others++ == 0)
             line_add(&finding->advice, " Mind that it also matches %s", quoted_pattern(&row->pattern).text);
     if (others > 1) line_add(&finding->advice, " and %zu more", others - 1);
     if (others > 0) line_add(&finding->advice, ".");
@@ -49,14 +43,6 @@ static uint64_t usual_ttl(const struct figures *figures) {
     for (size_t i = 0; i < COUNT_OF(round_numbers); i++)
         if (seconds <= round_numbers[i]) return round_numbers[i];
     return seconds;
-}
-
-/* The two tallies may have cut the same names differently. Each loss counts for the narrowest row. */
-static const struct prefix *row_of_loss(const struct prefixes *prefixes, const struct pattern *pattern) {
-    const struct prefix *best = NULL;
-    for (const struct prefix *row = prefixes->rows; row < prefixes->rows + prefixes->count; row++)
-        if (covers(&row->pattern, pattern) && (!best || covers(&best->pattern, &row->pattern))) best = row;
-    return best;
 }
 
 static void check_lasting(struct diagnosis *diagnosis, const struct prefix *row, uint64_t losses) {
@@ -122,7 +108,8 @@ void diagnose_ttls(struct diagnosis *diagnosis) {
     const struct prefixes *prefixes = &examination->inventory.prefixes;
     uint64_t losses[PREFIX_ROWS_MAX] = {0};
     for (size_t i = 0; i < examination->lost.count; i++) {
-        const struct prefix *row = row_of_loss(prefixes, &examination->lost.rows[i].pattern);
+        /* The two tallies may have cut the same names differently. */
+        const struct prefix *row = prefixes_find_cover(prefixes, &examination->lost.rows[i].pattern, 0);
         if (row) losses[row - prefixes->rows] += examination->lost.rows[i].figures.keys;
     }
     for (size_t i = 0; i < prefixes->count; i++) {
