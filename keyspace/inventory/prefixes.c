@@ -76,7 +76,7 @@ static void merge_crowds(struct prefixes *prefixes, double weight, bool is_last_
     if (count < crowd) return;
 
     /* In sorted order a crowd stands together, and shares what its first and its last do. */
-    qsort((void *)light, count, sizeof light[0], compare_patterns);
+    qsort((void *)light, count, sizeof(void *), compare_patterns);
     uint8_t longest[PREFIX_ROWS_MAX] = {0};
     for (size_t first = 0; first + crowd <= count; first++) {
         uint8_t shared = shared_length(light[first], light[first + crowd - 1]);
