@@ -16,7 +16,7 @@ install(TARGETS mayfly mayfly-server)
 install(FILES ${described}/mayfly.1.gz ${described}/mayfly-server.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${described}/mayfly.conf.5.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 # The config goes in as a sample, since CONFIG REWRITE edits the real one, which no upgrade may then replace.
-install(FILES ${described}/mayfly.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/mayfly)
+install(FILES ${described}/mayfly.conf deploy/prometheus/rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/mayfly)
 install(FILES deploy/package/mayfly.service DESTINATION lib/systemd/system)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
