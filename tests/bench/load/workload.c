@@ -70,7 +70,9 @@ bool workload_init(struct workload *workload, const struct options *options, str
         (struct workload){options, .random = {(uint64_t)options->seed}, .batch_end.text.memory = memory};
     struct buffer pattern = {.memory = memory};
     spell_out(options, &pattern);
-    bool is_sound = pattern.length > 0;
+    /* Without a key to take, a pass over the keys would never end. */
+    bool is_sound =
+        pattern.length > 0 && (!options->each_key_once || memchr(pattern.data, '#', pattern.length));
     for (struct slice rest = buffer_slice(&pattern); is_sound && rest.length > 0;) {
         struct stencil *stencil = &workload->commands[workload->command_count++];
         stencil->text.memory = memory;
