@@ -201,6 +201,7 @@ static bool run_packed(struct call *call, struct slice *requests, bool (*run)(st
     struct slice few[STACK_ARGUMENTS];
     struct buffer spill = {.memory = call->scratch};
     call->count = pack_number(pack_take(requests));
+    assert(call->count > 0);
     struct slice *args = room_for(call->count, sizeof few[0], few, &spill);
     for (size_t i = 0; i < call->count; i++) args[i] = pack_take(requests);
     call->args = args;
