@@ -123,6 +123,7 @@ void status_write(struct node *node, struct buffer *text) {
                   readiness.is_ready, "reason", readiness.reason, "topology",
                   role->clustered ? describe_topology(&role->mandate) : json_null(), "failovers",
                   describe_failovers(&node->failovers), "figures", describe_figures(node)));
+    json_object_set_new(status, "is_published", json_boolean(node->config.published_ip[0]));
     json_dump_callback(status, append, text, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(status);
 }

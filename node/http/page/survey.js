@@ -9,6 +9,7 @@ const sources = new Map(); // By URL.
 const failovers = new Map(); // By cluster and epoch.
 let authorization = null;
 let lastTopology = null;
+let isPublished = false;
 
 export function logIn(user, password) {
   authorization = `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`${user}:${password}`)))}`;
@@ -16,9 +17,17 @@ export function logIn(user, password) {
 }
 
 export const home = () => sources.get(HOME) ?? {};
-export const pageOf = (member) => `http://${member.address.replace(/\d+$/, member.http_port)}/`;
+const hostOf = (member) => member.address.replace(/:\d+$/, "");
 
-function remember({ topology, failovers: seen }) {
+// Through a port mapping, every member is at the host that this page came from.
+export function pageOf(member) {
+  const isInside = (other) => hostOf(other) === location.hostname;
+  const isOutside = isPublished && !lastTopology?.members.some(isInside);
+  return `http://${isOutside ? location.hostname : hostOf(member)}:${member.http_port}/`;
+}
+
+function remember({ topology, failovers: seen, is_published }) {
+  isPublished = is_published;
   for (const failover of seen) {
     const key = `${topology.cluster} ${failover.epoch}`;
     if (failover.cost || !failovers.has(key)) failovers.set(key, failover);
