@@ -306,7 +306,7 @@ static void enter_sharded_cluster(enum opening opening) {
     topology_clear(&topology);
     topology.cluster = CLUSTER;
     uint64_t incarnations[NODES];
-    for (uint16_t i = 0; i < NODES; i++) {
+    for (size_t i = 0; i < NODES; i++) {
         static const uint16_t nodes[NODES] = {SELF, 3, 2}; /* They are dealt to the shards in turn. */
         struct member *member = &topology.members[topology.member_count++];
         *member = (struct member){nodes[i], {"", 9, nodes[i]}, true, world.cluster->options.traits};

@@ -93,6 +93,18 @@ TEST(keys_that_are_flushed_in_the_midst_of_their_move_stay_gone) {
     expect(&sim->machines[1], "EXISTS {2}huge", "0");
 }
 
+TEST(strays_that_are_still_there_when_their_slot_returns_do_not_come_back) {
+    struct sim *sim = scenario_found(6, TWO_SHARDS);
+    expect(&sim->machines[0], "SET {2}greeting hello", "OK");
+    expect(&sim->machines[0], "CLIENT PAUSE 5000 WRITE", "OK"); /* It may delete nothing meanwhile. */
+    move_and_settle(sim);
+    expect(&sim->machines[1], "DEL {2}greeting", "1");
+    assert_int_equal(census_take(&sim->machines[0]).strays, 1);
+    expect(&sim->machines[1], "MAYFLY MOVE-SLOTS 5649 5649 0", "OK");
+    run_until(sim, sim_is_settled);
+    expect(&sim->machines[0], "GET {2}greeting", "nil");
+}
+
 static bool the_target_is_sealed(struct sim *sim) {
     return migration_is_switching(sim->machines[1].node);
 }
@@ -243,6 +255,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(an_interrupted_move_of_a_huge_collection_leaves_no_copy_and_a_retry_works),
         SCENARIO(keys_that_are_flushed_in_the_midst_of_their_move_stay_gone),
+        SCENARIO(strays_that_are_still_there_when_their_slot_returns_do_not_come_back),
         SCENARIO(a_flush_during_the_switch_waits_and_applies_to_the_slots_that_the_shard_then_has),
         SCENARIO(a_move_pauses_writers_briefly_and_they_see_only_moved),
         SCENARIO(every_kind_of_time_is_converted_between_the_shards_clocks),
