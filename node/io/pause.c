@@ -19,10 +19,10 @@ struct open_file {
     FILE *stream;
 };
 
-/* Single servers that are started from one shell share the default directory. */
+/* A member locks its directory. Single servers may share one, and must not load each other's data. */
 static struct names names_for(const struct node *node) {
     struct names names = {"stop.data"};
-    if (!node->role.clustered && strcmp(node->config.dir, ".") == 0)
+    if (!node->role.clustered)
         snprintf(names.file, sizeof names.file, "stop-%u.data", (uint16_t)config_known_port(&node->config));
     snprintf(names.draft, sizeof names.draft, "%s.new", names.file);
     snprintf(names.aside, sizeof names.aside, "%s.aside", names.file);

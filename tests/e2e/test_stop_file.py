@@ -51,7 +51,7 @@ def check_filled(server: Server) -> None:
 
 
 def stop_file(server: Server) -> Path:
-    return server.directory / "stop.data"
+    return server.directory / ("stop.data" if "--peers" in server.command else f"stop-{server.port}.data")
 
 
 def stop_together(nodes: list[Server]) -> None:
@@ -82,6 +82,16 @@ def test_a_server_comes_back_warm_once_and_without_the_keys_that_died(server: Se
     server.kill()
     server.start()
     assert server.client().dbsize() == 0
+
+
+def test_single_servers_that_share_a_directory_keep_their_own_data(servers: Servers, tmp_path: Path) -> None:
+    both = [servers.mayfly(dir=str(tmp_path)) for _ in range(2)]
+    for server in both:
+        server.client().set("owner", server.port)
+        server.stop()
+    for server in both:
+        server.start()
+        assert server.client().get("owner") == b"%d" % server.port
 
 
 def test_a_file_of_format_1_always_opens(server: Server) -> None:
@@ -122,7 +132,7 @@ def test_a_torn_or_foreign_file_is_set_aside_with_its_cause(server: Server, clus
         assert server.client().dbsize() == 0
         server.stop()
         assert cause in server.log()
-        assert (server.directory / "stop.data.aside").read_bytes() == content
+        assert stop_file(server).with_suffix(".data.aside").read_bytes() == content
 
     cluster.replicas[1].stop()
     shutil.copy(stop_file(cluster.replicas[0]), stop_file(cluster.replicas[1]))
