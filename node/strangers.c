@@ -16,6 +16,7 @@ void strangers_note(struct client *client) {
 }
 
 struct mono_time strangers_step(struct node *node) {
+    if (node->gate.paused == PAUSED_ALL) return MONO_NEVER; /* It holds AUTH too, and its end wakes us. */
     LIST_EACH(link, &node->strangers) {
         struct client *client = CONTAINER_OF(link, struct client, stranger.link);
         if (mono_before(node->now, client->stranger.until)) return client->stranger.until;

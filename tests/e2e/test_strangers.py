@@ -43,6 +43,12 @@ def test_a_client_that_does_not_log_in_is_closed_on_every_port(servers):
     node.wait_for_log("passed auth-timeout")
 
 
+def test_a_login_that_a_pause_holds_back_is_not_late(servers):
+    node = servers.mayfly(requirepass="sesame", auth_timeout=2)
+    assert node.client().client_pause(2500)
+    assert node.connect().call("AUTH", "sesame") == "OK"
+
+
 def test_a_handshake_that_stalls_is_closed_on_every_port(servers, authority):
     node = tls_cluster(servers, authority, auth_timeout=2).replicas[0]
     idle = [node.connect(node.port + offset) for offset in (0, 3, SENTINEL_PORT_OFFSET)]
