@@ -167,8 +167,9 @@ struct config {
     char sentinel_master_name[CONFIG_NAME_MAX + 1];
     char sentinel_password[CONFIG_SECRET_MAX + 1];
     char sentinel_password_file[CONFIG_PATH_MAX + 1];
-    int64_t primary_port; /* 0: off. */
-    int64_t http_port;    /* 0: off. */
+    int64_t primary_port;      /* 0: off. */
+    int64_t http_port;         /* 0: off. */
+    bool lacks_auto_http_port; /* No setting: the start found that port taken. */
 
     struct tls_settings tls;
 
@@ -216,6 +217,5 @@ static inline uint16_t config_sentinel_port(const struct config *config) {
     return (uint16_t)MAX(config->sentinel_port, 0);
 }
 
-static inline uint16_t config_http_port(const struct config *config) {
-    return (uint16_t)MAX(config->http_port, 0);
-}
+/* 0 if it is off, or is left to `auto` and has no port to spare. */
+uint16_t config_http_port(const struct config *config);

@@ -161,8 +161,25 @@ void config_derive(struct config *config) {
         config->cluster_port = port + CLUSTER_PORT_OFFSET;
     if (config->sentinel_port == CONFIG_PORT_AUTO && port + SENTINEL_PORT_OFFSET <= UINT16_MAX)
         config->sentinel_port = port + SENTINEL_PORT_OFFSET;
-    if (config->http_port == CONFIG_PORT_AUTO && port + HTTP_PORT_OFFSET <= UINT16_MAX)
-        config->http_port = port + HTTP_PORT_OFFSET;
+}
+
+/* By this node, or by a founder on its host, which may not have started yet. */
+static bool is_spoken_for(const struct config *config, int64_t port) {
+    const struct address *first = config->peers.addresses, *end = first + config->peers.count;
+    for (const struct address *own = first; own < end; own++)
+        for (const struct address *peer = first; own->port == config_known_port(config) && peer < end; peer++)
+            if (strcmp(peer->host, own->host) == 0 && (peer->port == port || peer->cluster_port == port))
+                return true;
+    return port == config->port || port == config->tls.port || port == config->cluster_port ||
+           port == config->sentinel_port || port == config->primary_port;
+}
+
+uint16_t config_http_port(const struct config *config) {
+    if (config->http_port != CONFIG_PORT_AUTO) return (uint16_t)config->http_port;
+    /* With port 0, passwords must not cross in the clear, nor callers get round the certificates. */
+    if (!config_is_clustered(config) || config->port == 0 || config->lacks_auto_http_port) return 0;
+    int64_t port = config_known_port(config) + HTTP_PORT_OFFSET;
+    return port > UINT16_MAX || is_spoken_for(config, port) ? 0 : (uint16_t)port;
 }
 
 bool config_finish(struct config *config, struct buffer *problem) {

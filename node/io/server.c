@@ -80,6 +80,19 @@ static bool open_port(struct server *server, struct listener *listener, const ch
     return false;
 }
 
+/* A port that nobody asked for is no reason to stay down. */
+static bool open_http_port(struct server *server, struct buffer *problem) {
+    struct config *config = &server->node->config;
+    if (!config_http_port(config)) return true;
+    server->http = http_start(&server->loop, config, problem);
+    if (server->http || config->http_port != CONFIG_PORT_AUTO) return server->http != NULL;
+    host_log(server->node->host, LOG_WARNING, "Serving no metrics, health checks or status page: %.*s",
+             (int)problem->length, problem->data);
+    problem->length = 0;
+    config->lacks_auto_http_port = true;
+    return true;
+}
+
 static bool poll_aside(struct host *host, struct socket *const *sockets, size_t count) {
     aside_receive(sockets, count);
     struct server *server = CONTAINER_OF(host, struct server, loop.host);
@@ -127,10 +140,7 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
                    problem) ||
         !open_port(server, &server->primary_listener, "primary-port", config->primary_port, problem))
         return false;
-    if (config_http_port(config)) {
-        server->http = http_start(&server->loop, config, problem);
-        if (!server->http) return false;
-    }
+    if (!open_http_port(server, problem)) return false;
     if (!(node->role.clustered ? control_start(&server->control, &server->loop, node, problem)
                                : pause_resume(node, NULL, problem)))
         return false;
@@ -143,6 +153,7 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
     if (node->role.clustered) control_stop(&server->control);
     /* Nobody should wait on us while we write. */
     listener_close(&server->listener);
+    listener_close(&server->tls_listener);
     listener_close(&server->sentinel_listener);
     listener_close(&server->primary_listener);
     node_close_connections(node);

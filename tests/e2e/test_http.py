@@ -58,6 +58,14 @@ def test_a_taken_port_stops_the_start_and_names_the_setting(servers, node, tmp_p
     assert "see the setting http-port" in done.stderr
 
 
+def test_a_member_starts_without_the_port_that_it_did_not_ask_for(servers):
+    [port] = servers.free_ports(1)
+    with socket.create_server(("127.0.0.1", port + HTTP_PORT_OFFSET)):
+        member = servers.mayfly(port=port, peers=peer_list([port]))
+        assert primary_among([member]).client().config_set("timeout", 100)
+    assert "Serving no metrics" in member.log()
+
+
 def test_the_port_only_reads(node):
     port = http_port(node)
     assert [fetch(port, "/metrics", method).status for method in ("POST", "PUT", "DELETE")] == [405] * 3

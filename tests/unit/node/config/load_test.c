@@ -147,6 +147,22 @@ TEST(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set) {
     expect_refusal(load("sentinel-master-name 'my master'"), "only letters, digits");
 }
 
+static uint16_t http_port_of(const char *text) {
+    assert_true(load(text));
+    return config_http_port(&config);
+}
+
+TEST(an_automatic_http_port_gives_way_to_other_ports_and_to_tls) {
+    assert_int_equal(http_port_of("port 7000"), 0);
+    assert_int_equal(http_port_of("port 7000\npeers a:7000 b:9000"), 9000);
+    assert_int_equal(http_port_of("port 7000\npeers a:7000 a:9000"), 0);
+    assert_int_equal(http_port_of("port 7000\npeers a:7000\nprimary-port 9000"), 0);
+#define TLS_ONLY "port 0\ntls-port 7000\npeers a:7000\ntls-cert-file c\ntls-key-file k\ntls-ca-cert-file a\n"
+    assert_int_equal(http_port_of(TLS_ONLY), 0);
+    assert_int_equal(http_port_of(TLS_ONLY "http-port 9000"), 9000);
+    expect_refusal(load("primary-port 9000\nhttp-port 9000"), "http-port must differ from primary-port");
+}
+
 TEST(shards_need_cluster_mode_and_a_member_each) {
     assert_true(load("cluster-enabled yes\nshards 2\npeers a:6379 b:6379"));
     assert_true(load("cluster-enabled yes\nshards 2\njoin localhost:1"));
@@ -173,7 +189,8 @@ TEST(the_shard_settings_travel_as_text_and_no_others_do) {
     assert_slice_equal(buffer_slice(&text),
                        SLICE("maxmemory 1073741824\nmaxmemory-policy allkeys-lru\nmaxmemory-samples 5\n"
                              "lfu-log-factor 10\nlfu-decay-time 1\nnotify-keyspace-events $K\n"
-                             "expiry-stream \"a\\x22\\x0a 5\"\nwrite-ack async\nmin-replicas-to-write 2\n"));
+                             "expiry-stream \"a\\x22\\x0a 5\"\nttl-rule \"\"\n"
+                             "write-ack async\nmin-replicas-to-write 2\n"));
 
     struct config primary;
     config_set_defaults(&primary);
@@ -206,6 +223,7 @@ int main(void) {
         cmocka_unit_test(listening_beyond_loopback_needs_a_password_and_in_a_cluster_a_secret),
         cmocka_unit_test(only_a_cluster_needs_a_cluster_port),
         cmocka_unit_test(the_sentinel_port_follows_the_port_in_a_cluster_unless_it_is_set),
+        cmocka_unit_test(an_automatic_http_port_gives_way_to_other_ports_and_to_tls),
         cmocka_unit_test(shards_need_cluster_mode_and_a_member_each),
         cmocka_unit_test(the_peers_must_include_this_node),
         cmocka_unit_test(the_shard_settings_travel_as_text_and_no_others_do),
