@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from browser import chromium
-from servers import primary_among, wait_until
+from servers import peer_list, primary_among, wait_until
 from web import HTTP_PORT_OFFSET, http_port, sharded_cluster
 
 pytestmark = pytest.mark.skipif(
@@ -87,6 +87,16 @@ def test_shards_show_their_slots_and_moves_and_fit_a_phone(servers, browser, tmp
         browser.screenshot(tmp_path / "shards.png")
     browser.wait_for(".shard:nth-child(2) > .heading", "slots: 0–999, ")  # noqa: RUF001
     assert browser.run("return document.documentElement.scrollWidth") <= 360
+
+
+def test_through_a_port_mapping_the_members_are_asked_at_the_published_host(servers, browser):
+    ports = servers.free_ports(2)
+    mapping = {"bind": "127.0.0.1 127.0.0.2", "published_ip": "127.0.0.1"}
+    nodes = [servers.mayfly(port=port, peers=peer_list(ports, "127.0.0.2"), **mapping) for port in ports]
+    browser.open(http_port(nodes[0]))
+    browser.wait_for("#verdict", "every replica is in sync")
+    hosts = browser.run("return [...document.querySelectorAll('.member a')].map((link) => link.host)")
+    assert set(hosts) == {f"127.0.0.1:{http_port(node)}" for node in nodes}
 
 
 def test_a_single_server_shows_and_what_it_says_stays_text(servers, browser):
