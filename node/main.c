@@ -14,7 +14,7 @@ static const char usage[] =
     "A replicated cache for Redis clients. Flags override the file.\n"
     "\n"
     "A single server:\n"
-    "  mayfly-server --port 6379 --maxmemory 1gb --maxmemory-policy allkeys-lru\n"
+    "  mayfly-server --port 6379 --maxmemory 1gb --maxmemory-policy allkeys-adaptive\n"
     "One of three that replicate and fail over:\n"
     "  mayfly-server --port 7001 --dir node1 --peers 127.0.0.1:7001,127.0.0.1:7002,127.0.0.1:7003\n"
     "\n";
