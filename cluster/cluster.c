@@ -208,9 +208,18 @@ static struct mono_time keep_links(struct cluster *cluster, const struct view *v
     return peers_step(&cluster->peers, wanted, count, view->now);
 }
 
+/* A sole voter needs nobody's promise. Its lease must end all the same, since others may join and replace it
+ * while its keyspace loop is stuck with this mandate. */
+static struct mono_time lease_as_primary(const struct cluster *cluster, const struct view *view) {
+    struct mono_time until = roster_lease(&cluster->roster, view);
+    return mono_before(until, MONO_NEVER)
+               ? until
+               : mono_add(cluster->heartbeat_at, view->endpoint->failure_timeout * 3 / 4);
+}
+
 static struct mono_time lease_of(const struct cluster *cluster, const struct view *view) {
     if (view_is_primary(view))
-        return cluster->handover.pausing ? (struct mono_time){0} : roster_lease(&cluster->roster, view);
+        return cluster->handover.pausing ? (struct mono_time){0} : lease_as_primary(cluster, view);
     const struct peer *primary = peers_find(&cluster->peers, view->shard->primary);
     return primary ? primary->grant_until : (struct mono_time){0};
 }

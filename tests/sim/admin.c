@@ -79,6 +79,7 @@ bool admin_recover(struct admin *admin, struct machine *chosen, enum order_kind 
 static bool recovery_is_over(const struct admin *admin) {
     const struct machine *survivor = admin->survivor;
     if (!survivor->node) return false;
+    if (survivor->cluster->endpoint.cluster == 0) return true; /* It crashed before its first save. */
     if (survivor->cluster->endpoint.cluster == admin->lost_cluster)
         return survivor->node->orders.standing.kind == ORDER_NONE &&
                survivor->mailbox.report.order.kind == ORDER_NONE &&

@@ -139,6 +139,17 @@ TEST(a_recovery_drops_only_the_members_that_the_operator_saw_missing) {
     assert_int_equal(sim->invariants.latest.member_count, 2);
 }
 
+TEST(a_sole_member_that_is_stuck_loses_its_lease_like_any_other) {
+    struct sim *sim = scenario_found(2, "");
+    struct machine *survivor = &sim->machines[0];
+    stop_from(sim, 1);
+    expect(survivor, "MAYFLY RECOVER MAJORITY", "OK");
+    expect(survivor, "SET greeting hello", "OK");
+    machine_freeze(survivor, FOREVER);
+    sim_run_for(sim, TIMEOUT);
+    assert_false(machine_would_serve(survivor));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_stale_copy_serves_once_the_operator_has_chosen_it),
@@ -149,6 +160,7 @@ int main(void) {
         SCENARIO(a_recovered_cluster_reuses_no_epoch_that_the_lost_majority_reached),
         SCENARIO(a_recovery_that_was_reported_done_outlasts_a_crash),
         SCENARIO(a_recovery_drops_only_the_members_that_the_operator_saw_missing),
+        SCENARIO(a_sole_member_that_is_stuck_loses_its_lease_like_any_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
