@@ -81,8 +81,8 @@ const char *verdict_error(enum verdict verdict) {
     static const char *const errors[] = {
         [VERDICT_READ_ONLY] = "READONLY You can't write against a read only replica.",
         [VERDICT_LOADING] = "LOADING Redis is loading the dataset in memory",
-        [VERDICT_NO_DATA] = "MASTERDOWN This node holds no data: it only votes, was removed from its "
-                            "cluster, or needs `cluster-enabled yes`.",
+        [VERDICT_NO_DATA] =
+            "MASTERDOWN This node holds no data: it only votes, was removed, or lacks cluster-enabled.",
         [VERDICT_TOO_FEW_REPLICAS] = "NOREPLICAS Not enough good replicas to write.",
         [VERDICT_OUT_OF_MEMORY] = "OOM command not allowed when used memory > 'maxmemory'.",
     };

@@ -7,7 +7,7 @@ from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
 from statistics import median
 
-from . import expiry, failover, families, memory, misses, soak, speed, sync
+from . import expiry, failover, families, memory, misses, shards, soak, speed, sync
 from .common import LONG_TTL, Rounds, Trial
 from .server import Server
 
@@ -172,6 +172,25 @@ ROWS = [
         failover.quick_restart,
         [Figure("keys left, %", more_is_better=True, limit=100, summary=min)],
         rounds=1,
+    ),
+    *(
+        Row(
+            f"slots-{workload}",
+            f"`{workload.upper()}` in cluster mode, pipeline 32",
+            partial(shards.cost_of_slots, workload=workload),
+            [Figure("% of a single server's rate", more_is_better=True, limit=95)],
+            rounds=5,
+            mayfly_only=True,
+        )
+        for workload in ("get", "set")
+    ),
+    Row(
+        "slots-move",
+        "Moving 1M keys between shards of two nodes, under load",
+        shards.move,
+        [Figure("longest wait, ms", limit=50), Figure("ms, worst", limit=50, summary=max), Figure("s")],
+        rounds=5,
+        mayfly_only=True,
     ),
     Row(
         "expiry-untouched",
