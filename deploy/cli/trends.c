@@ -64,13 +64,14 @@ void trends_note(struct trends *trends, struct survey *survey) {
 
 static void print_chart(const struct trends *trends, enum trend trend) {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const size_t tallest = COUNT_OF(bars) - 1;
     size_t first = trends->sample_count - MIN(trends->sample_count, (size_t)TRENDS_SAMPLES);
     double top = MAX(trend == TREND_MEMORY ? (double)trends->maxmemory / MIB : 0, 1);
     for (size_t i = first; i < trends->sample_count; i++)
         top = MAX(top, trends->samples[i % TRENDS_SAMPLES][trend]);
     for (size_t i = first; i < trends->sample_count; i++) {
         double height = MAX(trends->samples[i % TRENDS_SAMPLES][trend], 0) / top;
-        fputs(bars[(size_t)(height * (double)(COUNT_OF(bars) - 1))], stdout);
+        fputs(bars[(size_t)(height * (double)tallest)], stdout);
     }
 }
 
