@@ -136,6 +136,17 @@ static bool resize_in_place(struct entry *entry, size_t length) {
     return true;
 }
 
+/* Spare room in proportion keeps a run of appends linear. */
+static size_t capacity_for(size_t length, size_t old_length) {
+    return length + MIN(length, old_length) / 4;
+}
+
+size_t entry_cost_of_growing(const struct entry *entry, size_t length) {
+    const struct long_string *string = entry ? long_string_of(entry) : NULL;
+    if (string && length <= string->capacity) return 0;
+    return capacity_for(length, string ? string->length : 0);
+}
+
 struct entry *entry_reshape(struct heap *heap, struct entry *old, size_t offset, size_t removed,
                             size_t inserted) {
     struct slice value = entry_value(old), tail = slice_skip(value, offset + removed);
@@ -148,8 +159,7 @@ struct entry *entry_reshape(struct heap *heap, struct entry *old, size_t offset,
     bool is_long = length > INLINE_VALUE_MAX;
     struct entry *entry =
         create_like(heap, old, entry_key(old), is_long ? ENTRY_ELSEWHERE : length, entry_deadline(old));
-    /* Spare room in proportion keeps a run of appends linear. */
-    if (is_long) attach_long_string(heap, entry, length, length + MIN(length, value.length) / 4);
+    if (is_long) attach_long_string(heap, entry, length, capacity_for(length, value.length));
     slice_copy(entry_writable_value(entry), (struct slice){value.data, offset});
     slice_copy(entry_writable_value(entry) + offset + inserted, tail);
     entry_free(heap, old);

@@ -124,3 +124,5 @@ void entry_free(struct heap *heap, struct entry *entry);                  /* An 
 
 /* What the entry and its value take from the heap. */
 size_t entry_footprint(const struct entry *entry);
+/* About what it allocates, while it still holds the old bytes, to reach `length`. `entry` may be NULL. */
+size_t entry_cost_of_growing(const struct entry *entry, size_t length);

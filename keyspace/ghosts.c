@@ -55,6 +55,15 @@ void ghosts_fit(struct ghosts *ghosts, size_t keys) {
         shrink(ghosts, ghosts->page_count - MIN(ghosts->page_count - allowed, PAGES_FREED_AT_ONCE));
 }
 
+size_t ghosts_compact(struct ghosts *ghosts, size_t first) {
+    if (!ghosts->pages) return 0;
+    ghosts->pages = heap_relocate(ghosts->heap, ghosts->pages, ghosts->page_capacity * sizeof *ghosts->pages);
+    size_t end = MIN(first + 256, ghosts->page_count);
+    for (size_t i = first; i < end; i++)
+        ghosts->pages[i] = heap_relocate(ghosts->heap, ghosts->pages[i], GHOSTS_PAGE_BYTES);
+    return end < ghosts->page_count ? end : 0;
+}
+
 void ghosts_release(struct ghosts *ghosts) {
     ghosts->wanted_pages = 0;
     shrink(ghosts, 0);

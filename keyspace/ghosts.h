@@ -26,5 +26,8 @@ struct ghosts {
 void ghosts_fit(struct ghosts *ghosts, size_t keys);
 void ghosts_release(struct ghosts *ghosts); /* Forgets them all. It may be used again. */
 
+/* Passes some pages from `first` on through heap_relocate. Returns where to go on, or 0 at the end. */
+size_t ghosts_compact(struct ghosts *ghosts, size_t first);
+
 void ghosts_add(struct ghosts *ghosts, uint64_t hash, unsigned number);
 bool ghosts_take(struct ghosts *ghosts, uint64_t hash, unsigned *number); /* There must be a page. */

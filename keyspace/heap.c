@@ -1,179 +1,144 @@
 #include "keyspace/heap.h"
 
 #include "keyspace/base/memory.h"
+#include "keyspace/chunk.h"
+#include "keyspace/expanse.h"
 
 #include <assert.h>
 #include <sanitizer/asan_interface.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    PAGE_BYTES = 64 * 1024,
-    PAGES_PER_CHUNK = HEAP_CHUNK_SIZE / PAGE_BYTES,
-    CHUNK_HEADER_BYTES = 2048,
-    FINE_STEP = 8,
-    FINE_MAX = 512, /* Above this, eight sizes to each doubling. */
-};
 
 struct free_block {
     struct free_block *next;
 };
 
-struct page {
-    struct list link;
-    struct free_block *freed;
-    char *untouched; /* Blocks are cut on demand, so a new page costs nothing to set up. */
-    uint32_t live, capacity, block_size;
-    bool is_draining;
-};
-
-/* Sits at the start of its chunk, so a block's address leads to its page. */
-struct chunk {
-    struct page pages[PAGES_PER_CHUNK];
-    size_t pages_in_use;
-    struct list empty_link;
-};
-static_assert(sizeof(struct chunk) <= CHUNK_HEADER_BYTES, "the header must fit before the first block");
-
-static void *libc_take_chunk(void) {
-    return memory_or_abort(aligned_alloc(HEAP_CHUNK_SIZE, HEAP_CHUNK_SIZE));
+static void *libc_take(size_t size, size_t alignment, bool dense) {
+    (void)dense;
+    void *memory = NULL;
+    return memory_or_abort(posix_memalign(&memory, alignment, size) == 0 ? memory : NULL);
 }
 
-static void libc_free_large(void *block, size_t size) {
+static void libc_give_back(void *memory, size_t size) {
     (void)size;
-    free(block);
+    free(memory);
 }
 
-const struct heap_source heap_source_libc = {libc_take_chunk, free, libc_free_large};
-
-static unsigned coarse_step_bits(size_t size) {
-    return 60 - (unsigned)__builtin_clzll(size - 1);
+static void libc_forget(void *part, size_t size) {
+    (void)part;
+    (void)size;
 }
 
-size_t heap_round(size_t size) {
-    size_t step = size <= FINE_MAX || size > HEAP_SLAB_MAX ? FINE_STEP : (size_t)1 << coarse_step_bits(size);
-    return (size + step - 1) & ~(step - 1);
-}
-
-static size_t size_class(size_t rounded) {
-    if (rounded <= FINE_MAX) return rounded / FINE_STEP;
-    unsigned bits = coarse_step_bits(rounded);
-    return FINE_MAX / FINE_STEP + 8 * (bits - coarse_step_bits(FINE_MAX + 1)) + (rounded >> bits) - 8;
-}
-
-static struct chunk *chunk_of(const void *address) {
-    return (struct chunk *)((uintptr_t)address & ~(uintptr_t)(HEAP_CHUNK_SIZE - 1));
-}
-
-static struct page *page_of(const void *block) {
-    return &chunk_of(block)->pages[(uintptr_t)block % HEAP_CHUNK_SIZE / PAGE_BYTES];
-}
+const struct heap_source heap_source_libc = {libc_take, libc_give_back, libc_forget};
 
 static void add_chunk(struct heap *heap) {
-    struct chunk *chunk = heap->source->take_chunk();
-    chunk->pages_in_use = 0;
-    list_append(&heap->empty_chunks, &chunk->empty_link);
-    for (size_t i = 0; i < PAGES_PER_CHUNK; i++) list_append(&heap->free_pages, &chunk->pages[i].link);
-    heap->free_page_count += PAGES_PER_CHUNK;
+    struct chunk *chunk = heap->source->take(HEAP_CHUNK_SIZE, HEAP_CHUNK_SIZE, true);
+    for (size_t i = 0; i < PAGES_PER_CHUNK; i++) chunk->pages[i].start = NO_PAGE;
+    arena_add(&heap->chunks, &chunk->region);
     heap->reserved += HEAP_CHUNK_SIZE;
 }
 
-static void remove_chunk(struct heap *heap, struct chunk *chunk) {
-    for (size_t i = 0; i < PAGES_PER_CHUNK; i++) list_remove(&chunk->pages[i].link);
-    list_remove(&chunk->empty_link);
-    heap->free_page_count -= PAGES_PER_CHUNK;
-    heap->reserved -= HEAP_CHUNK_SIZE;
-    ASAN_UNPOISON_MEMORY_REGION(chunk, HEAP_CHUNK_SIZE);
-    heap->source->return_chunk(chunk);
-}
-
-static void open_page(struct heap *heap, struct list *open_pages, size_t block_size) {
-    if (heap->free_page_count == 0) add_chunk(heap);
-    struct page *page = CONTAINER_OF(heap->free_pages.next, struct page, link);
-    list_remove(&page->link);
-    heap->free_page_count--;
-
-    struct chunk *chunk = chunk_of(page);
-    size_t index = (size_t)(page - chunk->pages);
-    size_t start = MAX(index * PAGE_BYTES, (size_t)CHUNK_HEADER_BYTES);
-    size_t room = (index + 1) * PAGE_BYTES - start;
-    *page = (struct page){.untouched = (char *)chunk + start,
-                          .capacity = (uint32_t)(room / block_size),
-                          .block_size = (uint32_t)block_size};
-    ASAN_POISON_MEMORY_REGION(page->untouched, room);
-    chunk->pages_in_use++;
-    list_remove(&chunk->empty_link);
-    list_append(open_pages, &page->link);
-}
-
-static void close_page(struct heap *heap, struct page *page) {
-    list_remove(&page->link);
-    list_append(&heap->free_pages, &page->link);
-    heap->free_page_count++;
-    struct chunk *chunk = chunk_of(page);
-    if (--chunk->pages_in_use == 0) list_append(&heap->empty_chunks, &chunk->empty_link);
-}
-
 bool heap_trim(struct heap *heap) {
-    /* Some spare pages stay, or a key set and deleted in a loop could map a chunk each time. */
-    if (list_is_empty(&heap->empty_chunks) || heap->free_page_count < PAGES_PER_CHUNK * 3 / 2) return false;
-    remove_chunk(heap, chunk_of(heap->empty_chunks.next));
+    if (heap->chunks.empty_count == 0) return expanses_trim(heap);
+    struct chunk *chunk = chunk_of(heap->chunks.empty_regions.next);
+    if (heap->next_chunk == &chunk->region.sibling) heap->next_chunk = heap->next_chunk->next;
+    arena_remove(&heap->chunks, &chunk->region);
+    heap->reserved -= HEAP_CHUNK_SIZE;
+    heap->source->give_back(chunk, HEAP_CHUNK_SIZE);
     return true;
 }
 
 void heap_init(struct heap *heap, const struct heap_source *source) {
-    *heap = (struct heap){.source = source};
+    memset(heap, 0, offsetof(struct heap, chunks));
+    heap->source = source;
+    heap->relocation.allowance = heap->relocation.ceiling = SIZE_MAX;
     for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) list_init(&heap->open_pages[i]);
-    list_init(&heap->free_pages);
-    list_init(&heap->empty_chunks);
-    list_init(&heap->draining_pages);
+    arena_init(&heap->chunks, (struct arena_shape){HEAP_CHUNK_SIZE, sizeof(struct chunk),
+                                                   __builtin_ctz(HEAP_RUN_STEP), 0, HEAP_RUN_STEP});
+    expanses_init(heap);
 }
 
 void heap_destroy(struct heap *heap) {
-    assert(heap->used == 0);
-    while (heap->free_page_count > 0) remove_chunk(heap, chunk_of(heap->free_pages.next));
+    while (heap_trim(heap)) continue;
+    assert(heap->used == 0 && heap->reserved == 0);
 }
 
-void *heap_allocate(struct heap *heap, size_t size) {
-    size = heap_round(size);
-    heap->used += size;
-    if (UNLIKELY(size > HEAP_SLAB_MAX)) {
-        heap->reserved += size;
-        return memory_or_abort(malloc(size));
-    }
+static bool open_page(struct heap *heap, size_t block_size) {
+    char *run = arena_take(&heap->chunks, PAGE_BYTES);
+    if (!run) return false;
+    ASAN_POISON_MEMORY_REGION(run, PAGE_BYTES);
+    uint32_t start = (uintptr_t)run % HEAP_CHUNK_SIZE;
+    struct page *page = &chunk_of(run)->pages[start / PAGE_BYTES];
+    *page = (struct page){.start = start,
+                          .untouched = start,
+                          .capacity = (uint16_t)(PAGE_BYTES / block_size),
+                          .block_size = (uint16_t)block_size};
+    list_append(&heap->open_pages[size_class(block_size)], &page->link);
+    return true;
+}
 
+static void close_page(struct heap *heap, struct page *page) {
+    list_remove(&page->link);
+    arena_put(&heap->chunks, (char *)chunk_of(page) + page->start, PAGE_BYTES);
+    page->start = NO_PAGE;
+}
+
+/* Returns NULL if that needs another chunk. */
+static ALWAYS_INLINE void *cut_from_chunks(struct heap *heap, size_t size) {
+    if (UNLIKELY(size > HEAP_SLAB_MAX)) return arena_take(&heap->chunks, size);
     struct list *open_pages = &heap->open_pages[size_class(size)];
-    if (UNLIKELY(list_is_empty(open_pages))) open_page(heap, open_pages, size);
+    if (UNLIKELY(list_is_empty(open_pages)) && !open_page(heap, size)) return NULL;
     struct page *page = CONTAINER_OF(open_pages->next, struct page, link);
-    void *block = page->freed ? (void *)page->freed : page->untouched;
+    void *block = page->freed ? (void *)page->freed : (char *)chunk_of(page) + page->untouched;
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     if (page->freed) {
         page->freed = page->freed->next;
         prefetch(page->freed);
     } else {
-        page->untouched += size;
+        page->untouched += (uint32_t)size;
     }
     if (++page->live == page->capacity) list_remove(&page->link);
     return block;
 }
 
+static void *allocate_large(struct heap *heap, size_t size) {
+    if (size <= HEAP_WIDE_MAX) return expanses_allocate(heap, size);
+    heap->reserved += size;
+    return heap->source->take(size, HEAP_CHUNK_SIZE, true);
+}
+
+void *heap_allocate(struct heap *heap, size_t size) {
+    size = heap_round(size);
+    heap->used += size;
+    if (UNLIKELY(size > HEAP_RUN_MAX)) return allocate_large(heap, size);
+    void *block;
+    while (UNLIKELY(!(block = cut_from_chunks(heap, size)))) add_chunk(heap);
+    return block;
+}
+
+static void free_in_page(struct heap *heap, struct free_block *block, size_t size) {
+    struct page *page = page_of(block);
+    block->next = page->freed;
+    page->freed = block;
+    ASAN_POISON_MEMORY_REGION(block, size);
+    if (page->live == page->capacity && !page->is_draining)
+        list_append(&heap->open_pages[size_class(size)], &page->link);
+    if (--page->live == 0) close_page(heap, page);
+}
+
 void heap_free(struct heap *heap, void *block, size_t size) {
     size = heap_round(size);
     heap->used -= size;
-    if (UNLIKELY(size > HEAP_SLAB_MAX)) {
+    if (LIKELY(size <= HEAP_SLAB_MAX)) {
+        free_in_page(heap, block, size);
+    } else if (size <= HEAP_RUN_MAX) {
+        arena_put(&heap->chunks, block, size);
+    } else if (size <= HEAP_WIDE_MAX) {
+        expanses_free(heap, block, size);
+    } else {
         heap->reserved -= size;
-        heap->source->free_large(block, size);
-        return;
+        heap->source->give_back(block, size);
     }
-
-    struct page *page = page_of(block);
-    struct free_block *freed = block;
-    freed->next = page->freed;
-    page->freed = freed;
-    ASAN_POISON_MEMORY_REGION(block, size);
-    if (page->live == page->capacity) list_append(&heap->open_pages[size_class(size)], &page->link);
-    if (--page->live == 0) close_page(heap, page);
 }
 
 void heap_discard(struct heap *heap, struct garbage *garbage) {
@@ -190,31 +155,30 @@ bool heap_collect(struct heap *heap) {
     return true;
 }
 
-static void move_page(struct page *page, struct list *to, bool is_draining) {
-    list_remove(&page->link);
-    list_append(to, &page->link);
-    page->is_draining = is_draining;
-}
-
-void heap_drain(struct heap *heap, unsigned percent) {
-    for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
-        LIST_EACH(link, &heap->open_pages[i]) {
-            struct page *page = CONTAINER_OF(link, struct page, link);
-            if (page->live * 100 <= page->capacity * percent) move_page(page, &heap->draining_pages, true);
-        }
-    }
-}
-
-void heap_stop_draining(struct heap *heap) {
-    LIST_EACH(link, &heap->draining_pages) {
-        struct page *page = CONTAINER_OF(link, struct page, link);
-        move_page(page, &heap->open_pages[size_class(page->block_size)], false);
-    }
+static bool is_draining(const void *block, size_t size) {
+    if (size <= HEAP_SLAB_MAX) return page_of(block)->is_draining;
+    return size <= HEAP_RUN_MAX && chunk_of(block)->region.is_closed;
 }
 
 void *heap_relocate(struct heap *heap, void *block, size_t size) {
-    if (size > HEAP_SLAB_MAX || !page_of(block)->is_draining) return block;
-    void *moved = memcpy(heap_allocate(heap, size), block, size);
+    struct relocation *relocation = &heap->relocation;
+    size_t rounded = heap_round(size);
+    relocation->seen_blocks++;
+    relocation->seen_bytes += rounded;
+    if (!is_draining(block, rounded) || relocation->allowance == 0) return block;
+
+    void *moved;
+    while (!(moved = cut_from_chunks(heap, rounded))) {
+        if (heap->reserved + HEAP_CHUNK_SIZE > relocation->ceiling) {
+            relocation->has_hit_ceiling = true;
+            return block;
+        }
+        add_chunk(heap);
+    }
+    heap->used += rounded;
+    relocation->allowance -= MIN(relocation->allowance, rounded);
+    relocation->moved_blocks++;
+    memcpy(moved, block, size);
     heap_free(heap, block, size);
     return moved;
 }

@@ -1,37 +1,58 @@
 /* keyspace/heap.h: the allocator for keys, values and table segments.
  *
- * Blocks of up to HEAP_SLAB_MAX bytes are cut from pages that each serve one size, in steps of 8 bytes
- * where most entries lie. They carry no header, so the caller gives the size again when it frees one.
- * Pages come from chunks the size of a huge page, and heap_trim gives empty chunks back to the system. */
+ * Blocks carry no header, so the caller gives the size again when it frees one. By size, a block is:
+ *
+ *   up to 512 bytes  in steps of 8   in a page that serves one size, which is a run in a chunk
+ *   up to 64 KB      in steps of 64  a run in a chunk
+ *   up to 4 MB       in steps of 4K  a run in an expanse
+ *   beyond           in steps of 4K  a mapping of its own
+ *
+ * A chunk is one huge page, so it goes back to the system only whole, and keyspace/compaction.h empties
+ * chunks for that. An expanse has ordinary pages, which go back one by one, so its blocks never move. */
 #pragma once
 
-#include "keyspace/base/list.h"
+#include "keyspace/arena.h"
 
 enum {
-    HEAP_SLAB_MAX = 8192,
+    HEAP_SLAB_STEP = 8,
+    HEAP_SLAB_MAX = 512,
+    HEAP_SIZE_CLASSES = HEAP_SLAB_MAX / HEAP_SLAB_STEP + 1,
+    HEAP_RUN_STEP = 64,
+    HEAP_RUN_MAX = ARENA_RUN_MAX * HEAP_RUN_STEP,
+    HEAP_WIDE_STEP = 4096,
+    HEAP_WIDE_MAX = ARENA_RUN_MAX * HEAP_WIDE_STEP,
     HEAP_CHUNK_SIZE = 2 * 1024 * 1024,
-    HEAP_SIZE_CLASSES = 97,
 };
 
-/* Where a heap gets its memory. Neither call returns failure. */
+/* Where a heap gets its memory. No call returns failure. */
 struct heap_source {
-    void *(*take_chunk)(void); /* HEAP_CHUNK_SIZE bytes, aligned to that size. */
-    void (*return_chunk)(void *chunk);
-    void (*free_large)(void *block, size_t size); /* Must free() it, now or on another thread. */
+    /* What is `dense` will be used throughout, and so may have huge pages. */
+    void *(*take)(size_t size, size_t alignment, bool dense);
+    void (*give_back)(void *memory, size_t size); /* Now or on another thread. */
+    void (*forget)(void *part, size_t size);      /* Its contents are not needed, but its addresses are. */
 };
 
 extern const struct heap_source heap_source_libc;
 
+/* What heap_relocate may do, and has done. */
+struct relocation {
+    size_t allowance; /* Bytes that it may still move. */
+    size_t ceiling;   /* It takes no chunk that would lift `reserved` above this. */
+    size_t seen_blocks, seen_bytes, moved_blocks;
+    bool has_hit_ceiling;
+};
+
 struct heap {
     const struct heap_source *source;
-    struct list open_pages[HEAP_SIZE_CLASSES]; /* Those with room. */
-    struct list free_pages;
-    size_t free_page_count;
-    struct list empty_chunks;
-    struct list draining_pages; /* See heap_drain. */
-    struct garbage *garbage;
     size_t used;     /* In live blocks, at their rounded sizes. */
-    size_t reserved; /* Taken from the system. */
+    size_t reserved; /* What may be resident. */
+    struct garbage *garbage;
+    struct list open_pages[HEAP_SIZE_CLASSES]; /* Those with room, unless they are draining. */
+    struct list *next_chunk;                   /* Of a walk through `chunks.regions`; see keyspace/drain.h. */
+    struct relocation relocation;
+    struct list idle_expanses; /* Those with pages that are free and resident. */
+    size_t idle_bytes;         /* In such pages. */
+    struct arena chunks, expanses;
 };
 
 /* Something that owns too many blocks to free at once. */
@@ -44,7 +65,7 @@ struct garbage {
 void heap_init(struct heap *heap, const struct heap_source *source);
 void heap_destroy(struct heap *heap); /* Every block must have been freed. */
 
-/* Aligned to 8 bytes. A block of HEAP_SLAB_MAX bytes is aligned to a cache line. */
+/* Aligned to 8 bytes, and above HEAP_SLAB_MAX to a cache line. */
 __attribute__((returns_nonnull)) void *heap_allocate(struct heap *heap, size_t size);
 void heap_free(struct heap *heap, void *block, size_t size);
 
@@ -52,15 +73,22 @@ void heap_free(struct heap *heap, void *block, size_t size);
 void heap_discard(struct heap *heap, struct garbage *garbage);
 bool heap_collect(struct heap *heap); /* One step. Returns false if there is no garbage. */
 
-/* Compaction: pages that are at most `percent` full take no new blocks until heap_stop_draining. Meanwhile
- * the owners pass each block through heap_relocate, which moves it if it lies in such a page. */
-void heap_drain(struct heap *heap, unsigned percent);
-void heap_stop_draining(struct heap *heap);
+/* Moves the block if it lies in a page or chunk that is draining, and `relocation` allows. */
 MUST_USE __attribute__((returns_nonnull)) void *heap_relocate(struct heap *heap, void *block, size_t size);
 
-/* Gives one spare chunk back, or returns false. Chunks tend to empty all at once, at the end of a mass
- * deletion, and to unmap them all there would stall the caller. */
+/* What heap_trim could give back. */
+static inline size_t heap_spare(const struct heap *heap) {
+    return heap->chunks.empty_count * HEAP_CHUNK_SIZE + heap->idle_bytes;
+}
+
+/* Gives up to a chunk's worth back, or returns false if nothing is spare. Chunks tend to empty all at once,
+ * at the end of a mass deletion, and to unmap them all there would stall the caller. */
 bool heap_trim(struct heap *heap);
 
 /* What a request for `size` bytes really takes. Requests that round alike may share a block. */
-size_t heap_round(size_t size);
+static inline size_t heap_round(size_t size) {
+    size_t step = LIKELY(size <= HEAP_SLAB_MAX) ? HEAP_SLAB_STEP
+                  : size <= HEAP_RUN_MAX        ? HEAP_RUN_STEP
+                                                : HEAP_WIDE_STEP;
+    return (size + step - 1) & ~(step - 1);
+}

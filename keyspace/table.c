@@ -147,6 +147,9 @@ uint64_t table_compact(struct table *table, uint64_t cursor,
     struct segment *segment = heap_relocate(table->heap, segment_for(table, cursor), sizeof *segment);
     route_to(table, segment);
     for (struct bucket *bucket = segment->buckets; bucket < segment->buckets + SEGMENT_BUCKETS; bucket++) {
+        size_t index = (size_t)(bucket - segment->buckets);
+        struct entry *prefetched[GROUP_SLOTS];
+        if (index % GROUP_BUCKETS == 0) gather_group(segment, index / GROUP_BUCKETS, prefetched);
         for (unsigned slots = bucket_occupied(bucket); slots;) {
             unsigned slot = slots_pop(&slots);
             bucket_point(bucket, slot, relocate(context, bucket_entry(bucket, slot)));

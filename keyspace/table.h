@@ -25,7 +25,7 @@ struct segment {
     uint64_t earliest[SEGMENT_GROUPS]; /* See keyspace/expiry.h. */
     struct bucket buckets[SEGMENT_BUCKETS];
 };
-static_assert(sizeof(struct segment) == HEAP_SLAB_MAX, "this size keeps the buckets on cache lines");
+static_assert(offsetof(struct segment, buckets) % HEAP_RUN_STEP == 0, "the buckets lie on cache lines");
 
 /* Repeats the depth so that a look-up need not read the segment's header. */
 struct route {

@@ -17,6 +17,11 @@ void client_needs_attention(struct client *client) {
     if (list_is_empty(&client->busy_link)) list_append(&client->pool->busy, &client->busy_link);
 }
 
+static void count_queued(struct client *client, size_t queued) {
+    client->pool->memory.used += queued - client->queued;
+    client->queued = queued;
+}
+
 void client_close(struct client *client) {
     if (client->state == CLIENT_CLOSED) return;
     if (client->state == CLIENT_BLOCKED) blocking_forget(client);
@@ -24,6 +29,7 @@ void client_close(struct client *client) {
     client->node->host->close(client->socket);
     /* Now, or many clients could each pile up a huge reply within one loop turn. */
     buffer_release(&client->reply.bytes);
+    count_queued(client, 0);
     client->sent = 0;
     client_needs_attention(client);
 }
@@ -39,6 +45,11 @@ void client_recycle(struct buffer *buffer) {
     buffer->length = 0;
     if (buffer->capacity > KEPT_BUFFER_MAX || buffer->memory->used > KEPT_BUFFERS_TOTAL)
         buffer_release(buffer);
+}
+
+void client_release_empty_buffers(struct client *client) {
+    if (client->input.length == 0) buffer_release(&client->input);
+    if (client->reply.bytes.length == 0) buffer_release(&client->reply.bytes);
 }
 
 static size_t reply_limit(const struct config *config) {
@@ -169,7 +180,8 @@ void client_postpone(struct client *client, unsigned command_flags) {
 size_t client_footprint(const struct client *client) {
     return client->input.capacity + client->reply.bytes.capacity + client->name.capacity +
            client->library_name.capacity + client->library_version.capacity +
-           client->transaction.queue.capacity + client->blocked_request.capacity + client->subscriber.bytes;
+           client->transaction.queue.capacity + client->blocked_request.capacity + client->subscriber.bytes +
+           client->queued;
 }
 
 /* No error is retried by every client, and a held write may or may not survive. So, after a while without a
@@ -285,6 +297,7 @@ static void send_output(struct client *client) {
         client->node->counters.output_bytes += part.length;
         client->sent += part.length;
     }
+    count_queued(client, client->socket->queued);
     if (client->sent == output->length) {
         client_recycle(output);
         client->lagging_since = (struct mono_time){0};

@@ -63,7 +63,8 @@ struct client {
     struct transaction transaction;
 
     struct reply reply;
-    size_t sent; /* Of `reply.bytes`. */
+    size_t sent;   /* Of `reply.bytes`. */
+    size_t queued; /* What the host holds of that, as last counted against the budget. */
     size_t hold_count;
     struct hold holds[CLIENT_HOLDS_MAX];
     uint64_t written_offset; /* Of its last write. */
@@ -73,6 +74,7 @@ struct client {
     struct request_progress progress;
 
     unsigned postponed_flags;
+    bool has_awaited_room; /* See headroom_claim. */
     struct mono_time leaseless_since;
     bool has_waited_in_vain;        /* Its waiting commands get CLUSTERDOWN, until they are through. */
     struct mono_time lagging_since; /* Over the soft limit on unread messages. */
@@ -109,6 +111,7 @@ void client_needs_attention(struct client *client); /* At the end of this loop t
 
 /* Empties one of a client's buffers, and keeps its memory for next time only while that is cheap. */
 void client_recycle(struct buffer *buffer);
+void client_release_empty_buffers(struct client *client);
 size_t client_footprint(const struct client *client); /* What counts against maxmemory-clients. */
 
 /* Call it after writing something that the client did not ask for, at `position`. That waits for the latest

@@ -53,6 +53,7 @@ void clients_enforce_budget(struct clients *clients) {
         size_t closed = 0; /* Their memory comes back at the end of the turn. */
         LIST_EACH(sibling, &clients->all) {
             struct client *client = client_at(sibling);
+            client_release_empty_buffers(client);
             if (client->state == CLIENT_CLOSED) {
                 closed += sizeof *client + client_footprint(client);
             } else if (!client->is_unevictable &&

@@ -47,7 +47,9 @@ void gate_update(struct node *node) {
 
 static enum verdict check_write(const struct node *node, bool grows) {
     if (node->gate.writes != VERDICT_RUN) return node->gate.writes;
-    if (grows && node->is_making_room) return VERDICT_AWAIT_ROOM;
+    if (grows &&
+        (node->is_making_room || compaction_is_behind(&node->headroom.compaction, &node->copy.keyspace.heap)))
+        return VERDICT_AWAIT_ROOM;
     return node->role.primary && primary_is_throttled(node->role.primary) ? VERDICT_AWAIT_REPLICAS
                                                                           : VERDICT_RUN;
 }

@@ -1,8 +1,10 @@
 /* mayfly-server [CONFIG-FILE] [--setting value ...] */
+#include "node/config/budgets.h"
 #include "node/config/secrets.h"
 #include "node/config/setup.h"
 #include "node/io/disk.h"
 #include "node/io/server.h"
+#include "node/io/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +27,7 @@ static bool is_flag(const char *argument, const char *short_name, const char *lo
 
 static bool run(size_t count, char **arguments, struct buffer *problem) {
     struct setup *setup = setup_create(&blocking_disk, problem);
+    budgets_fit_defaults(&setup->config, system_memory());
     bool is_loaded = setup_load(setup, count, arguments);
     secrets_blank_flags(count, arguments);
     bool served = is_loaded && server_run(setup, problem);

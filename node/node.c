@@ -72,6 +72,7 @@ static void init_copy(struct node *node, const struct heap_source *heap_source) 
     backlog_init(&node->copy.backlog, 0);
     node->copy.backlog_budget = (size_t)node->config.repl_backlog_size;
     node->copy.history = HISTORY_BLANK;
+    compaction_init(&node->headroom.compaction);
     node->copy.settings.memory = &node->memory;
 }
 
@@ -88,6 +89,8 @@ struct node *node_create(const struct node_options *options, const struct config
     init_copy(node, options->heap_source);
     role_init(node);
     clients_init(&node->clients, node, SERVICE_DATA, &node->subscriptions);
+    node->memory.free_large = node->clients.memory.free_large = options->free_large;
+    node->copy.backlog.memory.free_large = options->free_large;
     relays_init(&node->relays);
     sentinel_init(node);
     list_init(&node->monitors);
@@ -157,6 +160,7 @@ void node_read_clocks(struct node *node) {
     node->copy.keyspace.now = shard_clock_read(&node->copy.clock, node->now, node->host->wall_ms(node->host));
     node->copy.keyspace.observe_miss =
         node->config.notify_keyspace_events & NOTIFY_KEY_MISS ? notifications_observe_miss : NULL;
+    headroom_update(node);
     gate_update(node);
 }
 
@@ -178,13 +182,13 @@ static struct mono_time tidy(struct node *node) {
     size_t effort = SLICE_EFFORT + EFFORT_PER_CHANGE * node->changes_since_tidy;
     for (size_t left = effort / EFFORT_PER_GARBAGE_STEP; left > 0 && heap_collect(&keyspace->heap); left--)
         continue;
-    bool has_more = heap_trim(&keyspace->heap) || keyspace->heap.garbage;
+    bool has_more = keyspace->heap.garbage;
     /* A primary without a lease may have been replaced, and each deletion would fork its history. */
     if (!keyspace->may_delete || node->gate.reads != VERDICT_RUN) return has_more ? node->now : MONO_NEVER;
 
     has_more |= !sweep(node, effort);
     has_more |= !reclaim_strays(keyspace, effort);
-    node->is_making_room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT) == ROOM_SOON;
+    node->is_making_room = headroom_reclaim(node, SLICE_EFFORT) == ROOM_SOON;
     return has_more || node->is_making_room
                ? node->now
                : shard_clock_passes(&node->copy.clock, reclaim_earliest_deadline(keyspace));
@@ -192,6 +196,7 @@ static struct mono_time tidy(struct node *node) {
 
 struct mono_time node_step(struct node *node) {
     node_read_clocks(node);
+    headroom_before_resuming(node);
     struct mono_time wake_at = clients_resume(&node->clients);
     /* No more records may go out: the last ones may be half a script's. */
     if (node->stopped && node->orders.discards_data) return MONO_NEVER;
@@ -200,6 +205,7 @@ struct mono_time node_step(struct node *node) {
                                                                         : node->pause.writes_until);
     wake_at = mono_earlier(wake_at, tidy(node));
     stats_note_work(node, STALL_EXPIRE_CYCLE);
+    wake_at = mono_earlier(wake_at, headroom_step(node));
     node->changes_since_tidy = 0;
     node_end_unit(node);
     pubsub_step(node);

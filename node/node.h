@@ -14,6 +14,7 @@
 #include "node/expiry_stream.h"
 #include "node/failovers.h"
 #include "node/gate.h"
+#include "node/headroom.h"
 #include "node/lag.h"
 #include "node/logbook.h"
 #include "node/lost_ttls.h"
@@ -43,6 +44,7 @@ struct node_options {
     struct host *host;
     const struct heap_source *heap_source;
     void (*describe_process)(struct process_facts *facts);
+    void (*free_large)(void *block, size_t size); /* For struct memory. May be NULL. */
 };
 
 struct node {
@@ -91,6 +93,7 @@ struct node {
     struct mono_time started_at;
     size_t changes_since_tidy;
     bool is_making_room; /* Over the memory limit, with more to free. */
+    struct headroom headroom;
     struct config config;
     struct dispatcher dispatcher;
     struct sentinel sentinel;
@@ -121,7 +124,7 @@ static inline void node_end_unit(struct node *node) {
 
 static inline struct memory_limit node_memory_limit(const struct node *node) {
     const struct expiry_stream_setting *stream = &node->config.expiry_stream;
-    return (struct memory_limit){
-        (size_t)node->config.maxmemory, (enum eviction_policy)node->config.maxmemory_policy,
-        stream->max_length > 0 ? stream->key : NULL, (size_t)node->config.maxmemory_samples};
+    return (struct memory_limit){node->copy.limit, (enum eviction_policy)node->config.maxmemory_policy,
+                                 stream->max_length > 0 ? stream->key : NULL,
+                                 (size_t)node->config.maxmemory_samples};
 }

@@ -59,6 +59,7 @@ static void adopt_settings(struct node *node) {
 }
 
 void role_share_settings(struct node *node) {
+    headroom_update(node);
     if (!node->role.primary) return;
     exempt_expiry_stream(node);
     node->role.primary->async = node->config.write_ack == WRITE_ACK_ASYNC;

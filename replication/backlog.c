@@ -41,6 +41,13 @@ void backlog_destroy(struct backlog *backlog) {
     LIST_EACH(link, &backlog->blocks) free_block(backlog, block_at(link));
 }
 
+void backlog_restart(struct backlog *backlog, uint64_t offset) {
+    backlog_destroy(backlog);
+    struct memory memory = backlog->memory;
+    backlog_init(backlog, offset);
+    backlog->memory.free_large = memory.free_large;
+}
+
 void backlog_append_units(struct backlog *backlog, struct slice records) {
     if (backlog->tail->length > 0 && backlog->tail->length + records.length > BLOCK_CAPACITY)
         backlog_add_block(backlog);

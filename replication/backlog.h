@@ -21,6 +21,7 @@ struct backlog {
 
 void backlog_init(struct backlog *backlog, uint64_t offset);
 void backlog_destroy(struct backlog *backlog);
+void backlog_restart(struct backlog *backlog, uint64_t offset); /* Empties it. */
 
 void backlog_add_block(struct backlog *backlog);
 

@@ -21,6 +21,9 @@ struct copy {
     struct shard_clock clock;
     struct backlog backlog;
     size_t backlog_budget;
+    size_t limit;    /* On the dataset while this node is the primary, or 0. The owner keeps these three. */
+    size_t capacity; /* The largest dataset that this node can hold. */
+    bool is_crowded; /* Compaction is behind, so the primary should send no more for now. */
     uint64_t history;
     struct buffer settings;    /* The shard's, as text that only the node reads. */
     uint64_t settings_version; /* Raised by whoever changes them. */
@@ -30,8 +33,7 @@ struct copy {
 /* Forgets the backlog: the data now stands for this point of this history. */
 static inline void copy_rebase(struct copy *copy, uint64_t history, uint64_t offset) {
     copy->history = history;
-    backlog_destroy(&copy->backlog);
-    backlog_init(&copy->backlog, offset);
+    backlog_restart(&copy->backlog, offset);
 }
 
 static inline void copy_discard(struct copy *copy, uint64_t history) {

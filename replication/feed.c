@@ -27,7 +27,10 @@ static void send_message(struct feed *feed, Wire__Downstream message, struct sli
     if (feed->owes_reading) message.clock = &reading;
     message.has_settings = feed->settings_version != copy->settings_version;
     message.settings = (ProtobufCBinaryData){copy->settings.length, (uint8_t *)copy->settings.data};
-    link_send(&feed->link, &message.base, payload);
+    message.has_limit = message.has_settings;
+    message.limit = copy->limit;
+    /* The backlog keeps the stream until it is acknowledged. */
+    (feed->state == FEED_STREAMING ? link_send_lent : link_send)(&feed->link, &message.base, payload);
     feed->owes_reading = false;
     feed->settings_version = copy->settings_version;
     feed->sent_at = now;
@@ -103,6 +106,7 @@ static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mo
         host_log(primary->endpoint->host, LOG_NOTICE, "Replica %s needs a full sync: %s",
                  endpoint_name(primary->endpoint, feed->link.peer.node).text,
                  why_not_resume(primary, follow));
+        feed->room = follow->has_room ? follow->room : UINT64_MAX;
     }
 }
 
@@ -319,7 +323,11 @@ void feed_step(struct feed *feed, struct mono_time now) {
             awaited->stranded = true;
             return;
         }
-        start(feed, true, now);
+        if (copy_of(feed)->keyspace.heap.used <= feed->room) {
+            start(feed, true, now);
+        } else {
+            feed->link.heard_at = now; /* It has nothing to say while it waits for the dataset to shrink. */
+        }
     }
     if (feed->state == FEED_SYNCING) send_snapshot(feed, now);
     const struct backlog *backlog = &primary->copy->backlog;

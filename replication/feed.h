@@ -41,6 +41,7 @@ struct feed {
     uint64_t move;        /* If not 0, the other end is no replica, but the target of this move. */
     bool has_acked;       /* It has loaded everything, and `acked` is its true offset. */
     uint64_t sent, acked; /* In the snapshot's queue while syncing, and then in the stream. */
+    uint64_t room;        /* A full sync waits until the dataset is no larger. */
     struct throttle throttle;
 
     struct snapshot snapshot;

@@ -13,6 +13,7 @@ enum {
     NONCE_BYTES = 16,
     HANDSHAKE_MESSAGE_MAX = 256, /* All that a stranger can make us buffer or parse. */
     MESSAGE_MAX = 256 * 1024,    /* Above the largest topology. */
+    LENT_PIECE_BYTES = 1024 * 1024,
     KEPT_INPUT_MAX = 1024 * 1024,
 };
 
@@ -20,17 +21,53 @@ struct frame_lengths {
     uint32_t message, payload;
 };
 
-static void send_frame(struct link *link, struct slice message, struct slice payload) {
+/* The last `withheld` bytes of the payload are left to send_lent. */
+static void send_frame_start(struct link *link, struct slice message, struct slice payload, size_t withheld) {
     struct frame_lengths lengths = {htole32((uint32_t)message.length), htole32((uint32_t)payload.length)};
+    payload.length -= withheld;
     struct slice parts[] = {{(const char *)&lengths, sizeof lengths}, message, payload};
-    link->endpoint->host->send(link->socket, parts, payload.length > 0 ? 3 : 2);
+    if (link->lent.length == 0) {
+        link->endpoint->host->send(link->socket, parts, payload.length > 0 ? 3 : 2);
+    } else {
+        for (size_t i = 0; i < COUNT_OF(parts); i++) buffer_append(&link->behind, parts[i]);
+    }
 }
 
-void link_send(struct link *link, const ProtobufCMessage *message, struct slice payload) {
+static void send_frame(struct link *link, struct slice message, struct slice payload) {
+    send_frame_start(link, message, payload, 0);
+}
+
+/* A piece at a time, since the host copies what the network does not take. */
+static void send_lent(void *owner) {
+    struct link *link = owner;
+    while (link->lent.length > 0 && link->socket->queued == 0 && !link->socket->failed) {
+        struct slice piece = {link->lent.data, MIN(link->lent.length, LENT_PIECE_BYTES)};
+        link->endpoint->host->send(link->socket, &piece, 1);
+        link->lent = slice_skip(link->lent, piece.length);
+    }
+    if (link->lent.length > 0 || link->behind.length == 0) return;
+    link->endpoint->host->send(link->socket, &(struct slice){link->behind.data, link->behind.length}, 1);
+    buffer_release(&link->behind);
+}
+
+static void send_message(struct link *link, const ProtobufCMessage *message, struct slice payload,
+                         bool lends) {
     if (link->state == LINK_CLOSED) return;
     uint8_t packed[MESSAGE_MAX];
     assert(protobuf_c_message_get_packed_size(message) <= sizeof packed);
-    send_frame(link, (struct slice){(const char *)packed, protobuf_c_message_pack(message, packed)}, payload);
+    struct slice bytes = {(const char *)packed, protobuf_c_message_pack(message, packed)};
+    send_frame_start(link, bytes, payload, lends ? payload.length : 0);
+    if (!lends) return;
+    link->lent = payload;
+    send_lent(link);
+}
+
+void link_send(struct link *link, const ProtobufCMessage *message, struct slice payload) {
+    send_message(link, message, payload, false);
+}
+
+void link_send_lent(struct link *link, const ProtobufCMessage *message, struct slice payload) {
+    send_message(link, message, payload, payload.length > LENT_PIECE_BYTES && link->lent.length == 0);
 }
 
 static void end_handshake(struct link *link, enum link_state state) {
@@ -44,6 +81,8 @@ void link_close(struct link *link, const char *problem) {
     if (link->state == LINK_CLOSED) return;
     end_handshake(link, LINK_CLOSED);
     link->problem = problem;
+    link->lent.length = 0;
+    buffer_release(&link->behind);
     link->endpoint->host->close(link->socket);
     if (!link->receiving) buffer_release(&link->input);
 }
@@ -222,7 +261,7 @@ static void on_ended(void *owner) {
     }
 }
 
-static const struct socket_events link_events = {.received = on_received, .ended = on_ended};
+static const struct socket_events link_events = {on_received, send_lent, on_ended};
 
 static void begin(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol) {
     assert(link->state == LINK_CLOSED && !link->receiving);
@@ -231,6 +270,7 @@ static void begin(struct link *link, struct endpoint *endpoint, const struct lin
                           .endpoint = endpoint,
                           .protocol = protocol,
                           .hellos.memory = endpoint->memory,
+                          .behind.memory = endpoint->memory,
                           .input.memory = endpoint->memory};
 }
 

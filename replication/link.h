@@ -96,6 +96,8 @@ struct link {
     uint64_t peer_version; /* On a control link: the other side has a topology at least this new. */
     struct buffer hellos;  /* The dialler's, then the other's. */
     struct buffer input;
+    struct slice lent;    /* What is still to be sent of such a payload, */
+    struct buffer behind; /* and the frames that wait for that. */
 };
 
 void link_dial(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
@@ -104,8 +106,10 @@ void link_dial(struct link *link, struct endpoint *endpoint, const struct link_p
 void link_accept(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
                  struct socket *socket);
 
-/* Both are harmless on a closed link. `problem` must outlive it. */
+/* These are harmless on a closed link. `problem` must outlive it. */
 void link_send(struct link *link, const ProtobufCMessage *message, struct slice payload);
+/* Makes no copy of a huge payload, which must last until the peer has it or the link is closed. */
+void link_send_lent(struct link *link, const ProtobufCMessage *message, struct slice payload);
 void link_close(struct link *link, const char *problem);
 
 void link_close_if_silent(struct link *link, struct mono_time now, int64_t patience);

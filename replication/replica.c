@@ -1,5 +1,6 @@
 #include "replication/replica.h"
 
+#include "keyspace/compaction.h"
 #include "keyspace/replay.h"
 #include "replication/feed.h"
 #include "replication/wire.pb-c.h"
@@ -19,7 +20,11 @@ static void on_opened(struct link *link) {
     }
     Wire__Follow follow = WIRE__FOLLOW__INIT;
     follow.epoch = replica->epoch;
-    follow.history = replica->copy->history;
+    follow.history = replica->has_overflowed ? HISTORY_PARTIAL : replica->copy->history;
+    /* Less than the capacity, or a sync might fail at its very end, time after time. */
+    size_t capacity = replica->copy->capacity;
+    follow.has_room = capacity != SIZE_MAX;
+    follow.room = capacity - MIN(compaction_slack(capacity), capacity) / 2;
     follow.offset = replica->copy->backlog.end;
     Wire__Upstream message = WIRE__UPSTREAM__INIT;
     message.asked_at = host_of(replica)->now(host_of(replica)).us;
@@ -47,6 +52,7 @@ static bool take_start(struct replica *replica, const Wire__Start *start) {
                  address_format(&replica->address).text);
         copy_discard(replica->copy, HISTORY_PARTIAL);
         replica->loaded_bytes = 0;
+        replica->has_overflowed = false;
         replica->state = REPLICA_LOADING;
     } else {
         host_log(host_of(replica), LOG_NOTICE, "Following %s from offset %" PRIu64,
@@ -61,11 +67,24 @@ static uint64_t current_offset(const struct replica *replica) {
     return replica->state == REPLICA_LOADING ? replica->loaded_bytes : replica->copy->backlog.end;
 }
 
+static bool has_room_for(struct copy *copy, size_t bytes) {
+    struct heap *heap = &copy->keyspace.heap;
+    while (heap->used + bytes > copy->capacity)
+        if (!heap_collect(heap)) return false;
+    return true;
+}
+
 static bool take_batch(struct replica *replica, const Wire__Batch *batch, struct slice records) {
     struct copy *copy = replica->copy;
     if (replica->state == REPLICA_CONNECTING || batch->offset != current_offset(replica)) return false;
     if (XXH3_64bits(records.data, records.length) != batch->checksum) {
         link_close(&replica->link, "a batch failed its checksum");
+        return true;
+    }
+    /* The copy is kept: it has every acknowledged write until the shard has agreed to go on without it. */
+    if (!has_room_for(copy, records.length)) {
+        replica->has_overflowed = true;
+        link_close(&replica->link, "the data has outgrown this node's container; waiting for it to shrink");
         return true;
     }
     if (!replay_apply(&copy->keyspace, records)) {
@@ -101,6 +120,7 @@ static bool take_message(struct replica *replica, const Wire__Downstream *messag
         buffer_append(&copy->settings,
                       (struct slice){(const char *)message->settings.data, message->settings.len});
         copy->settings_version++;
+        replica->primary_limit = message->limit;
     }
     if (message->echoed) replica->outbox.settled = replica->outbox.sent;
     replica->owes_ack |= message->body_case != WIRE__DOWNSTREAM__BODY__NOT_SET;
@@ -214,7 +234,7 @@ struct mono_time replica_step(struct replica *replica, struct mono_time now) {
         acknowledge(replica, buffer_slice(&replica->served), now);
         replica->served.length = 0;
         replica->reported_at = now;
-    } else if (replica->owes_ack) {
+    } else if (replica->owes_ack && !replica->copy->is_crowded) {
         acknowledge(replica, SLICE(""), now);
     }
     if (replica->state == REPLICA_STREAMING) send_outbox(replica, now);

@@ -32,6 +32,8 @@ struct replica {
     struct redial redial;
     bool has_clock; /* The copy's clock is a bound on this primary's. */
     bool owes_ack;
+    bool has_overflowed;  /* The stream outgrew the copy's capacity, so only a full sync can follow. */
+    size_t primary_limit; /* Its copy's. */
     uint64_t loaded_bytes;
     struct mono_time reported_at, stepped_at, down_since;
     struct buffer served; /* For keyspace.served, so that keys read here do not look cold to the primary. */

@@ -21,5 +21,9 @@ void *memory_resize(struct memory *memory, void *block, size_t old_size, size_t 
 
 void memory_free(struct memory *memory, void *block, size_t size) {
     memory->used -= size;
-    free(block);
+    if (size >= MEMORY_LARGE && memory->free_large) {
+        memory->free_large(block, size);
+    } else {
+        free(block);
+    }
 }

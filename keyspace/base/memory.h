@@ -6,9 +6,14 @@
 
 #include <stddef.h>
 
+enum {
+    MEMORY_LARGE = 4 * 1024 * 1024 /* To free this much takes about as long as a slice of other work. */
+};
+
 /* One budget's running total. Not shared between threads. */
 struct memory {
     size_t used;
+    void (*free_large)(void *block, size_t size); /* If set, it sees to free() for large blocks. */
 };
 
 void *memory_allocate(struct memory *memory, size_t size); /* Zeroed. */

@@ -1,12 +1,14 @@
 #include "node/commands/algebra.h"
 
 #include "keyspace/types/sorted_set.h"
+#include "node/headroom.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    FEW_PROBES = 6 /* Searching a pack this often costs less than hashing all its names. */
+    POOLED_COST = 2 * sizeof(struct pooled), /* With its slots, or the room to sort it in. */
+    FEW_PROBES = 6, /* Searching a pack this often costs less than hashing all its names. */
 };
 
 enum status algebra_open(struct algebra *algebra, const struct call *call, size_t first, size_t count,
@@ -144,12 +146,26 @@ static void subtract(struct algebra *algebra) {
     pool_drop_marked(pool);
 }
 
-void algebra_compute(struct algebra *algebra) {
+/* At worst: a place in the pool for each member that may be in the result, and for a store, a copy of it. */
+static size_t scratch_needed(const struct algebra *algebra, bool stores) {
+    size_t total = 0;
+    for (size_t i = 0; i < (algebra->operation == OPERATION_DIFFERENCE ? 1 : algebra->operand_count); i++) {
+        const struct operand *operand = &algebra->operands[i];
+        size_t bytes =
+            POOLED_COST * operand->size + (stores && operand->entry ? entry_footprint(operand->entry) : 0);
+        total = algebra->operation == OPERATION_INTERSECTION && i > 0 ? MIN(total, bytes) : total + bytes;
+    }
+    return total;
+}
+
+enum status algebra_compute(struct algebra *algebra, struct call *call) {
+    TRY(headroom_check_scratch(call, scratch_needed(algebra, call->command->flags & WRITES)));
     switch (algebra->operation) {
     case OPERATION_UNION: unite(algebra); break;
     case OPERATION_INTERSECTION: intersect(algebra, SIZE_MAX); break;
     case OPERATION_DIFFERENCE: subtract(algebra); break;
     }
+    return STATUS_OK;
 }
 
 enum status algebra_parse_limit(struct call *call, size_t position, size_t *limit) {

@@ -36,7 +36,8 @@ MUST_USE enum status algebra_open(struct algebra *algebra, const struct call *ca
                                   size_t count, bool takes_sorted);
 void algebra_release(struct algebra *algebra);
 
-void algebra_compute(struct algebra *algebra); /* Fills `result`, in no order. */
+/* Fills `result`, in no order. Fails if there is too little memory to work in. */
+MUST_USE enum status algebra_compute(struct algebra *algebra, struct call *call);
 
 /* For SINTERCARD and ZINTERCARD, whose options start at `position`. */
 MUST_USE enum status algebra_parse_limit(struct call *call, size_t position, size_t *limit);

@@ -2,6 +2,7 @@
 #include "node/commands/bitmap.h"
 #include "node/commands/families.h"
 #include "node/commands/string_patch.h"
+#include "node/headroom.h"
 
 enum action {
     ACTION_GET,
@@ -132,6 +133,7 @@ static enum status bitfield(struct call *call) {
     struct item item;
     enum change_cause cause = CAUSE_SETBIT;
     TRY(string_find(call, 1, needed > 0 ? ACCESS_WRITE : ACCESS_READ, &item));
+    TRY(headroom_claim_length(call, item.entry, needed));
     if (needed > string_of(&item).length) string_patch(call, &item, needed - 1, SLICE("\0"), &cause);
     reply_array(call->reply, operations->length / sizeof operation);
     for (size_t at = 0; at < operations->length; at += sizeof operation)

@@ -4,6 +4,7 @@
 #include "node/commands/bits.h"
 #include "node/commands/families.h"
 #include "node/commands/string_patch.h"
+#include "node/headroom.h"
 
 enum {
     RESULT_PIECE = 64 * 1024 /* BITOP works on so much at a time, which stays in the cache. */
@@ -38,6 +39,7 @@ static enum status set_bit(struct call *call) {
     if (!number_parse(call->args[3], &bit) || bit < 0 || bit > 1)
         return call_fail(call, "ERR bit is not an integer or out of range");
     TRY(string_find(call, 1, ACCESS_WRITE, &item));
+    TRY(headroom_claim_length(call, item.entry, offset / 8 + 1));
     int old = byte_at(string_of(&item), offset / 8), mask = 0x80 >> offset % 8;
     char byte = (char)(bit ? old | mask : old & ~mask);
     string_patch(call, &item, offset / 8, (struct slice){&byte, 1}, &(enum change_cause){CAUSE_SETBIT});
@@ -154,7 +156,7 @@ static void store_combination(const struct call *call, struct item *target, stru
     }
 }
 
-static enum status run_combination(const struct call *call, struct combination *job) {
+static enum status run_combination(struct call *call, struct combination *job) {
     struct item item;
     for (size_t i = 0; i < job->count; i++) {
         TRY(string_find(call, 3 + i, ACCESS_READ, &item));
@@ -162,6 +164,7 @@ static enum status run_combination(const struct call *call, struct combination *
         job->length = MAX(job->length, job->sources[i].length);
     }
     call_find(call, 2, ACCESS_WRITE, &item);
+    TRY(headroom_claim_length(call, item.entry, job->length));
     if (job->length > 0) {
         store_combination(call, &item, job);
     } else if (item.entry) {

@@ -1,5 +1,6 @@
 #include "node/commands/call.h"
 
+#include "keyspace/types/value.h"
 #include "node/commands/decimal.h"
 #include "node/node.h"
 
@@ -24,8 +25,21 @@ struct slice call_pack(const struct call *call, size_t first, size_t end) {
     return buffer_slice(call->words);
 }
 
+enum {
+    STORED_WORD_COST = 24 /* About what a table and a tree add to each word of an edit. */
+};
+
+static size_t cost_of_storing(struct change edit) {
+    size_t cost = edit.value.length;
+    if (value_type_edited_by(edit.kind) == VALUE_LIST) return cost;
+    for (; edit.value.length > 0; cost += STORED_WORD_COST) pack_take(&edit.value);
+    return cost;
+}
+
 enum status call_store(struct call *call, size_t position, struct change edit) {
     if (edit.value.length > CHANGE_VALUE_MAX) return call_fail(call, "ERR the result is over 1 GB");
+    if (edit.value.length > HEADROOM_TRIFLE / STORED_WORD_COST)
+        TRY(headroom_claim(call, cost_of_storing(edit)));
     struct item item;
     if (call_find(call, position, ACCESS_WRITE, &item))
         keyspace_delete(call->keyspace, &item, edit.value.length > 0 ? CAUSE_NONE : CAUSE_COMMAND);

@@ -59,6 +59,7 @@ static ALWAYS_INLINE enum status invoke(struct call *call) {
     call->database = call->client->database;
     call->words->length = 0;
     enum status status = call->command->handler(call);
+    if (UNLIKELY(status != STATUS_OK) && call->client->state == CLIENT_POSTPONED) return status;
     if (UNLIKELY(status != STATUS_OK && status != STATUS_BLOCKED)) {
         call_explain(call, status);
         stats_note_error(call, reply_start, false);

@@ -1,6 +1,7 @@
 /* Commands on keys of any type, and on whole databases. */
 #include "keyspace/replay.h"
 #include "node/commands/families.h"
+#include "node/headroom.h"
 
 static enum status del(struct call *call) {
     int64_t deleted = 0;
@@ -100,6 +101,7 @@ static enum status copy(struct call *call) {
     struct item source = {0}, target = {0};
     TRY(find_both(call, key, &source, &target));
     bool copies = source.entry && (may_replace || !target.entry);
+    if (copies) TRY(headroom_claim(call, entry_footprint(source.entry)));
     if (copies && target.entry) keyspace_delete(call->keyspace, &target, CAUSE_NONE);
     if (copies) replay_duplicate(call->keyspace, source.entry, key);
     reply_integer(call->reply, copies);

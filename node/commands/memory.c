@@ -113,7 +113,9 @@ static enum status doctor(struct call *call) {
                       100 * use.dataset / limit.bytes);
     size_t spare = heap->reserved - heap->used;
     if (spare > MAX(heap->used / 2, WORTH_MENTION))
-        buffer_printf(text, "%zu MB lie free between the keys, as happens after many deletions.\n",
+        buffer_printf(text,
+                      "%zu MB lie free between the keys, as happens after many deletions. MEMORY PURGE gives "
+                      "them back.\n",
                       spare / MIB);
     if (use.clients > MAX(use.dataset / 4, WORTH_MENTION))
         buffer_printf(text,
@@ -128,14 +130,14 @@ static enum status doctor(struct call *call) {
 static enum status describe_allocator(struct call *call) {
     const struct heap *heap = &call->keyspace->heap;
     buffer_printf(call->words,
-                  "Bytes in live blocks: %zu\nBytes taken from the system: %zu\nFree pages: %zu\n",
-                  heap->used, heap->reserved, heap->free_page_count);
+                  "Bytes in live blocks: %zu\nBytes taken from the system: %zu\nBytes kept ready: %zu\n",
+                  heap->used, heap->reserved, heap_spare(heap));
     reply_verbatim(call->reply, buffer_slice(call->words));
     return STATUS_OK;
 }
 
 static enum status purge(struct call *call) {
-    while (heap_trim(&call->keyspace->heap)) continue;
+    call->node->headroom.compaction.is_requested = true;
     reply_ok(call->reply);
     return STATUS_OK;
 }
@@ -147,7 +149,7 @@ static enum status help(struct call *call) {
         "MALLOC-STATS",
         "    The totals of the allocator for keys and values.",
         "PURGE",
-        "    Give spare memory back to the system at once, instead of in slices.",
+        "    Start to compact the data, and give all spare memory back to the system.",
         "STATS",
         "    Where the memory goes.",
         "USAGE <key> [SAMPLES <count>]",

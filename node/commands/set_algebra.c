@@ -18,7 +18,7 @@ static enum status store_result(struct call *call, const struct algebra *algebra
 static enum status deliver(struct call *call, struct algebra *algebra) {
     size_t first = call->command->flags & WRITES ? 2 : 1;
     TRY(algebra_open(algebra, call, first, call->count - first, false));
-    algebra_compute(algebra);
+    TRY(algebra_compute(algebra, call));
     if (call->command->flags & WRITES) return store_result(call, algebra);
     reply_set(call->reply, algebra->result.count);
     for (size_t i = 0; i < algebra->result.count; i++)

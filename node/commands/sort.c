@@ -4,6 +4,7 @@
 #include "node/acl/acl.h"
 #include "node/commands/families.h"
 #include "node/commands/ranking.h"
+#include "node/headroom.h"
 #include "node/resp/real.h"
 
 #define MISSING ((struct slice){NULL, 0})
@@ -191,6 +192,7 @@ static enum status deliver(struct job *job, struct span wanted) {
         struct slice element = elements[job->is_unsorted ? place : contenders[place].position];
         struct slice value = follow(job, &gets[i % get_count], element);
         if (job->target) {
+            TRY(headroom_check_scratch(call, call->words->length + value.length));
             pack_append(call->words, value);
         } else if (value.data) {
             reply_bulk(call->reply, value);
@@ -220,6 +222,9 @@ static enum status run(struct job *job) {
         job->is_alpha = true;
         job->by = itself;
     }
+    size_t count = entry && entry_object(entry) ? entry_object(entry)->count : 0;
+    if (!job->is_unsorted)
+        TRY(headroom_check_scratch(call, count * (sizeof(struct slice) + sizeof(struct contender))));
     struct span wanted = gather(job, entry);
     if (!job->is_unsorted) TRY(rank(job, wanted));
     return deliver(job, wanted);

@@ -3,6 +3,7 @@
 #include "node/commands/deadline.h"
 #include "node/commands/families.h"
 #include "node/commands/string_value.h"
+#include "node/headroom.h"
 
 static enum status get(struct call *call) {
     struct item item;
@@ -106,9 +107,10 @@ static enum status getrange(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status write_at(const struct call *call, struct item *item, size_t offset, struct slice bytes,
+static enum status write_at(struct call *call, struct item *item, size_t offset, struct slice bytes,
                             enum change_cause cause) {
     if (offset + bytes.length > STRING_MAX) return STATUS_STRING_TOO_LONG;
+    TRY(headroom_claim_length(call, item->entry, offset + bytes.length));
     keyspace_splice(call->keyspace, item, offset, bytes, cause);
     return reply_length(call, item);
 }

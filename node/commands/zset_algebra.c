@@ -70,7 +70,7 @@ static enum status deliver(struct call *call, struct algebra *algebra) {
     bool with_scores = false;
     TRY(open_operands(call, algebra, &position));
     TRY(parse_options(call, position, algebra, &with_scores));
-    algebra_compute(algebra);
+    TRY(algebra_compute(algebra, call));
     struct pool *result = &algebra->result;
     if (result->count > 1) qsort(result->members, result->count, sizeof *result->members, compare_ranks);
     if (call->command->flags & WRITES) return store_result(call, algebra);

@@ -1,6 +1,7 @@
 /* Commands on a range of a sorted set. Each turns its range into a span of ranks first. */
 #include "node/commands/families.h"
 #include "node/commands/members.h"
+#include "node/headroom.h"
 #include "node/resp/real.h"
 
 enum measure {
@@ -166,6 +167,9 @@ static enum status zrangestore(struct call *call) {
     struct selection selection;
     TRY(parse_query(call, 5, true, &query));
     TRY(select_range(call, 2, &query, ACCESS_READ, &selection));
+    const struct entry *source = selection.item.entry;
+    size_t member_bytes = source ? entry_footprint(source) / dictionary_count(source, DICTIONARY_STORED) : 0;
+    TRY(headroom_check_scratch(call, member_bytes * span_length(selection.span)));
     sorted_set_each(&selection.set, selection.span, false, pack_member, call->words);
     TRY(call_store(call, 1,
                    (struct change){CHANGE_ZADD, CAUSE_ZRANGESTORE, .value = buffer_slice(call->words)}));

@@ -108,7 +108,13 @@ struct inert_values {
 };
 
 /* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
+/* In bytes. Each is 0 if there is none, or it is not known. */
+struct machine_memory {
+    size_t physical, container;
+};
+
 struct config {
+    struct machine_memory machine; /* No setting; see node/config/budgets.h. */
     struct bind_list bind;
     int64_t port; /* 0: off. */
     bool protected_mode;

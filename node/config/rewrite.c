@@ -1,5 +1,6 @@
 #include "node/config/rewrite.h"
 
+#include "node/config/budgets.h"
 #include "node/config/lines.h"
 #include "node/config/secrets.h"
 #include "node/config/setup.h"
@@ -20,6 +21,7 @@ struct rewrite {
 static bool read_back(struct rewrite *rewrite) {
     if (rewrite->saved) setup_destroy(rewrite->saved);
     rewrite->saved = setup_create(rewrite->disk, rewrite->problem);
+    budgets_fit_defaults(&rewrite->saved->config, rewrite->running->machine);
     return setup_load_text(rewrite->saved, buffer_slice(&rewrite->text), rewrite->running->file);
 }
 

@@ -53,7 +53,7 @@ const struct setting settings[] = {
     {"maxclients", &setting_integer, FIELD(maxclients), "10000",
      "Most clients connected at once", RANGE(1, UINT32_MAX)},
     {"maxmemory-clients", &setting_bytes, FIELD(maxmemory_clients), "2gb",
-     "Limit on all clients' buffers together; 0 for none", RANGE(0, INT64_MAX)},
+     "Limit on all clients' buffers together; 0 for none. The default shrinks to fit the memory", RANGE(0, INT64_MAX)},
     {"client-query-buffer-limit", &setting_bytes, FIELD(client_query_buffer_limit), "1gb",
      "Limit on one client's unprocessed input", RANGE(MIB, GIB)},
     {"client-output-buffer-limit", &setting_output_limits, FIELD(client_output_buffer_limit),
@@ -83,7 +83,7 @@ const struct setting settings[] = {
      "Milliseconds from which LATENCY records an event; 0 for never", RANGE(0, INT64_MAX)},
 
     {"maxmemory", &setting_bytes, FIELD(maxmemory), "0",
-     "Limit on keys and values; 0 for none", SETTING_SHARD, RANGE(0, INT64_MAX)},
+     "Limit on keys and values; 0 for what the container has room for, or none outside one", SETTING_SHARD, RANGE(0, INT64_MAX)},
     {"maxmemory-policy", &setting_choice, FIELD(maxmemory_policy), "noeviction",
      "What happens at maxmemory", SETTING_SHARD, .choices = eviction_policies},
     {"maxmemory-samples", &setting_integer, FIELD(maxmemory_samples), "5",

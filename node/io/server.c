@@ -173,7 +173,7 @@ bool server_run(const struct setup *setup, struct buffer *problem) {
     server->loop.host.poll_aside = poll_aside;
     server->loop.greeting_patience = config->auth_timeout * SECOND;
     struct node_options options = {&server->loop.host, system_heap_source(&server->loop.uv),
-                                   system_describe_process};
+                                   system_describe_process, system_free_large};
     server->node = node_create(&options, config);
     disk_queue_init(&server->disk, &server->loop.uv);
     server->node->disk = &server->disk.disk;

@@ -1,5 +1,7 @@
 #include "node/io/system.h"
 
+#include "node/io/cgroup.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,46 +56,78 @@ int64_t system_raise_file_limit(void) {
     return (int64_t)MIN(limit.rlim_cur, INT32_MAX);
 }
 
-static void *take_chunk(void) {
-    /* mmap aligns only to a page, so map twice the size and trim both ends. */
-    char *mapped =
-        mmap(NULL, 2 * HEAP_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memory_or_abort(mapped == MAP_FAILED ? NULL : mapped);
-    size_t before = HEAP_CHUNK_SIZE - (uintptr_t)mapped % HEAP_CHUNK_SIZE;
-    char *chunk = mapped + before;
-    munmap(mapped, before);
-    if (before < HEAP_CHUNK_SIZE) munmap(chunk + HEAP_CHUNK_SIZE, HEAP_CHUNK_SIZE - before);
-    madvise(chunk, HEAP_CHUNK_SIZE, MADV_HUGEPAGE);
-    return chunk;
+struct machine_memory system_memory(void) {
+    size_t physical = uv_get_total_memory(), container = cgroup_memory_limit();
+    return (struct machine_memory){physical, container < physical ? container : 0};
 }
 
-static void return_chunk(void *chunk) {
-    munmap(chunk, HEAP_CHUNK_SIZE);
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void *take(size_t size, size_t alignment, bool dense) {
+    /* mmap aligns only to a page, so map more and trim both ends. */
+    size = roundup(size, page_bytes());
+    char *mapped = mmap(NULL, size + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memory_or_abort(mapped == MAP_FAILED ? NULL : mapped);
+    size_t before = alignment - (uintptr_t)mapped % alignment;
+    char *memory = mapped + before;
+    munmap(mapped, before);
+    if (before < alignment) munmap(memory + size, alignment - before);
+    madvise(memory, size, dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    return memory;
+}
+
+static void forget(void *part, size_t size) {
+    size_t page = page_bytes(), skipped = -(uintptr_t)part % page;
+    if (size > skipped) madvise((char *)part + skipped, (size - skipped) / page * page, MADV_DONTNEED);
 }
 
 static uv_loop_t *heap_loop;
 
+struct disposal {
+    uv_work_t work;
+    void *memory;
+    size_t size;
+};
+
+static void unmap_on_pool(uv_work_t *work) {
+    const struct disposal *disposal = work->data;
+    munmap(disposal->memory, disposal->size);
+}
+
+/* malloc may keep even a large block for itself, resident. */
 static void free_on_pool(uv_work_t *work) {
+    const struct disposal *disposal = work->data;
+    forget(disposal->memory, disposal->size);
+    free(disposal->memory);
+}
+
+static void after_disposal(uv_work_t *work, int status) {
+    (void)status;
     free(work->data);
 }
 
-static void after_freeing(uv_work_t *work, int status) {
-    (void)status;
-    free(work);
+static void dispose_aside(void *memory, size_t size, uv_work_cb dispose) {
+    struct disposal *disposal = memory_or_abort(malloc(sizeof *disposal));
+    *disposal = (struct disposal){{.data = disposal}, memory, size};
+    uv_queue_work(heap_loop, &disposal->work, dispose, after_disposal);
 }
 
-static void free_large(void *block, size_t size) {
-    if (size < 4 * MIB) { /* Unmapping this much takes about as long as a slice of other work. */
-        free(block);
-        return;
+static void give_back(void *memory, size_t size) {
+    if (size < MEMORY_LARGE) {
+        munmap(memory, size);
+    } else {
+        dispose_aside(memory, size, unmap_on_pool);
     }
-    uv_work_t *work = memory_or_abort(malloc(sizeof *work));
-    work->data = block;
-    uv_queue_work(heap_loop, work, free_on_pool, after_freeing);
+}
+
+void system_free_large(void *block, size_t size) {
+    dispose_aside(block, size, free_on_pool);
 }
 
 const struct heap_source *system_heap_source(uv_loop_t *loop) {
-    static const struct heap_source source = {take_chunk, return_chunk, free_large};
+    static const struct heap_source source = {take, give_back, forget};
     heap_loop = loop;
     return &source;
 }

@@ -20,6 +20,8 @@ void system_describe_process(struct process_facts *facts);
 /* Raises the limit on open files as far as it goes, and returns it. */
 int64_t system_raise_file_limit(void);
 
-/* Huge pages for the heap. Large values are freed on the thread pool of `loop`, whose thread uses the heap.
- */
+struct machine_memory system_memory(void);
+
+/* Pages for the heap. What is large is freed on the thread pool of `loop`, whose thread uses the heap. */
 const struct heap_source *system_heap_source(uv_loop_t *loop);
+void system_free_large(void *block, size_t size); /* Likewise, from that thread, for a block from malloc. */

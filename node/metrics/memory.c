@@ -38,6 +38,19 @@ static int64_t resident_excess(const struct reading *reading) {
     return reading->process.resident_bytes - (int64_t)reading->memory.total;
 }
 
+static int64_t shard_limit(const struct reading *reading) {
+    return (int64_t)headroom_shard_limit(reading->node);
+}
+
+static int64_t is_mismatched(const struct reading *reading) {
+    return headroom_is_mismatched(reading->node);
+}
+
+static int64_t is_compacting(const struct reading *reading) {
+    const struct compaction *compaction = &reading->node->headroom.compaction;
+    return compaction->is_running || compaction->is_requested;
+}
+
 static int64_t script_bytes(const struct reading *reading) {
     return (int64_t)scripting_describe(reading->node).bytes;
 }
@@ -115,7 +128,11 @@ static const struct metric memory[] = {
     {GAUGE("number_of_cached_scripts", "mayfly_cached_scripts", UNIT_NONE),
      "Scripts that EVALSHA can run", .number = script_count},
     {GAUGE("maxmemory", "mayfly_memory_limit_bytes", UNIT_BYTES_FOR_HUMANS),
-     "The limit on the dataset, or 0 for none", OF_NODE(config.maxmemory)},
+     "The limit on the dataset, or 0 for none", .number = shard_limit},
+    {GAUGE("container_memory", "mayfly_memory_container_bytes", UNIT_BYTES_FOR_HUMANS),
+     "The container's limit on memory, or 0 for none", OF_NODE(config.machine.container)},
+    {GAUGE("maxmemory_mismatch", "mayfly_memory_limit_mismatch", UNIT_NONE),
+     "1 if the container has no room for the shard's limit", .number = is_mismatched},
     {TEXT("maxmemory_policy"), "What happens at that limit", .text = policy},
     {GAUGE("allocator_frag_ratio", NULL, UNIT_HUNDREDTHS), "Active over allocated", .number = allocator_ratio},
     {GAUGE("allocator_frag_bytes", NULL, UNIT_BYTES), "Active less allocated", .number = allocator_spare},
@@ -127,6 +144,8 @@ static const struct metric memory[] = {
     {GAUGE("mem_clients_normal", "mayfly_memory_clients_bytes", UNIT_BYTES),
      "Clients' buffers and subscriptions", OF_READING(memory.clients)},
     {TEXT("mem_allocator"), "Keys and values have an allocator of their own", .constant = "mayfly"},
+    {GAUGE("active_defrag_running", "mayfly_compacting", UNIT_NONE),
+     "1 while the dataset is being compacted", .number = is_compacting},
     {GAUGE("lazyfree_pending_objects", "mayfly_values_being_freed", UNIT_NONE),
      "Large values and tables that are being freed in slices", .number = garbage_count},
     {0},

@@ -2,6 +2,7 @@
 #include "keyspace/base/pack.h"
 #include "keyspace/reclaim.h"
 #include "keyspace/types/score.h"
+#include "tests/unit/keyspace/draining.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
@@ -265,11 +266,11 @@ TEST(compaction_between_edits_loses_nothing) {
         struct trial *trial = trial_open_filled(&random, types[i], NAMES_MAX);
         struct heap *heap = &trial->primary.keyspace.heap;
         const struct object *before = entry_object(item_of(trial).entry);
-        heap_drain(heap, 100);
+        set_all_draining(heap, true);
         struct value_cursor cursor = {0};
         while (!value_classes[trial->type]->compact_some(heap, item_of(trial).entry, &cursor))
             for (int edits = 0; edits < 20; edits++) edit_at_random(trial, 50);
-        heap_stop_draining(heap);
+        set_all_draining(heap, false);
         assert_ptr_not_equal(entry_object(item_of(trial).entry), before);
         store_replicate(&trial->primary, &trial->replica);
         check_both(trial);

@@ -1,4 +1,5 @@
 #include "keyspace/types/list.h"
+#include "tests/unit/keyspace/draining.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
@@ -180,14 +181,14 @@ static void compaction_and_freeing_go_in_steps(void **state) {
     trial->longest = 3000;
     splice(trial, 0, 0, 4000);
     const struct object *before = entry_object(list_in(&trial->store));
-    heap_drain(&keyspace->heap, 100);
+    set_all_draining(&keyspace->heap, true);
     struct item item;
     int steps = 1;
     for (struct value_cursor cursor = {0}; !list_class.compact_some(
              &keyspace->heap, keyspace_find_stored(keyspace, store_key(&trial->store, 0, 0), &item), &cursor);
          steps++)
         for (int i = 0; i < 20; i++) splice_at_random(trial, 4000);
-    heap_stop_draining(&keyspace->heap);
+    set_all_draining(&keyspace->heap, false);
     assert_true(steps > 1);
     assert_ptr_not_equal(entry_object(item.entry), before);
     check_reading(trial, MODEL_MAX);

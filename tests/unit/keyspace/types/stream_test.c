@@ -1,4 +1,5 @@
 #include "keyspace/types/stream.h"
+#include "tests/unit/keyspace/draining.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
@@ -319,11 +320,11 @@ TEST(compaction_moves_a_stream_that_is_being_edited) {
     for (size_t round = 0; round < 4; round++) {
         edit_at_random(1500);
         const struct stream *before = stream_of(item_in(&primary).entry);
-        heap_drain(heap, 100);
+        set_all_draining(heap, true);
         for (struct value_cursor cursor = {0};
              !stream_class.compact_some(heap, item_in(&primary).entry, &cursor);)
             edit_at_random(10);
-        heap_stop_draining(heap);
+        set_all_draining(heap, false);
         assert_ptr_not_equal(stream_of(item_in(&primary).entry), before);
         check(&primary);
     }

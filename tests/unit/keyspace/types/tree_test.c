@@ -1,5 +1,6 @@
 #include "keyspace/types/tree.h"
 
+#include "tests/unit/keyspace/draining.h"
 #include "tests/unit/support.h"
 
 #include <endian.h>
@@ -155,10 +156,10 @@ TEST(it_is_compacted_and_freed_in_steps) {
     for (uint32_t step = 0; step < PLACES; step++) make_present(step * 7919 % PLACES, true);
     for (uint32_t place = 0; place < PLACES; place += 3) make_present(place, false);
 
-    heap_drain(&world.heap, 100);
+    set_all_draining(&world.heap, true);
     size_t steps = 1, moved = 0;
     for (uint64_t rank = 0; !tree_compact_some(&world.tree, &world.heap, true, &rank);) steps++;
-    heap_stop_draining(&world.heap);
+    set_all_draining(&world.heap, false);
     assert_in_range(steps, 5, 20);
 
     for (uint32_t place = 0; place < PLACES; place++) {
