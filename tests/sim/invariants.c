@@ -149,6 +149,10 @@ static void check_shards(struct sim *sim, const struct topology *next) {
         bool was_live = topology_has_shard(last, i), is_live = topology_has_shard(next, i);
         if (is_live) trace_shard(sim, next, i);
         if (was_live && is_live && next->shards[i].epoch > last->shards[i].epoch) check_epoch(sim, next, i);
+        /* A recovery knows the other shards only as the survivors last heard of them, which may be stale. */
+        bool is_recovered = last->cluster && next->cluster != last->cluster;
+        if (is_recovered && is_live && next->shards[i].epoch < topology_next_epoch(last))
+            sim->invariants.shards[i] = (struct shard_watch){.lossy_epoch = next->shards[i].epoch};
         if (was_live && !is_live) {
             sim->invariants.last_loss_at = sim_now(sim);
             sim->invariants.shards[i].removed_epoch = last->shards[i].epoch;
