@@ -112,6 +112,10 @@ static bool recover(const struct options *options, struct survey *survey, struct
     if (survey_is_sharded(survey))
         printf("This recovers shard %u. Run it again if another still does not serve.\n", survey->shard);
     explain(&agreed);
+    if (survey_is_sharded(survey) && agreed.lost_majority)
+        puts("The other shards go on from what the survivors last heard. If the missing members went on "
+             "without them,\n"
+             "any shard may lose the writes that it acknowledged since then.");
     if (!options->yes && !confirm(problem)) return false;
 
     survey_repeat(survey); /* The question may have stood for a long time. */
