@@ -274,3 +274,16 @@ def test_a_sorted_set_that_outgrows_its_container_gets_an_error_and_no_kill(serv
     ]:
         assert "OOM" in repr(connection.call(*command)), command
     assert connection.call("ZCARD", "huge") == count - 10_000
+
+
+def test_a_huge_value_is_not_copied_for_each_replica(servers):
+    size = 32 * MIB
+    cluster = servers.cluster()
+    before = peak_resident(cluster.primary)
+    value = bytes(range(256)) * (size // 256)
+    assert run_all(cluster.primary, [("SET", "huge", value), ("SET", "next", 1)]) == ["OK", "OK"]
+    if not IS_SANITIZED:
+        assert peak_resident(cluster.primary) - before < 3.5 * size  # The input, the entry and the backlog.
+    for replica in cluster.replicas:
+        is_intact = run_all(replica, [("GET", "huge")]) == [value]  # Apart, so that a failure prints little.
+        assert is_intact
