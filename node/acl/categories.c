@@ -43,7 +43,7 @@ unsigned acl_categories_of(const struct catalog_entry *entry) {
     /* These need a lease too, but show no data of their own. */
     bool is_about_data =
         !(bits & (CATEGORY_PUBSUB | CATEGORY_SCRIPTING | CATEGORY_TRANSACTION | CATEGORY_CONNECTION)) &&
-        !(flags & ADMIN);
+        !(flags & ADMIN) && strcmp(entry->family->group, "cluster") != 0;
     if (is_about_data && flags & (READS | WRITES)) bits |= flags & WRITES ? CATEGORY_WRITE : CATEGORY_READ;
     if (flags & ADMIN) bits |= CATEGORY_ADMIN | CATEGORY_DANGEROUS;
     if (flags & BLOCKS) bits |= CATEGORY_BLOCKING;

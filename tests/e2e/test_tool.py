@@ -35,7 +35,7 @@ def test_help_and_version():
         ("status --timeout 0", "--timeout takes milliseconds"),
         ("switchover 127.0.0.1:1 127.0.0.1:2", "too many arguments"),
         ("remove", "remove needs HOST:PORT"),
-        ("drill --port 7001", "--port is chosen by the drill"),
+        ("drill --port 7001", "are chosen by the drill"),
         ("drill 127.0.0.1:1 --write-ack async", "settings are for a throwaway cluster"),
     ],
 )

@@ -178,8 +178,8 @@ ROWS = [
             f"slots-{workload}",
             f"`{workload.upper()}` in cluster mode, pipeline 32",
             partial(shards.cost_of_slots, workload=workload),
-            [Figure("% of a single server's rate", more_is_better=True, limit=95)],
-            rounds=5,
+            [Figure("% of the rate without slots", more_is_better=True, limit=95)],
+            rounds=9,
             mayfly_only=True,
         )
         for workload in ("get", "set")

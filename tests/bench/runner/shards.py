@@ -7,9 +7,9 @@ from itertools import cycle, islice
 
 from .client import Client, ReplyError
 from .cluster import replicas_in_sync
-from .common import CORES, LOAD_CORE, LONG_TTL, Rounds, Trial, wait_for
+from .common import CORES, LOAD_CORE, LONG_TTL, SERVER_CORE, Rounds, Trial, wait_for
 from .load import background_load, fill
-from .server import Server, free_ports, launch, single_server
+from .server import Server, free_ports, launch
 from .speed import measure
 
 LAST_SLOT = 16383
@@ -19,11 +19,19 @@ def _await_serving(node: Server) -> None:
     wait_for("the node to serve", lambda: node.info("replication").get("serving") == "1")
 
 
+@contextmanager
+def _alone(trial: Trial, cluster_enabled: str) -> Iterator[Server]:
+    port = next(free_ports())
+    settings: dict[str, object] = {"peers": f"127.0.0.1:{port}", "cluster_enabled": cluster_enabled}
+    with launch(trial, port, SERVER_CORE, settings) as node:
+        _await_serving(node)
+        yield node
+
+
 def cost_of_slots(trial: Trial, workload: str) -> Rounds:
-    """A node in cluster mode against a single server, in requests a CPU-second."""
+    """A cluster of one node with slots against one without, in requests a CPU-second."""
     options: dict[str, object] = {"workload": workload, "pipeline": 32, "ttl": LONG_TTL}
-    with single_server(trial) as plain, single_server(trial, cluster_enabled="yes") as sharded:
-        _await_serving(sharded)
+    with _alone(trial, "no") as plain, _alone(trial, "yes") as sharded:
         for server in (plain, sharded):
             fill(trial, server, ttl=LONG_TTL)
         while True:
