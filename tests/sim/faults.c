@@ -33,13 +33,39 @@ static void delay_mailbox(const struct strike *strike) {
     strike->victim->mailbox_slow_until = sim_now(strike->sim) + strike->duration;
 }
 
+static void choose_stop_fate(struct machine *machine) {
+    struct sim *sim = machine->sim;
+    if (sim->config.stop_file && sim_one_in(sim, 6))
+        machine->stop_files.fate = sim_one_in(sim, 2) ? STOP_KILLED : STOP_DAMAGED;
+}
+
 static void terminate(const struct strike *strike) {
     if (!strike->victim->node || !may_stop(strike)) return;
     /* Nobody waits for a primary that leaves, so its successor may serve before its keyspace loop has heard.
      */
     if (sim_one_in(strike->sim, 3)) delay_mailbox(strike);
+    choose_stop_fate(strike->victim);
     orders_stop(strike->victim->node);
     loop_wake(&strike->victim->keyspace);
+}
+
+/* The victim's shard or the whole cluster, together or one by one. */
+static void terminate_many(const struct strike *strike) {
+    struct sim *sim = strike->sim;
+    bool is_everyone = sim_one_in(sim, 2);
+    int64_t spread =
+        sim_one_in(sim, 2) ? sim->network.latency : sim->failure_timeout >> sim_between(sim, 0, 4);
+    for (EACH_MEMBER(machine, sim)) {
+        if (!is_everyone && sim_shard_of(sim, machine) != sim_shard_of(sim, strike->victim)) continue;
+        choose_stop_fate(machine);
+        machine_terminate(machine, sim_between(sim, 0, spread), sim_between(sim, 1, strike->duration));
+    }
+}
+
+static void restore_stop_file(const struct strike *strike) {
+    if (strike->victim->stop_files.backup.bytes.length == 0) return;
+    crash(strike);
+    if (!strike->victim->node) stop_files_restore(strike->victim);
 }
 
 static void switch_over(const struct strike *strike) {
@@ -179,7 +205,11 @@ static void slow_saves(const struct strike *strike) {
     strike->victim->drive.slow_until = sim_now(strike->sim) + 2 * strike->duration;
 }
 
+/* A step between the writing of a stop file and its reading would pass for downtime, and shift the TTLs. */
 static void step_wall_clock(const struct strike *strike) {
+    struct stop_files *files = &strike->victim->stop_files;
+    if (files->current.bytes.length > 0) return;
+    files->backup.bytes.length = 0;
     const int64_t year_ms = (int64_t)365 * 24 * 3600 * 1000;
     int64_t step = sim_between(strike->sim, -year_ms, year_ms);
     strike->victim->wall_origin_ms += step / ((int64_t)1 << sim_between(strike->sim, 0, 30));
@@ -231,6 +261,7 @@ static const struct fault {
     const char *name;
     void (*inject)(const struct strike *strike);
     unsigned weight;
+    bool needs_stop_files;
 } kinds[] = {
     {"crash", crash, 4},
     {"terminate", terminate, 2},
@@ -255,13 +286,16 @@ static const struct fault {
     {"readmit removed members", readmit, 2},
     {"lose the majority, and recover", lose_majority, 2},
     {"lose the in-sync copies, and recover", lose_copies, 2},
+    {"terminate a shard or the cluster", terminate_many, 4, true},
+    {"restore an earlier stop file", restore_stop_file, 3, true},
 };
 
 static const struct fault *choose_kind(const struct faults *faults) {
     const struct fault *chosen = kinds;
     int64_t total = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (!(faults->enabled >> i & 1)) continue;
+        if (kinds[i].needs_stop_files ? !faults->sim->config.stop_file : !(faults->enabled >> i & 1))
+            continue;
         total += kinds[i].weight;
         if (sim_between(faults->sim, 1, total) <= kinds[i].weight) chosen = &kinds[i];
     }
@@ -309,6 +343,8 @@ void faults_heal(struct faults *faults) {
     network_heal(sim);
     for (EACH_MEMBER(machine, sim)) {
         machine->mailbox_slow_until = machine->drive.slow_until = machine->drive.failing_until = 0;
+        machine->downtime = 0;
+        events_cancel(&sim->events, &machine->signal);
         machine_freeze(machine, 0);
         machine_start(machine);
     }

@@ -50,13 +50,19 @@ static void see_change(void *context, const struct change *change) {
     machine->watch.observe(machine->watch.observer, change);
 }
 
-void invariants_see_start(struct machine *machine) {
+void invariants_see_start(struct machine *machine, const struct provenance *inherited) {
     struct keyspace_options *options = &machine->node->copy.keyspace.options;
     struct watch *watch = &machine->watch;
-    *watch = (struct watch){options->observe, options->observer, .longest_lead = watch->longest_lead,
-                            .removed_node = watch->removed_node};
+    *watch = (struct watch){options->observe, options->observer, machine_shard(machine),
+                            .longest_lead = watch->longest_lead, .removed_node = watch->removed_node};
     options->observe = see_change;
     options->observer = machine;
+    if (!inherited) return;
+    memo_first(&machine->sim->invariants.forebears, machine->cluster->endpoint.self.incarnation,
+               inherited->writer.incarnation);
+    /* The wall clock, which measures the downtime, counts whole milliseconds. */
+    watch->lead.most = inherited->clock_lead + MILLISECOND;
+    watch->lag = inherited->clock_lag + MILLISECOND;
 }
 
 /* A removal is known by its node, and a recovery by its incarnation and the epoch that it is to end. */
@@ -112,10 +118,12 @@ static void check_epoch(struct sim *sim, const struct topology *next, uint16_t s
     struct invariants *invariants = &sim->invariants;
     const struct shard *last = &invariants->latest.shards[shard];
     struct identity primary = next->shards[shard].primary;
-    bool was_in_sync = identity_equal(primary, last->primary) || shard_has_replica(last, primary);
+    const struct machine *successor = sim_machine_of(sim, primary);
+    bool was_in_sync = successor ? sim_counts_on(sim, successor) : sim_is_in_sync(sim, last, primary);
     bool was_ordered = next->cluster != invariants->latest.cluster ||
                        memo_has(&invariants->orders, primary.incarnation + 2 * last->epoch);
     invariants->failovers++;
+    if (next->shards[shard].starts_empty) invariants->shards[shard].empty_epoch = next->shards[shard].epoch;
     if (was_ordered && !was_in_sync) {
         struct shard_watch *watch = &invariants->shards[shard];
         if (!watch->lossy_epoch) watch->lossy_epoch = next->shards[shard].epoch;
@@ -203,6 +211,7 @@ void invariants_see_poll(struct machine *machine) {
     ownership_see_poll(machine);
     if (!replica || !replica->has_clock) return;
     lead_update(&watch->lead, machine, replica->epoch);
+    watch->lag = 0;
     watch->longest_lead = MAX(watch->longest_lead, watch->lead.most);
 }
 
@@ -220,11 +229,16 @@ void invariants_see_promotion(struct machine *machine) {
 
     struct shard_watch *shard = shard_watch_of(machine);
     if (machine_reign(machine) < shard->promoted_epoch) return;
+    /* A node that was stopped before it could start empty leaves that to its heir. */
+    bool starts_empty =
+        mandate_shard(&machine->node->role.mandate)->starts_empty ||
+        (shard->promoted_epoch < shard->empty_epoch && shard->empty_epoch < machine_reign(machine));
     shard->promoted_epoch = machine_reign(machine);
+    invariants->clock_lags += machine->watch.lag;
     invariants->clock_leaps += machine->watch.lead.most;
     if (sim->config.write_ack == WRITE_ACK_ASYNC) note_rollback(sim);
     /* The primary that a recovery replaces may serve for a while yet, so that loss is told of later. */
-    if (!mandate_shard(&machine->node->role.mandate)->starts_empty || shard->lossy_epoch) return;
+    if (!starts_empty || shard->lossy_epoch) return;
     invariants->last_loss_at = sim_now(sim);
     if (invariants->listener) invariants->listener->started_empty(invariants->context, machine);
 }

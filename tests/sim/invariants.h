@@ -16,6 +16,7 @@
 #include "tests/sim/network.h"
 
 struct machine;
+struct provenance;
 
 /* How far ahead of another node's clock a bound on it may be, that was begun by one exchange. */
 struct lead {
@@ -33,6 +34,7 @@ struct watch {
     uint16_t shard; /* These three are as of its last step. */
     uint64_t history, offset;
     struct lead lead;      /* On its primary's clock. */
+    int64_t lag;           /* How far behind it the stop files may have left this clock. */
     int64_t longest_lead;  /* In any of its lives. */
     uint64_t removed_node; /* Its id, once that must stay out. */
 };
@@ -50,9 +52,11 @@ struct invariants {
     bool has_served;
     uint64_t failovers, moves;
     struct memo digests, topologies;
-    struct memo orders; /* The removals and recoveries that an operator has asked for. */
+    struct memo orders;    /* The removals and recoveries that an operator has asked for. */
+    struct memo forebears; /* For each heir, the incarnation whose stop file it loaded. */
     struct shard_watch {
         uint64_t promoted_epoch, served_epoch;
+        uint64_t empty_epoch;   /* The last that was to start empty. */
         uint64_t removed_epoch; /* The last of an earlier shard that had this number. */
         uint64_t lossy_epoch; /* Begun on a stale copy by an operator, until a node serves from that. Or 0. */
         bool wants_digest;    /* A full sync has ended. */
@@ -67,7 +71,8 @@ struct invariants {
     void *context;
 };
 
-void invariants_see_start(struct machine *machine);
+/* `inherited` is that of the stop file that it loaded, or NULL. */
+void invariants_see_start(struct machine *machine, const struct provenance *inherited);
 void invariants_see_topology(struct machine *machine);
 void invariants_see_poll(struct machine *machine);
 void invariants_see_promotion(struct machine *machine);

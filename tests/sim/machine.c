@@ -161,14 +161,15 @@ void machine_start(struct machine *machine) {
     struct config config = config_for(machine);
     machine->node = node_create(
         &(struct node_options){&machine->keyspace.host, &heap_source_libc, describe_process}, &config);
+    const struct provenance *inherited = stop_files_consume(machine);
     struct cluster_options options = node_cluster_options(machine->node);
     machine->cluster = cluster_create(&machine->control.host, &machine->drive.storage, &options,
                                       drive_read(&machine->drive));
-    invariants_see_start(machine);
+    invariants_see_start(machine, inherited);
 }
 
 /* The node is freed in good order, but what it would say to its peers on the way out is not heard. */
-static void stop(struct machine *machine, enum crash how) {
+static void stop(struct machine *machine, enum crash how, bool is_clean) {
     struct sim *sim = machine->sim;
     if (!machine->node) return;
     drive_interrupt(machine);
@@ -178,7 +179,12 @@ static void stop(struct machine *machine, enum crash how) {
     events_cancel(&sim->events, &machine->exit);
     events_cancel(&sim->events, &machine->mailbox.mandate_due);
     events_cancel(&sim->events, &machine->mailbox.report_due);
+    struct identity self = machine->cluster->endpoint.self;
     cluster_destroy(machine->cluster);
+    if (is_clean) {
+        node_close_connections(machine->node);
+        stop_files_write(machine, self);
+    }
     node_destroy(machine->node);
     machine->cluster = NULL;
     machine->node = NULL;
@@ -187,15 +193,20 @@ static void stop(struct machine *machine, enum crash how) {
 void machine_crash(struct machine *machine, enum crash how, int64_t downtime) {
     struct sim *sim = machine->sim;
     sim_trace(sim, "m%zu %s", machine->index, how == CRASH_POWER ? "loses power" : "is killed");
-    stop(machine, how);
+    stop(machine, how, false);
     if (how == CRASH_POWER) network_isolate(sim, machine->index, downtime);
     events_arm(&sim->events, &machine->restart, sim_now(sim) + downtime);
+}
+
+void machine_terminate(struct machine *machine, int64_t delay, int64_t downtime) {
+    machine->downtime = downtime;
+    events_arm(&machine->sim->events, &machine->signal, sim_now(machine->sim) + delay);
 }
 
 void machine_lose_directory(struct machine *machine) {
     assert(!machine->node);
     sim_trace(machine->sim, "m%zu loses its directory", machine->index);
-    machine->drive.file.length = 0;
+    machine->drive.file.length = machine->stop_files.current.bytes.length = 0;
 }
 
 void machine_freeze(struct machine *machine, int64_t duration) {
@@ -207,9 +218,22 @@ static void on_restart(struct timer *timer) {
     machine_start(CONTAINER_OF(timer, struct machine, restart));
 }
 
+static void on_signal(struct timer *timer) {
+    struct machine *machine = CONTAINER_OF(timer, struct machine, signal);
+    if (!machine->node) return;
+    sim_trace(machine->sim, "m%zu is told to stop", machine->index);
+    orders_stop(machine->node);
+    loop_wake(&machine->keyspace);
+}
+
 static void on_exited(struct timer *timer) {
     struct machine *machine = CONTAINER_OF(timer, struct machine, exit);
-    machine_crash(machine, CRASH_PROCESS, sim_between(machine->sim, 1, machine->sim->failure_timeout));
+    struct sim *sim = machine->sim;
+    int64_t downtime = machine->downtime ? machine->downtime : sim_between(sim, 1, sim->failure_timeout);
+    machine->downtime = 0;
+    sim_trace(sim, "m%zu exits", machine->index);
+    stop(machine, CRASH_PROCESS, true);
+    events_arm(&sim->events, &machine->restart, sim_now(sim) + downtime);
 }
 
 void machine_init(struct machine *machine, struct sim *sim, size_t index) {
@@ -218,16 +242,19 @@ void machine_init(struct machine *machine, struct sim *sim, size_t index) {
                                 {"", CLIENT_PORT, CLIENT_PORT + CLUSTER_PORT_OFFSET},
                                 .slice_us = 500,
                                 .restart.fire = on_restart,
+                                .signal.fire = on_signal,
                                 .exit.fire = on_exited};
     snprintf(machine->address.host, sizeof machine->address.host, "m%zu", index);
     machine->steady_origin = sim_between(sim, 1, sim_one_in(sim, 4) ? SECOND : FOREVER);
     machine->drift_ppm = sim_between(sim, -DRIFT_PPM_MAX, DRIFT_PPM_MAX);
     machine->wall_origin_ms = WALL_START_MS - machine->steady_origin / MILLISECOND;
     drive_init(machine);
+    stop_files_init(machine);
 }
 
 void machine_destroy(struct machine *machine) {
-    stop(machine, CRASH_PROCESS);
+    stop(machine, CRASH_PROCESS, false);
+    stop_files_destroy(&machine->stop_files);
     drive_destroy(&machine->drive);
 }
 

@@ -6,6 +6,7 @@
 #include "tests/sim/drive.h"
 #include "tests/sim/invariants.h"
 #include "tests/sim/loop.h"
+#include "tests/sim/stop_files.h"
 
 enum {
     HANDED_OVER_MAX = 16
@@ -31,7 +32,9 @@ struct machine {
     int64_t slice_us;           /* The longest that a turn of background work takes. */
     int64_t mailbox_slow_until; /* Its loops then hear of each other up to a failure timeout late. */
     struct drive drive;
-    struct timer restart, exit; /* A node that exits is soon started again. */
+    struct stop_files stop_files;
+    struct timer restart, signal, exit;
+    int64_t downtime; /* After its next clean exit. If zero, it is soon started again. */
 
     struct node *node; /* Both are NULL while it is down. */
     struct cluster *cluster;
@@ -53,6 +56,8 @@ void machine_destroy(struct machine *machine);
 void machine_start(struct machine *machine);
 /* It starts again after `downtime`, which may be FOREVER. */
 void machine_crash(struct machine *machine, enum crash how, int64_t downtime);
+/* Its node is told to stop after `delay`, if it is running then. */
+void machine_terminate(struct machine *machine, int64_t delay, int64_t downtime);
 void machine_lose_directory(struct machine *machine);
 void machine_freeze(struct machine *machine, int64_t duration); /* Both loops. Zero thaws them. */
 

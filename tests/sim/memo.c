@@ -30,6 +30,10 @@ bool memo_has(const struct memo *memo, uint64_t hash) {
     return memo->count > 0 && slot_for(memo, hash | 1)->hash;
 }
 
+uint64_t memo_get(const struct memo *memo, uint64_t hash) {
+    return memo->count > 0 ? slot_for(memo, hash | 1)->value : 0;
+}
+
 void memo_release(struct memo *memo) {
     memory_free(memo->memory, memo->slots, memo->capacity * sizeof *memo->slots);
     *memo = (struct memo){memo->memory};

@@ -19,4 +19,5 @@ struct memo {
 /* Returns the value that `hash` was first given, which is `value` if the hash is new. */
 uint64_t memo_first(struct memo *memo, uint64_t hash, uint64_t value);
 bool memo_has(const struct memo *memo, uint64_t hash);
+uint64_t memo_get(const struct memo *memo, uint64_t hash); /* Zero if it has none. */
 void memo_release(struct memo *memo);

@@ -23,7 +23,7 @@ static void load_settings(struct sim *sim, const char *text) {
 struct sim *sim_create(const struct sim_options *options) {
     struct sim *sim = memory_or_abort(calloc(1, sizeof *sim));
     sim->events.heap.memory = sim->invariants.digests.memory = sim->invariants.topologies.memory =
-        sim->invariants.orders.memory = &sim->memory;
+        sim->invariants.orders.memory = sim->invariants.forebears.memory = &sim->memory;
     sim->random.state = XXH3_64bits(&options->seed, sizeof options->seed);
     sim->verbose = options->verbose;
     sim->size = options->size;
@@ -46,6 +46,7 @@ void sim_destroy(struct sim *sim) {
     memo_release(&sim->invariants.digests);
     memo_release(&sim->invariants.topologies);
     memo_release(&sim->invariants.orders);
+    memo_release(&sim->invariants.forebears);
     buffer_release(&sim->events.heap);
     free(sim->machines);
     free(sim->slots);
@@ -146,12 +147,30 @@ uint16_t sim_shard_of(const struct sim *sim, const struct machine *machine) {
     return member_of(sim, machine) ? member_of(sim, machine)->shard : SHARDS_MAX;
 }
 
+static bool names(const struct shard *shard, struct identity identity) {
+    return identity_equal(shard->primary, identity) || shard_has_replica(shard, identity);
+}
+
+bool sim_is_in_sync(const struct sim *sim, const struct shard *shard, struct identity identity) {
+    while (identity.incarnation && !names(shard, identity))
+        identity.incarnation = memo_get(&sim->invariants.forebears, identity.incarnation);
+    return identity.incarnation != 0;
+}
+
+/* An heir may have begun a full sync, or hold what an empty start has disowned. */
+static bool has_kept_copy(const struct machine *heir, const struct shard *shard) {
+    uint64_t history = heir->node->copy.history;
+    return history != HISTORY_PARTIAL &&
+           (!shard->starts_empty || history == shard->epoch || history == HISTORY_BLANK);
+}
+
 bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
     const struct topology *latest = &sim->invariants.latest;
-    for (size_t i = 0; machine->cluster && i < latest->shard_count; i++)
-        if (identity_equal(latest->shards[i].primary, machine->cluster->endpoint.self) ||
-            shard_has_replica(&latest->shards[i], machine->cluster->endpoint.self))
-            return true;
+    for (size_t i = 0; machine->cluster && i < latest->shard_count; i++) {
+        const struct shard *shard = &latest->shards[i];
+        struct identity self = machine->cluster->endpoint.self;
+        if (sim_is_in_sync(sim, shard, self)) return names(shard, self) || has_kept_copy(machine, shard);
+    }
     return false;
 }
 
@@ -184,7 +203,8 @@ static bool is_settled(struct machine *machine) {
     if (!node || node->role.mandate.topology.version != sim->invariants.latest.version) return false;
     if (machine->vote_only) return true;
     const struct machine *primary = sim_primary_of(sim, machine_shard(machine));
-    return sim_counts_on(sim, machine) && primary && node->copy.history == machine_reign(primary) &&
+    return names(&sim->invariants.latest.shards[machine_shard(machine)], machine->cluster->endpoint.self) &&
+           primary && node->copy.history == machine_reign(primary) &&
            node->copy.backlog.end == primary->node->role.primary->ledger.confirmed &&
            machine_would_serve(machine);
 }

@@ -95,7 +95,9 @@ struct machine *sim_machine_of(struct sim *sim, struct identity identity); /* NU
 /* By the latest topology. SHARDS_MAX if its node is no member. */
 uint16_t sim_shard_of(const struct sim *sim, const struct machine *machine);
 
-/* Whether the latest topology names this machine's present incarnation as primary or in sync. */
+/* Whether the shard names it as primary or in sync, or names one whose copy came down to it by stop files. */
+bool sim_is_in_sync(const struct sim *sim, const struct shard *shard, struct identity identity);
+/* Whether the latest topology does so for this machine's present incarnation, which has kept that copy. */
 bool sim_counts_on(const struct sim *sim, const struct machine *machine);
 
 /* Whether the latest topology lists this machine's node, at its present address. */

@@ -14,6 +14,7 @@ enum {
     PROBES_MAX = 4,
     REMEDIES_MAX = 6,
     MOVE_TRIES_MAX = 3,
+    STOP_FILE_SEEDS = 4, /* One in so many. Stopping whole shards leaves little time for other faults. */
 };
 
 #define PICK(random, choices) ((choices)[random_below(random, COUNT_OF(choices))])
@@ -56,11 +57,12 @@ static struct sim *create_cluster(uint64_t seed, bool verbose) {
     int timeout = PICK(&random, timeouts);
     const char *backlog = PICK(&random, backlogs), *oddity = PICK(&random, oddities);
     if (layout.shards > 0 && strstr(oddity, "min-replicas")) oddity = ""; /* A shard may be a single node. */
+    bool has_stop_files = seed % STOP_FILE_SEEDS == 0;
     char settings[256];
     snprintf(settings, sizeof settings,
-             "failure-timeout %d\nrepl-backlog-size %s\ncluster-enabled %s\nshards %zu\n%s\n%s", timeout,
-             backlog, layout.shards > 0 ? "yes" : "no", MAX(layout.shards, 1), oddity,
-             random_below(&random, 3) == 0 ? LAPSES_SETTING : "");
+             "failure-timeout %d\nrepl-backlog-size %s\ncluster-enabled %s\nshards %zu\nstop-file %s\n%s\n%s",
+             timeout, backlog, layout.shards > 0 ? "yes" : "no", MAX(layout.shards, 1),
+             has_stop_files ? "yes" : "no", oddity, random_below(&random, 3) == 0 ? LAPSES_SETTING : "");
     struct sim *sim =
         sim_create(&(struct sim_options){seed, layout.size, .settings = settings, .verbose = verbose});
     sim_trace(sim, "%zu members, with\n%s", layout.size, settings);
