@@ -15,7 +15,8 @@ from pathlib import Path
 
 from . import report
 from .common import CORES, LOAD_CORE, BenchError, Trial
-from .rows import ROWS, Row, trace_rows
+from .row import Row
+from .rows import ROWS, trace_rows
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / "build"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from .common import Trial
-from .rows import Figure, Row
+from .row import Figure, Row
 
 Samples = list[tuple[float, ...]]  # One product's figures, round by round.
 

@@ -1,43 +1,14 @@
 """What is measured, and the targets. Titles give the sizes at a million keys; all scale with --keys."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
-from statistics import median
 
 from . import expiry, failover, families, memory, misses, shards, soak, speed, sync
-from .common import LONG_TTL, Rounds, Trial
+from .common import LONG_TTL, Trial
+from .row import Figure, Row, rates
 from .server import Server
-
-
-@dataclass(frozen=True)
-class Figure:
-    unit: str
-    more_is_better: bool = False
-    ratio: float | None = None  # The target, as a multiple of the better peer's figure,
-    limit: float | None = None  # or as a figure of its own.
-    summary: Callable[[Sequence[float]], float] = median
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    title: str
-    measure: Callable[[Trial], Rounds]
-    figures: Sequence[Figure]  # In the order in which `measure` yields them.
-    rounds: int = 3
-    mayfly_only: bool = False
-    by_default: bool = True
-
-
-def _rates(per_second: float | None, per_cpu_second: float | None) -> list[Figure]:
-    return [
-        Figure("M/s", more_is_better=True, ratio=per_second),
-        Figure("M/CPU-s", more_is_better=True, ratio=per_cpu_second),
-        Figure("server CPU, % of a core"),  # On one node, well under 100 means that the load was the limit.
-    ]
 
 
 def _pause(name: str, title: str, strike: Callable[[list[Server]], object], timeout: int, limit: int) -> Row:
@@ -58,7 +29,7 @@ def _outage(victim: str, fault: Signals, timeout: int) -> Row:
 
 
 def _family(workload: families.Workload) -> Row:
-    figures = _rates(workload.ratio, workload.ratio)
+    figures = rates(workload.ratio, workload.ratio)
     return Row(workload.name, workload.title, partial(families.run, workload=workload), figures)
 
 
@@ -90,59 +61,59 @@ ROWS = [
         "get",
         "`GET`, pipeline 32",
         partial(speed.one_node, workload="get", pipeline=32),
-        _rates(2.5, 2.5),
+        rates(2.5, 2.5),
         rounds=5,
     ),
     Row(
         "set",
         "`SET EX`, pipeline 32",
         partial(speed.one_node, workload="set", pipeline=32, ttl=LONG_TTL),
-        _rates(3, 3),
+        rates(3, 3),
         rounds=5,
     ),
-    Row("incr", "`INCR`, pipeline 32", partial(speed.one_node, workload="incr", pipeline=32), _rates(2, 2)),
+    Row("incr", "`INCR`, pipeline 32", partial(speed.one_node, workload="incr", pipeline=32), rates(2, 2)),
     Row(
         "mix",
         "90% `GET`, 10% `SET EX`, 300-byte values, pipeline 16",
         partial(speed.one_node, workload="mix", pipeline=16, value_size=300, ttl=LONG_TTL),
-        _rates(None, 2),
+        rates(None, 2),
     ),
     Row(
         "mget",
         "`MGET` of 16 keys, no pipeline",
         partial(speed.one_node, workload="mget", pipeline=1),
-        _rates(None, 1.3),
+        rates(None, 1.3),
     ),
     Row(
         "get-unpipelined",
         "`GET`, no pipeline",
         partial(speed.one_node, workload="get", pipeline=1),
-        _rates(1, 1),
+        rates(1, 1),
     ),
     Row(
         "get-large",
         "`GET` of 16 KB values, 10k keys, pipeline 4",
         partial(speed.one_node, workload="get", pipeline=4, value_size=16384, key_share=0.01),
-        _rates(1, 1),
+        rates(1, 1),
     ),
     *map(_family, families.WORKLOADS),
     Row(
         "replicated",
         "`SET EX` held by both replicas, pipeline 32",
         partial(speed.replicated, pipeline=32, held=True),
-        _rates(2.5, None),
+        rates(2.5, None),
     ),
     Row(
         "replicated-unpipelined",
         "`SET EX` held by both replicas, no pipeline",
         partial(speed.replicated, pipeline=1, held=True),
-        _rates(1.3, None),
+        rates(1.3, None),
     ),
     Row(
         "replicated-async",
         "`SET EX` with `write-ack async`, pipeline 32",
         partial(speed.replicated, pipeline=32, held=False),
-        _rates(2, None),
+        rates(2, None),
     ),
     Row(
         "sync",
