@@ -20,6 +20,8 @@ add_compile_definitions(_GNU_SOURCE MAYFLY_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wformat=2 -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers
                     $<$<BOOL:${MAYFLY_WERROR}>:-Werror>)
+# On arm64 the compiler would fuse products with sums, which rounds an estimate or a score differently.
+add_compile_options(-ffp-contract=off)
 if(MAYFLY_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)

@@ -1,7 +1,7 @@
 # What `cmake --install` installs, and the Debian package of the same: cmake --build build --target package
 include(GNUInstallDirs)
 
-# Each of these is written from what a program says under --help.
+# Each of these is written from what a program says under --help, so a cross build has none.
 set(described ${PROJECT_BINARY_DIR}/package)
 set(descriptions)
 foreach(name mayfly.1.gz mayfly-server.1.gz mayfly.conf.5.gz mayfly.conf)
@@ -10,7 +10,9 @@ foreach(name mayfly.1.gz mayfly-server.1.gz mayfly.conf.5.gz mayfly.conf)
                      DEPENDS mayfly mayfly-server ${CMAKE_CURRENT_LIST_DIR}/describe VERBATIM)
   list(APPEND descriptions ${described}/${name})
 endforeach()
-add_custom_target(descriptions ALL DEPENDS ${descriptions})
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_target(descriptions ALL DEPENDS ${descriptions})
+endif()
 
 install(TARGETS mayfly mayfly-server)
 install(FILES ${described}/mayfly.1.gz ${described}/mayfly-server.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
