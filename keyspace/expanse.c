@@ -4,13 +4,20 @@ enum {
     EXPANSE_BYTES = 16 * 1024 * 1024,
     EXPANSE_PAGES = EXPANSE_BYTES / HEAP_WIDE_STEP,
     TRIMMED_AT_ONCE = HEAP_CHUNK_SIZE / HEAP_WIDE_STEP,
+    LARGEST_SYSTEM_PAGE = 64 * 1024 / HEAP_WIDE_STEP, /* Some arm64 kernels have those. */
+};
+
+enum __attribute__((packed)) page_state {
+    PAGE_ABSENT,
+    PAGE_IDLE, /* Free, and resident. */
+    PAGE_TAKEN,
 };
 
 struct expanse {
     struct region region;
     struct list idle_link;
     size_t idle_count;
-    bool is_idle[EXPANSE_PAGES];          /* Free, and resident. */
+    enum page_state states[EXPANSE_PAGES];
     struct run_note notes[EXPANSE_PAGES]; /* Not in the free pages, which they would keep resident. */
 };
 
@@ -29,19 +36,22 @@ static void add_expanse(struct heap *heap) {
     struct expanse *expanse = heap->source->take(EXPANSE_BYTES, EXPANSE_BYTES, false);
     list_init(&expanse->idle_link);
     expanse->idle_count = 0;
-    for (size_t i = 0; i < EXPANSE_PAGES; i++) expanse->is_idle[i] = false;
+    for (size_t i = 0; i < EXPANSE_PAGES; i++)
+        expanse->states[i] = i * HEAP_WIDE_STEP < sizeof *expanse ? PAGE_TAKEN : PAGE_ABSENT;
     arena_add(&heap->expanses, &expanse->region);
     heap->reserved += sizeof *expanse;
 }
 
-/* Returns how many bytes it changed. The expanse that was used longest ago stays first in the list. */
-static size_t set_idle(struct heap *heap, const void *start, size_t size, bool is_idle) {
+/* Returns how many bytes began or ceased to be idle. The expanse that was used longest ago stays first in the
+ * list. */
+static size_t set_state(struct heap *heap, const void *start, size_t size, enum page_state state) {
     struct expanse *expanse = expanse_of(heap, start);
-    bool *flags = &expanse->is_idle[(uintptr_t)start % EXPANSE_BYTES / HEAP_WIDE_STEP];
+    enum page_state *states = &expanse->states[(uintptr_t)start % EXPANSE_BYTES / HEAP_WIDE_STEP];
+    bool is_idle = state == PAGE_IDLE;
     size_t changed = 0;
     for (size_t i = 0; i < size / HEAP_WIDE_STEP; i++) {
-        changed += flags[i] != is_idle;
-        flags[i] = is_idle;
+        changed += (states[i] == PAGE_IDLE) != is_idle;
+        states[i] = state;
     }
     expanse->idle_count += is_idle ? changed : -changed;
     heap->idle_bytes += (is_idle ? changed : -changed) * HEAP_WIDE_STEP;
@@ -53,24 +63,29 @@ static size_t set_idle(struct heap *heap, const void *start, size_t size, bool i
 void *expanses_allocate(struct heap *heap, size_t rounded) {
     void *block;
     while (!(block = arena_take(&heap->expanses, rounded))) add_expanse(heap);
-    heap->reserved += rounded - set_idle(heap, block, rounded, false);
+    heap->reserved += rounded - set_state(heap, block, rounded, PAGE_TAKEN);
     return block;
 }
 
 void expanses_free(struct heap *heap, void *block, size_t rounded) {
-    set_idle(heap, block, rounded, true);
+    set_state(heap, block, rounded, PAGE_IDLE);
     arena_put(&heap->expanses, block, rounded);
 }
 
 bool expanses_trim(struct heap *heap) {
     if (list_is_empty(&heap->idle_expanses)) return false;
     struct expanse *expanse = expanse_of(heap, heap->idle_expanses.next);
-    size_t first = 0, count = 0;
-    while (!expanse->is_idle[first]) first++;
-    while (count < MIN(TRIMMED_AT_ONCE, EXPANSE_PAGES - first) && expanse->is_idle[first + count]) count++;
+    const enum page_state *states = expanse->states;
+    size_t first = 0;
+    while (states[first] != PAGE_IDLE) first++;
+    size_t end = first;
+    while (end < MIN(first + TRIMMED_AT_ONCE, EXPANSE_PAGES) && states[end] == PAGE_IDLE) end++;
+    /* The system takes back only whole pages of its own, so name again the free neighbours that share one. */
+    while (first % LARGEST_SYSTEM_PAGE != 0 && states[first - 1] != PAGE_TAKEN) first--;
+    while (end % LARGEST_SYSTEM_PAGE != 0 && states[end] != PAGE_TAKEN) end++;
     char *start = (char *)expanse + first * HEAP_WIDE_STEP;
-    heap->source->forget(start, count * HEAP_WIDE_STEP);
-    heap->reserved -= set_idle(heap, start, count * HEAP_WIDE_STEP, false);
+    heap->source->forget(start, (end - first) * HEAP_WIDE_STEP);
+    heap->reserved -= set_state(heap, start, (end - first) * HEAP_WIDE_STEP, PAGE_ABSENT);
     if (expanse->idle_count > 0 || !region_is_empty(&expanse->region)) return true;
 
     arena_remove(&heap->expanses, &expanse->region);

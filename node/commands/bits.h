@@ -5,8 +5,9 @@
 
 #include <stdint.h>
 
-/* For a static function: it is also compiled for newer processors, and the loader picks a version. */
-#ifdef __x86_64__
+/* For a static function: it is also compiled for newer processors, and the loader picks a version. The
+ * unit tests run a second time with MAYFLY_PORTABLE, which leaves only the version for the oldest. */
+#if defined __x86_64__ && !defined MAYFLY_PORTABLE
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "sse4.2", "default")))
 #else
 #define FOR_EACH_PROCESSOR

@@ -4,7 +4,18 @@
 
 #include <sanitizer/asan_interface.h>
 
-static struct source_calls { size_t takes, taken_bytes, returned_bytes, forgotten_bytes; } seen;
+enum {
+    LARGE_PAGE = 64 * 1024
+};
+
+static struct source_calls {
+    size_t takes, taken_bytes, returned_bytes, forgotten_bytes;
+    bool was_large_page_forgotten[256];
+} seen;
+
+static bool *large_page_at(uintptr_t address) {
+    return &seen.was_large_page_forgotten[address / LARGE_PAGE % COUNT_OF(seen.was_large_page_forgotten)];
+}
 
 static void *take(size_t size, size_t alignment, bool dense) {
     seen.takes++;
@@ -20,6 +31,9 @@ static void give_back(void *memory, size_t size) {
 /* As the system would, so that a block which lost its pages shows. */
 static void forget(void *part, size_t size) {
     seen.forgotten_bytes += size;
+    uintptr_t start = (uintptr_t)part;
+    for (uintptr_t at = start + -start % LARGE_PAGE; at + LARGE_PAGE <= start + size; at += LARGE_PAGE)
+        *large_page_at(at) = true;
     ASAN_UNPOISON_MEMORY_REGION(part, size);
     memset(part, 0, size);
 }
@@ -151,6 +165,23 @@ TEST(the_pages_between_wide_blocks_are_used_again_or_go_back) {
     close_heap(&heap);
 }
 
+TEST(a_large_system_page_goes_back_though_its_blocks_were_freed_at_different_times) {
+    struct block blocks[100];
+    struct heap heap;
+    open_heap(&heap);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = allocate_marked(&heap, 68 * KIB, i + 1);
+    uintptr_t start = (uintptr_t)blocks[1].bytes, end = (uintptr_t)blocks[99].bytes;
+    for (size_t step = 0; step < 98; step++) {
+        free_marked(&heap, &blocks[1 + step * 37 % 98]);
+        while (heap_trim(&heap)) continue;
+    }
+    for (uintptr_t at = start + -start % LARGE_PAGE; at + LARGE_PAGE <= end; at += LARGE_PAGE)
+        assert_true(*large_page_at(at));
+    free_marked(&heap, &blocks[0]);
+    free_marked(&heap, &blocks[99]);
+    close_heap(&heap);
+}
+
 TEST(a_huge_block_is_counted_and_goes_straight_back) {
     struct heap heap;
     open_heap(&heap);
@@ -169,6 +200,7 @@ int main(void) {
         cmocka_unit_test(holes_are_filled_before_the_heap_grows_and_empty_chunks_go_back),
         cmocka_unit_test(freed_neighbours_merge_to_serve_larger_blocks),
         cmocka_unit_test(the_pages_between_wide_blocks_are_used_again_or_go_back),
+        cmocka_unit_test(a_large_system_page_goes_back_though_its_blocks_were_freed_at_different_times),
         cmocka_unit_test(a_huge_block_is_counted_and_goes_straight_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
