@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 enum {
-    HISTOGRAM_STEP_BITS = 6
-}; /* Each power of two has 64 buckets. */
+    HISTOGRAM_STEP_BITS = 6 /* Each power of two has 64 buckets. */
+};
 
 struct histogram {
     uint64_t buckets[64 << HISTOGRAM_STEP_BITS];

@@ -5,12 +5,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 static volatile sig_atomic_t interrupted;
 
 static void interrupt(int signal_number) {
     (void)signal_number;
     interrupted = 1;
+}
+
+static void raise_file_limit(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static void print_json(uint64_t requests, const struct outcome *outcome) {
@@ -21,6 +28,7 @@ static void print_json(uint64_t requests, const struct outcome *outcome) {
 
     printf("{\"requests\": %" PRIu64 ", \"misses\": %" PRIu64, requests, outcome->misses);
     printf(", \"seconds\": %.6f", outcome->seconds);
+    printf(", \"server_cpu_seconds\": %.6f", outcome->server_cpu_seconds);
     printf(", \"requests_per_second\": %.0f", requests ? (double)requests / outcome->seconds : 0);
     for (size_t i = 0; i < COUNT_OF(quantiles); i++) {
         uint64_t latency_ns = histogram_quantile(&outcome->latency_ns, quantiles[i].share);
@@ -34,8 +42,10 @@ int main(int count, char **arguments) {
     struct memory memory = {0};
     struct workload workload;
     if (!workload_init(&workload, &options, &memory))
-        errx(BAD_USAGE, "malformed workload '%s'; try --help", options.workload);
+        errx(BAD_USAGE, "a pattern is malformed or too long; try --help");
 
+    raise_file_limit();
+    signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, interrupt);
     signal(SIGTERM, interrupt);
     struct outcome outcome = {0};

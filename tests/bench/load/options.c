@@ -9,6 +9,7 @@
 
 /* Two of these add up to the 12 digits of a key. */
 #define MOST_KEYS INT64_C(500000000000)
+#define END_OF(array) ((array) + COUNT_OF(array))
 #define FIELD(name) offsetof(struct options, name)
 
 static const struct number_option {
@@ -29,29 +30,52 @@ static const struct number_option {
     {"--deadline", FIELD(deadline), 0, 0, INT64_MAX, "SET with PXAT, in Unix milliseconds"},
     {"--wait", FIELD(wait), 0, 0, 100, "end each batch with a WAIT for so many replicas"},
     {"--seed", FIELD(seed), 1, 0, INT64_MAX, "decides the random keys"},
+    {"--listeners", FIELD(listeners), 0, 0, 10000, "more connections, which only send --subscription"},
+    {"--fan-out", FIELD(fan_out), 0, 0, 10000, "the messages that they must hear for each request"},
+    {"--reconnect", FIELD(reconnect), 0, 0, 1, "1 opens a new connection for each batch"},
 };
 
-static int64_t *field_of(struct options *options, const struct number_option *option) {
+static const struct text_option {
+    const char *name;
+    size_t field;
+    const char *initial, *help;
+} text_options[] = {
+    {"--workload", FIELD(workload), "get",
+     "get, set, incr, mix (9 GETs to a SET), mget (of 16 keys), or a\n"
+     "                   pattern such as 'ZADD board # name:@; ZRANK board name:#'"},
+    {"--greeting", FIELD(greeting), "", "a pattern that each connection sends first, such as 'HELLO 3'"},
+    {"--subscription", FIELD(subscription), "", "the same for a listener; # is its number"},
+    {"--certificate", FIELD(certificate), "", "speak TLS, with the certificate and key in this PEM file"},
+    {"--servers", FIELD(servers), "", "process ids, parted by commas, whose processor time to report"},
+};
+
+static int64_t *number_in(struct options *options, const struct number_option *option) {
+    return (void *)((char *)options + option->field);
+}
+
+static const char **text_in(struct options *options, const struct text_option *option) {
     return (void *)((char *)options + option->field);
 }
 
 static void print_help(void) {
     puts("Usage: mayfly-load [--option value ...]\n"
          "Loads a Redis-compatible server and prints its rate and latency as JSON.\n"
-         "An error reply, a closed connection or a long silence fails the run.\n\n"
-         "  --workload       get, set, incr, mix (9 GETs to a SET), mget (of 16 keys), or a\n"
-         "                   pattern such as 'ZADD board # name:@; ZRANK board name:#' [get]");
-    for (size_t i = 0; i < COUNT_OF(number_options); i++) {
-        const struct number_option *option = &number_options[i];
+         "An error reply, a closed connection or a long silence fails the run.\n");
+    for (const struct text_option *option = text_options; option < END_OF(text_options); option++)
+        printf("  %-16s %s [%s]\n", option->name, option->help, option->initial);
+    for (const struct number_option *option = number_options; option < END_OF(number_options); option++)
         printf("  %-16s %s [%" PRId64 "]\n", option->name, option->help, option->initial);
-    }
 }
 
-static void set_number(struct options *options, const char *name, const char *text) {
-    for (size_t i = 0; i < COUNT_OF(number_options); i++) {
-        const struct number_option *option = &number_options[i];
+static void set(struct options *options, const char *name, const char *text) {
+    for (const struct text_option *option = text_options; option < END_OF(text_options); option++) {
         if (strcmp(name, option->name) != 0) continue;
-        int64_t *value = field_of(options, option);
+        *text_in(options, option) = text;
+        return;
+    }
+    for (const struct number_option *option = number_options; option < END_OF(number_options); option++) {
+        if (strcmp(name, option->name) != 0) continue;
+        int64_t *value = number_in(options, option);
         if (number_parse(slice_of(text), value) && *value >= option->least && *value <= option->most) return;
         errx(BAD_USAGE, "%s takes a number from %" PRId64 " to %" PRId64, name, option->least, option->most);
     }
@@ -59,23 +83,20 @@ static void set_number(struct options *options, const char *name, const char *te
 }
 
 struct options options_parse(int count, char **arguments) {
-    struct options options = {.workload = "get"};
-    for (size_t i = 0; i < COUNT_OF(number_options); i++)
-        *field_of(&options, &number_options[i]) = number_options[i].initial;
+    struct options options = {0};
+    for (const struct text_option *option = text_options; option < END_OF(text_options); option++)
+        *text_in(&options, option) = option->initial;
+    for (const struct number_option *option = number_options; option < END_OF(number_options); option++)
+        *number_in(&options, option) = option->initial;
 
     for (int i = 1; i < count; i += 2) {
-        const char *name = arguments[i];
-        const char *value = i + 1 < count ? arguments[i + 1] : "";
-        if (strcmp(name, "--help") == 0) {
+        if (strcmp(arguments[i], "--help") == 0) {
             print_help();
             exit(EXIT_SUCCESS);
         }
-        if (strcmp(name, "--workload") == 0) {
-            options.workload = value;
-        } else {
-            set_number(&options, name, value);
-        }
+        set(&options, arguments[i], i + 1 < count ? arguments[i + 1] : "");
     }
     if (options.ttl && options.deadline) errx(BAD_USAGE, "give --ttl or --deadline, not both");
+    if (options.reconnect && options.greeting[0]) errx(BAD_USAGE, "give --reconnect or --greeting, not both");
     return options;
 }

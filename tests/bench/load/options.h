@@ -4,11 +4,11 @@
 #include <stdint.h>
 
 enum {
-    BAD_USAGE = 2
-}; /* The exit status. */
+    BAD_USAGE = 2 /* The exit status. */
+};
 
 struct options {
-    const char *workload;
+    const char *workload, *greeting, *subscription, *certificate, *servers;
     int64_t port;
     int64_t connections;
     int64_t pipeline;
@@ -21,6 +21,9 @@ struct options {
     int64_t deadline;
     int64_t wait;
     int64_t seed;
+    int64_t listeners;
+    int64_t fan_out;
+    int64_t reconnect;
 };
 
 /* Exits on --help, and with a message on a mistake. */

@@ -1,8 +1,20 @@
 #include "scanner.h"
 
-static bool starts_good_reply(char byte) {
-    return byte == '$' || byte == '+' || byte == ':' || byte == '*';
-}
+enum form {
+    FORM_NONE, /* An error, or no reply at all. */
+    FORM_LINE,
+    FORM_NULL,
+    FORM_STRING,
+    FORM_ARRAY,
+    FORM_MAP,
+    FORM_PUSH,
+};
+
+static const uint8_t forms[UINT8_MAX + 1] = {
+    ['+'] = FORM_LINE,  [':'] = FORM_LINE,  [','] = FORM_LINE,   ['#'] = FORM_LINE,
+    ['('] = FORM_LINE,  ['_'] = FORM_NULL,  ['$'] = FORM_STRING, ['='] = FORM_STRING,
+    ['*'] = FORM_ARRAY, ['~'] = FORM_ARRAY, ['%'] = FORM_MAP,    ['>'] = FORM_PUSH,
+};
 
 /* Reads up to the end of a line, and returns whether it got there. */
 static bool read_line(struct scanner *scanner, struct slice *input) {
@@ -17,14 +29,16 @@ static bool read_line(struct scanner *scanner, struct slice *input) {
 }
 
 static void end_line(struct scanner *scanner) {
-    if (scanner->type == '$' && !scanner->negative) {
+    enum form form = scanner->form;
+    if (LIKELY(form == FORM_STRING && !scanner->negative)) {
         scanner->to_skip = scanner->number + strlen("\r\n");
     } else {
-        if (scanner->type == '$') scanner->misses++;
-        if (scanner->type == '*' && !scanner->negative) scanner->awaited += scanner->number;
+        if (form == FORM_STRING || form == FORM_NULL) scanner->misses++;
+        if (form >= FORM_ARRAY && !scanner->negative)
+            scanner->awaited += scanner->number << (form == FORM_MAP);
         scanner->awaited--;
     }
-    scanner->type = 0;
+    scanner->form = FORM_NONE;
     scanner->negative = false;
     scanner->number = 0;
 }
@@ -38,9 +52,10 @@ static bool scan(struct scanner *scanner, struct slice *input) {
             if (scanner->to_skip == 0) scanner->awaited--;
             continue;
         }
-        if (!scanner->type) {
-            if (scanner->awaited == 0 || !starts_good_reply(input->data[0])) return false;
-            scanner->type = input->data[0];
+        if (scanner->form == FORM_NONE) {
+            scanner->form = forms[(uint8_t)input->data[0]];
+            scanner->awaited += scanner->form == FORM_PUSH;
+            if (scanner->awaited == 0 || scanner->form == FORM_NONE) return false;
             *input = slice_skip(*input, 1);
         }
         if (read_line(scanner, input)) end_line(scanner);

@@ -1,4 +1,5 @@
-/* tests/bench/load/scanner.h: counts RESP2 replies without keeping them. Input may be cut anywhere. */
+/* tests/bench/load/scanner.h: counts RESP2 and RESP3 replies without keeping them. Input may be cut
+ * anywhere. A push is passed over. */
 #pragma once
 
 #include "keyspace/base/macros.h"
@@ -7,10 +8,10 @@
 #include <stdint.h>
 
 struct scanner {
-    size_t awaited;  /* Values yet to end. The caller adds its requests; an array adds its elements. */
+    size_t awaited;  /* Values yet to end. The caller adds its requests; an aggregate adds its elements. */
     uint64_t misses; /* Nulls seen. */
     size_t to_skip;  /* What is left of a bulk string and its line end. */
-    char type;       /* The first byte of the line being read, or 0 between lines. */
+    uint8_t form;    /* Of the line being read, or 0 between lines. */
     bool negative;
     size_t number;
 };

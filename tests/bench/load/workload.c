@@ -65,25 +65,31 @@ static void spell_out(const struct options *options, struct buffer *pattern) {
     }
 }
 
-bool workload_init(struct workload *workload, const struct options *options, struct memory *memory) {
-    *workload =
-        (struct workload){options, .random = {(uint64_t)options->seed}, .batch_end.text.memory = memory};
-    struct buffer pattern = {.memory = memory};
-    spell_out(options, &pattern);
-    /* Without a key to take, a pass over the keys would never end. */
-    bool is_sound =
-        pattern.length > 0 && (!options->each_key_once || memchr(pattern.data, '#', pattern.length));
-    for (struct slice rest = buffer_slice(&pattern); is_sound && rest.length > 0;) {
-        struct stencil *stencil = &workload->commands[workload->command_count++];
+static bool compile(struct pattern *pattern, struct slice text, const struct options *options,
+                    struct memory *memory) {
+    while (text.length > 0) {
+        if (pattern->count == PATTERN_MOST_COMMANDS) return false;
+        struct stencil *stencil = &pattern->commands[pattern->count++];
         stencil->text.memory = memory;
-        is_sound = render(stencil, take_until(&rest, ';'), options) &&
-                   (rest.length == 0 || workload->command_count < WORKLOAD_MOST_COMMANDS);
+        if (!render(stencil, take_until(&text, ';'), options)) return false;
     }
-    pattern.length = 0;
-    buffer_printf(&pattern, "WAIT %" PRId64 " 0",
-                  options->wait); /* Any reply means that they have the batch. */
-    render(&workload->batch_end, buffer_slice(&pattern), options);
-    buffer_release(&pattern);
+    return true;
+}
+
+bool workload_init(struct workload *workload, const struct options *options, struct memory *memory) {
+    *workload = (struct workload){options, .random = {(uint64_t)options->seed}};
+    struct buffer load = {.memory = memory}, wait = load;
+    spell_out(options, &load);
+    /* With no timeout, any reply means that the replicas have the batch. */
+    if (options->wait) buffer_printf(&wait, "WAIT %" PRId64 " 0", options->wait);
+    /* Without a key to take, a pass over the keys would never end. */
+    bool is_sound = load.length > 0 && (!options->each_key_once || memchr(load.data, '#', load.length)) &&
+                    compile(&workload->load, buffer_slice(&load), options, memory) &&
+                    compile(&workload->batch_end, buffer_slice(&wait), options, memory) &&
+                    compile(&workload->greeting, slice_of(options->greeting), options, memory) &&
+                    compile(&workload->subscription, slice_of(options->subscription), options, memory);
+    buffer_release(&load);
+    buffer_release(&wait);
 
     for (size_t number = 0; number < COUNT_OF(workload->four_digits); number++)
         for (size_t place = 4, rest = number; place-- > 0; rest /= 10)
@@ -92,8 +98,10 @@ bool workload_init(struct workload *workload, const struct options *options, str
 }
 
 void workload_release(struct workload *workload) {
-    for (size_t i = 0; i < workload->command_count; i++) buffer_release(&workload->commands[i].text);
-    buffer_release(&workload->batch_end.text);
+    struct pattern *patterns[] = {&workload->load, &workload->batch_end, &workload->greeting,
+                                  &workload->subscription};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        for (size_t j = 0; j < patterns[i]->count; j++) buffer_release(&patterns[i]->commands[j].text);
 }
 
 static uint64_t next_key(struct workload *workload) {
@@ -105,16 +113,30 @@ static uint64_t next_key(struct workload *workload) {
     return (uint64_t)options->first_key + index;
 }
 
+static void write_digits(const struct workload *workload, char *digits, uint64_t number) {
+    memcpy(digits, workload->four_digits[number / 100000000], 4);
+    memcpy(digits + 4, workload->four_digits[number / 10000 % 10000], 4);
+    memcpy(digits + 8, workload->four_digits[number % 10000], 4);
+}
+
+size_t workload_append(const struct workload *workload, const struct pattern *pattern, uint64_t number,
+                       struct buffer *output) {
+    for (const struct stencil *stencil = pattern->commands; stencil < pattern->commands + pattern->count;
+         stencil++) {
+        size_t start = output->length;
+        buffer_append(output, buffer_slice(&stencil->text));
+        for (size_t i = 0; i < stencil->number_count; i++)
+            write_digits(workload, output->data + start + stencil->numbers[i].at, number);
+    }
+    return pattern->count;
+}
+
 static void append_request(struct workload *workload, const struct stencil *stencil, struct buffer *output) {
     size_t start = output->length;
     buffer_append(output, buffer_slice(&stencil->text));
     for (size_t i = 0; i < stencil->number_count; i++) {
-        char *digits = output->data + start + stencil->numbers[i].at;
         if (!stencil->numbers[i].repeats) workload->last_key = next_key(workload);
-        uint64_t key = workload->last_key;
-        memcpy(digits, workload->four_digits[key / 100000000], 4);
-        memcpy(digits + 4, workload->four_digits[key / 10000 % 10000], 4);
-        memcpy(digits + 8, workload->four_digits[key % 10000], 4);
+        write_digits(workload, output->data + start + stencil->numbers[i].at, workload->last_key);
     }
 }
 
@@ -122,11 +144,9 @@ size_t workload_next_batch(struct workload *workload, struct buffer *output) {
     const struct options *options = workload->options;
     size_t count = 0;
     for (; count < (size_t)options->pipeline && workload->keys_taken < (uint64_t)options->keys; count++) {
-        append_request(workload, &workload->commands[workload->next_command], output);
-        if (++workload->next_command == workload->command_count) workload->next_command = 0;
+        append_request(workload, &workload->load.commands[workload->next_command], output);
+        if (++workload->next_command == workload->load.count) workload->next_command = 0;
     }
     workload->requests += count;
-    if (count == 0 || !options->wait) return count;
-    append_request(workload, &workload->batch_end, output);
-    return count + 1;
+    return count == 0 ? 0 : count + workload_append(workload, &workload->batch_end, 0, output);
 }

@@ -12,7 +12,7 @@
 
 enum {
     STENCIL_MOST_NUMBERS = 32,
-    WORKLOAD_MOST_COMMANDS = 16,
+    PATTERN_MOST_COMMANDS = 16,
 };
 
 struct stencil {
@@ -24,20 +24,29 @@ struct stencil {
     } numbers[STENCIL_MOST_NUMBERS];
 };
 
+struct pattern {
+    size_t count;
+    struct stencil commands[PATTERN_MOST_COMMANDS];
+};
+
 struct workload {
     const struct options *options;
-    size_t command_count, next_command;
-    struct stencil commands[WORKLOAD_MOST_COMMANDS];
-    struct stencil batch_end; /* WAIT, or empty. */
+    struct pattern load, greeting, subscription;
+    struct pattern batch_end; /* WAIT, or empty. */
+    size_t next_command;
     struct random random;
     uint64_t requests; /* Made so far, WAITs left out. */
     uint64_t keys_taken, last_key;
     char four_digits[10000][4];
 };
 
-/* Borrows `options`. Returns false if their workload is malformed or too long. */
+/* Borrows `options`. Returns false if one of their patterns is malformed or too long. */
 MUST_USE bool workload_init(struct workload *workload, const struct options *options, struct memory *memory);
 void workload_release(struct workload *workload);
+
+/* Appends a whole pattern, with `number` in every blank. Returns how many replies it will get. */
+size_t workload_append(const struct workload *workload, const struct pattern *pattern, uint64_t number,
+                       struct buffer *output);
 
 /* Appends a batch to `output`. Returns how many replies it will get: none once the keys are used up. */
 size_t workload_next_batch(struct workload *workload, struct buffer *output);
