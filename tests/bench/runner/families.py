@@ -18,7 +18,6 @@ class Workload:
     key_share: float = 1
     value_size: int = 32
     ratio: float = 1
-    connections: int = 50
 
 
 def _each(count: int, words: str) -> str:
@@ -118,9 +117,6 @@ WORKLOADS = [
     Workload(
         "publish", "`PUBLISH` with nobody listening", "INCR key:#", "PUBLISH news:# VALUE", key_share=0.01
     ),
-    Workload(
-        "crowd", "`GET` from 5,000 connections, no pipeline", "set", "get", pipeline=1, connections=5000
-    ),
 ]
 
 
@@ -129,7 +125,7 @@ def run(trial: Trial, workload: Workload) -> Rounds:
         "keys": round(trial.keys * workload.key_share),
         "value_size": workload.value_size,
     }
-    load = {"workload": workload.pattern, "pipeline": workload.pipeline, "connections": workload.connections}
+    load = {"workload": workload.pattern, "pipeline": workload.pipeline}
     with single_server(trial) as server:
         fill(trial, server, workload=workload.prepare, **data)
         while True:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
 
-from . import expiry, failover, families, memory, misses, shards, soak, speed, sync
+from . import expiry, failover, families, memory, misses, shards, soak, speed, sync, wide
 from .common import LONG_TTL, Trial
 from .row import Figure, Row, rates
 from .server import Server
@@ -97,6 +97,7 @@ ROWS = [
         rates(1, 1),
     ),
     *map(_family, families.WORKLOADS),
+    *wide.ROWS,
     Row(
         "replicated",
         "`SET EX` held by both replicas, pipeline 32",

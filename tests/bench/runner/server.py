@@ -54,6 +54,10 @@ class Server:
         with self._log.open("a") as log:
             self._process = subprocess.Popen(self._command, stdout=log, stderr=log, start_new_session=True)
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def kill(self) -> None:
         if self._process.returncode is None:
             self.signal(signal.SIGKILL)
@@ -88,11 +92,6 @@ class Server:
 
     def key_count(self) -> int:
         return int(str(self.call("DBSIZE")))
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
-        user_ticks, system_ticks = map(int, fields[11:13])
-        return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
 
     def resident_bytes(self) -> int:
         """Anonymous memory of the server and its forks. A page that they share counts once."""

@@ -11,13 +11,14 @@ MILLION = 1e6
 def measure(
     trial: Trial, nodes: list[Server], load_cores: list[int], options: dict[str, object]
 ) -> tuple[float, ...]:
-    cpu_before = sum(node.cpu_seconds() for node in nodes)
-    report = run_load(trial, nodes[0], load_cores, options | {"duration_ms": round(trial.seconds * 1000)})
-    cpu = sum(node.cpu_seconds() for node in nodes) - cpu_before
+    timing = {
+        "duration_ms": round(trial.seconds * 1000),
+        "servers": ",".join(str(node.pid) for node in nodes),
+    }
+    report = run_load(trial, nodes[0], load_cores, options | timing)
+    cpu = report["server_cpu_seconds"]
     if report["misses"]:
         raise BenchError(f"{report['misses']} reads missed keys that were written")
-    if cpu == 0:
-        raise BenchError("the round was too short to measure CPU time")
     millions = report["requests"] / MILLION
     return millions / report["seconds"], millions / cpu, 100 * cpu / report["seconds"]
 
