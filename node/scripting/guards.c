@@ -1,5 +1,6 @@
 #include "node/scripting/guards.h"
 
+#include "node/scripting/formatting.h"
 #include "node/scripting/patterns.h"
 #include "node/scripting/read_only.h"
 #include "node/scripting/sandbox.h"
@@ -166,6 +167,7 @@ static const struct guard {
     {"math", "random", draw_random},
     {"math", "randomseed", seed_random},
     {"string", "find", patterns_find},
+    {"string", "format", formatting_format},
     {"string", "gfind", patterns_gmatch},
     {"string", "gmatch", patterns_gmatch},
     {"string", "gsub", patterns_gsub},
