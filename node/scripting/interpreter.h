@@ -13,9 +13,8 @@ struct run {
     struct call nested; /* For the commands that it calls. */
 
     bool may_write, has_written;
-    bool
-        is_refused_growth; /* Memory was full at the start. Its first write is then refused, if that grows. */
-    size_t memory_ceiling; /* On the keyspace, whatever it has written. */
+    bool is_refused_growth; /* Memory was full at the start, so its first write may not grow. */
+    size_t memory_ceiling;  /* On the keyspace, whatever it has written. */
     uint64_t recorded_before;
 
     struct mono_time began_at, next_round;
@@ -32,7 +31,7 @@ struct scripting {
     struct reply reply;      /* Of the command that a script last called. */
     struct buffer arguments; /* Of that command. */
     struct random seeds;
-    bool is_stopping; /* A script was ended so that the node could stop. */
+    bool is_stopping; /* The node was told to stop while a script ran. */
 };
 
 static inline struct scripting *scripting_of(lua_State *lua) {

@@ -8,7 +8,7 @@
 
 #define BUSY_ERROR "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."
 #define ROUND_INTERVAL (5 * MILLISECOND)
-#define STOP_PATIENCE (5 * SECOND) /* A signal waits no longer for a script, whatever the threshold. */
+#define STOP_PATIENCE (5 * SECOND) /* A signal is noticed by then, whatever the threshold. */
 #define STUCK_MARGIN SECOND
 
 /* Whether the cluster is about to take this loop for stuck. All the scripts of one loop turn share the time.
@@ -29,8 +29,6 @@ const char *overrun_begin(struct scripting *scripting, struct run *run) {
 void overrun_end(struct scripting *scripting, struct run *run) {
     if (!run->busy_arguments) return;
     struct node *node = scripting->node;
-    /* SHUTDOWN NOSAVE is the way to be rid of half a script, so the node stops without handing that over. */
-    node->stopped |= scripting->is_stopping && run->has_written && node->orders.discards_data;
     host_log(node->host, LOG_WARNING, "Script %s is over, after %" PRId64 " ms", run->script->name,
              mono_since(node->host->now(node->host), run->began_at) / MILLISECOND);
     arguments_release(run->busy_arguments);
@@ -115,6 +113,17 @@ static bool serve_round(struct node *node, const struct run *run) {
     return is_signalled || orders_are_stopping(&node->orders);
 }
 
+/* Half a script must reach neither a replica nor the stop file. So if it has written, the node can only go as
+ * in a crash, which is harmless if a replica has all that was acknowledged. Returns false if it has to wait.
+ */
+static bool give_way_to_stop(struct node *node, struct run *run) {
+    if (!run->has_written) return true;
+    bool has_heir = node->role.primary && mandate_shard(&node->role.mandate)->replica_count > 0;
+    if (has_heir || node->orders.discards_data) return node->stopped = node->orders.discards_data = true;
+    if (!run->busy_arguments) become_busy(node, run);
+    return false;
+}
+
 const char *overrun_supervise(struct sandbox *sandbox) {
     struct scripting *scripting = CONTAINER_OF(sandbox, struct scripting, sandbox);
     struct node *node = scripting->node;
@@ -128,9 +137,16 @@ const char *overrun_supervise(struct sandbox *sandbox) {
         become_busy(node, run);
     if ((!run->busy_arguments && elapsed < STOP_PATIENCE) || mono_before(now, run->next_round)) return NULL;
 
+    bool was_stopping = scripting->is_stopping;
     scripting->is_stopping = serve_round(node, run);
     run->next_round = mono_add(node->host->now(node->host), ROUND_INTERVAL);
-    if (scripting->is_stopping) return "ERR Script stopped: the server is shutting down.";
+    if (scripting->is_stopping && give_way_to_stop(node, run))
+        return "ERR Script stopped: the server is shutting down.";
+    if (scripting->is_stopping && !was_stopping)
+        host_log(node->host, LOG_WARNING,
+                 "The stop waits for script %s, which has written to the only copy of the data. SCRIPT KILL "
+                 "FORCE keeps its writes so far, and SHUTDOWN NOSAVE keeps no data",
+                 run->script->name);
     return run->is_killed ? "ERR Script killed by user with SCRIPT KILL..." : NULL;
 }
 

@@ -4,8 +4,7 @@
 #include "node/commands/call.h"
 
 enum script_flags {
-    SCRIPT_DECLARED =
-        1 << 0, /* It has such a line, so it is refused at the start if it might fail to write. */
+    SCRIPT_DECLARED = 1 << 0, /* It has such a line, so it is refused at once if it might not write. */
     SCRIPT_NO_WRITES = 1 << 1,
     SCRIPT_ALLOW_OOM = 1 << 2,
     SCRIPT_NO_CLUSTER = 1 << 3,

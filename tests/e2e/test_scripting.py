@@ -172,6 +172,18 @@ def test_patterns_match_as_in_stock_lua(shared: Server, oracle: Server) -> None:
         assert run(ours, script, *case) == run(theirs, script, *case), case
 
 
+def test_strings_are_formatted_as_in_stock_lua(shared: Server, oracle: Server) -> None:
+    values = ["7", "-2.9", "2^53", "'12'", "''", "'a\\0b'", "('x'):rep(600)", "('x'):rep(2000)", "{}", "nil"]
+    parts = ["%s", "%s", "%d", "%d", "%%", "%5d", "%x", "%", ":", "\\0"]
+    chance = random.Random(1)
+    ours, theirs = shared.connect(), oracle.connect()
+    for _ in range(400):
+        text = "".join(chance.choices(parts, k=chance.randint(0, 3)))
+        arguments = ", ".join([f"'{text}'", *chance.choices(values, k=chance.randint(0, 3))])
+        script = f"local ok, text = pcall(string.format, {arguments}) return ok and text"
+        assert run(ours, script) == run(theirs, script), script
+
+
 def test_refusals_at_the_limits_are_those_of_redis(server: Server, oracle: Server) -> None:
     scripts = [
         "return redis.call('set', 'k', 1)",
@@ -335,24 +347,42 @@ def test_clients_may_come_and_go_during_a_runaway(servers: Servers) -> None:
     wait_until(lambda: other.call("PING") == "PONG", "the script is over")
 
 
-@pytest.mark.parametrize("by_signal", [True, False], ids=["sigterm", "shutdown"])
-def test_a_runaway_does_not_keep_the_node_from_stopping(servers: Servers, by_signal: bool) -> None:
-    server = servers.mayfly(busy_reply_threshold=20)
-    _, other = start_runaway(server, 2 * encode("EVAL", f"redis.call('set', 'k', 1) {FOR_EVER}", 0))
-    if by_signal:
+def ask_to_stop(server: Server, how: str) -> None:
+    if how == "SIGTERM":
         server.process.terminate()
     else:
-        other.send("SHUTDOWN", "NOSAVE")
+        server.connect().send(*how.split())
+
+
+@pytest.mark.parametrize(("how", "first"), [("SIGTERM", "get"), ("SHUTDOWN NOSAVE", "incr")])
+def test_a_runaway_does_not_keep_the_node_from_stopping(servers: Servers, how: str, first: str) -> None:
+    server = servers.mayfly(busy_reply_threshold=20)
+    start_runaway(server, 2 * encode("EVAL", f"redis.call('{first}', 'k') {FOR_EVER}", 0))
+    ask_to_stop(server, how)
     assert server.wait() == 0
 
 
-def test_shutdown_nosave_keeps_half_a_script_from_the_replicas(servers: Servers) -> None:
+@pytest.mark.parametrize("how", ["SIGTERM", "SHUTDOWN"])
+def test_the_only_copy_waits_for_a_script_that_has_written(servers: Servers, how: str) -> None:
+    server = servers.mayfly(busy_reply_threshold=20)
+    owner, other = start_runaway(server, encode("EVAL", f"redis.call('set', 'k', 'half') {FOR_EVER}", 0))
+    ask_to_stop(server, how)
+    wait_until(lambda: "The stop waits for script" in server.log(), "the node says that it waits")
+    assert other.call("PING") == BUSY
+    assert other.call("SCRIPT", "KILL", "FORCE") == "OK"
+    assert "killed" in error_of(owner.read())
+    assert server.wait() == 0
+
+
+@pytest.mark.parametrize("how", ["SIGTERM", "SHUTDOWN NOSAVE"])
+def test_a_stop_keeps_half_a_script_from_the_replicas(servers: Servers, how: str) -> None:
     cluster = servers.cluster(busy_reply_threshold=20, failure_timeout=500)
     primary, replicas = cluster.primary, cluster.replicas
     assert primary.connect().call("SET", "k", "before") == "OK"
-    _, other = start_runaway(primary, encode("EVAL", f"redis.call('set', 'k', 'half') {FOR_EVER}", 0))
-    other.send("SHUTDOWN", "NOSAVE")
+    start_runaway(primary, encode("EVAL", f"redis.call('set', 'k', 'half') {FOR_EVER}", 0))
+    ask_to_stop(primary, how)
     assert primary.wait() == 0
+    assert list(primary.directory.glob("stop*")) == []
     assert primary_among(replicas).connect().call("GET", "k") == b"before"
 
 
