@@ -33,19 +33,34 @@ void system_require(int result, const char *doing) {
     abort();
 }
 
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* uv_resident_set_memory opens a longer file each time, which took a third of INFO's time. */
+static int64_t resident_bytes(void) {
+    static int statm = -1;
+    if (statm < 0) statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    char text[128] = "";
+    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+    return second ? strtoll(second, NULL, 10) * (int64_t)page_bytes() : 0;
+}
+
 void system_describe_process(struct process_facts *facts) {
+    static struct process_facts constant;
+    if (!constant.id) {
+        uv_utsname_t name = {0};
+        uv_os_uname(&name);
+        snprintf(constant.system, sizeof constant.system, "%.64s %.64s %.64s", name.sysname, name.release,
+                 name.machine);
+        constant.id = getpid();
+    }
     uv_rusage_t usage = {0};
-    uv_utsname_t name = {0};
-    size_t resident = 0;
     uv_getrusage(&usage);
-    uv_os_uname(&name);
-    uv_resident_set_memory(&resident);
-    *facts = (struct process_facts){.id = getpid(),
-                                    .resident_bytes = (int64_t)resident,
-                                    .user_cpu_us = usage.ru_utime.tv_sec * SECOND + usage.ru_utime.tv_usec,
-                                    .system_cpu_us = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec};
-    snprintf(facts->system, sizeof facts->system, "%.64s %.64s %.64s", name.sysname, name.release,
-             name.machine);
+    *facts = constant;
+    facts->resident_bytes = resident_bytes();
+    facts->user_cpu_us = usage.ru_utime.tv_sec * SECOND + usage.ru_utime.tv_usec;
+    facts->system_cpu_us = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec;
 }
 
 int64_t system_raise_file_limit(void) {
@@ -59,10 +74,6 @@ int64_t system_raise_file_limit(void) {
 struct machine_memory system_memory(void) {
     size_t physical = uv_get_total_memory(), container = cgroup_memory_limit();
     return (struct machine_memory){physical, container < physical ? container : 0};
-}
-
-static size_t page_bytes(void) {
-    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static void *take(size_t size, size_t alignment, bool dense) {
