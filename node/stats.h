@@ -1,6 +1,7 @@
 /* node/stats.h: how often each command ran, how long it took, and what went wrong. */
 #pragma once
 
+#include "node/census.h"
 #include "node/histogram.h"
 #include "node/rate.h"
 #include "node/slowlog.h"
@@ -34,6 +35,7 @@ struct stats {
     struct rate command_rate, input_rate, output_rate;
     int64_t started_at_unix;
     struct slowlog slowlog;
+    struct census census;
     size_t error_code_count;
     struct error_count error_counts[ERROR_CODES_KEPT + 1];
     struct spikes stalls[STALL_KINDS];

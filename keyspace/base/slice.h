@@ -30,6 +30,10 @@ static inline bool slice_equal(struct slice a, struct slice b) {
     return memcmp(a.data + a.length - 8, b.data + a.length - 8, 8) == 0;
 }
 
+static inline bool slice_has_prefix(struct slice slice, struct slice prefix) {
+    return slice.length >= prefix.length && slice_equal((struct slice){slice.data, prefix.length}, prefix);
+}
+
 /* As memcmp orders them, with a prefix before what it begins. */
 static inline int slice_compare(struct slice a, struct slice b) {
     size_t shared = a.length < b.length ? a.length : b.length;

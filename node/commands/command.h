@@ -90,6 +90,19 @@ struct key_positions {
     const char *access;
 };
 
+/* What a subcommand's parent says of it in HELP. Each text may have several lines. */
+struct help {
+    const char *arguments, *summary;
+};
+
+/* The arguments that an ACL's channel rules must allow. */
+enum channel_use {
+    CHANNELS_NONE,
+    CHANNELS_FIRST,
+    CHANNELS_ALL,
+    CHANNELS_ALL_AS_PATTERNS,
+};
+
 struct call;
 
 struct command {
@@ -101,8 +114,11 @@ struct command {
     unsigned categories; /* Beyond those of its family. */
     const struct command *subcommands;
     int element; /* The position of a name to fetch ahead from the first key's dictionary. -1: the last. */
+    enum channel_use channels;
+    struct help help;
 };
 
+#define HELP(arguments, summary) .help = {(arguments), (summary)}
 #define ONE_KEY .keys = {1, 1, 1}
 #define ONE_KEY_FOR(letters) .keys = {1, 1, 1, .access = (letters)}
 
