@@ -41,7 +41,7 @@ pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1 lua5.1-cjson lua5.1-bitop)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
-find_program(PROTOC protoc-c REQUIRED)
+find_program(PROTOC protoc REQUIRED)
 
 # Builds the folder `name` as a library. It sees its own headers and those of the libraries that it
 # links, and no others, so an import that points the wrong way does not compile.
