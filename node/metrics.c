@@ -2,6 +2,7 @@
 
 #include "node/metrics/rows.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -16,19 +17,19 @@ const struct metric_section *const metric_sections[] = {
 
 static const struct unit {
     double per_base_unit;
-    int decimals; /* INFO moves the point this far. */
+    int64_t one; /* If set, INFO shows this many as 1, with a fraction. */
     const char *sign;
 } units[] = {
     [UNIT_NONE] = {1},
-    [UNIT_HUNDREDTHS] = {100, 2},
-    [UNIT_SHARE] = {1e4, 2, "%"},
+    [UNIT_HUNDREDTHS] = {100, 100},
+    [UNIT_SHARE] = {1e4, 100, "%"},
     [UNIT_BYTES] = {1},
     [UNIT_BYTES_FOR_HUMANS] = {1},
     [UNIT_SECONDS] = {1},
     [UNIT_MILLISECONDS] = {1e3},
     [UNIT_MICROSECONDS] = {1e6},
-    [UNIT_MICROSECONDS_AS_SECONDS] = {1e6, 6},
-    [UNIT_NANOSECONDS_AS_MICROSECONDS] = {1e9, 3},
+    [UNIT_MICROSECONDS_AS_SECONDS] = {1e6, 1000000},
+    [UNIT_NANOSECONDS_AS_MICROSECONDS] = {1e9, 1000},
 };
 
 void reading_begin_section(struct reading *reading, const struct metric_section *section) {
@@ -66,13 +67,34 @@ double metric_in_base_unit(const struct metric *metric, const struct reading *re
     return (double)metric_number(metric, reading) / units[metric->unit].per_base_unit;
 }
 
+static void append_integer(struct buffer *text, int64_t number) {
+    text->length += number_format(buffer_reserve(text, NUMBER_TEXT_MAX), number);
+}
+
 static void format_number(int64_t number, const struct unit *unit, struct buffer *text) {
-    if (unit->decimals == 0) {
-        text->length += number_format(buffer_reserve(text, NUMBER_TEXT_MAX), number);
-    } else {
-        buffer_printf(text, "%.*f%s", unit->decimals, (double)number / pow(10, unit->decimals),
-                      unit->sign ? unit->sign : "");
+    if (unit->one == 0) {
+        append_integer(text, number);
+        return;
     }
+    if (number < 0) buffer_append(text, SLICE("-"));
+    append_integer(text, imaxabs(number / unit->one));
+    /* The 1 that keeps the fraction's leading zeros becomes the point. */
+    size_t point = text->length;
+    append_integer(text, unit->one + imaxabs(number % unit->one));
+    text->data[point] = '.';
+    if (unit->sign) buffer_append(text, slice_of(unit->sign));
+}
+
+void metric_format_for_humans(int64_t bytes, struct buffer *text) {
+    const char *sign = "BKMGTPE";
+    double scaled = (double)bytes;
+    for (; scaled >= KIB; sign++) scaled /= KIB;
+    if (*sign == 'B') {
+        append_integer(text, bytes);
+    } else {
+        format_number(llrint(100 * scaled), &units[UNIT_HUNDREDTHS], text);
+    }
+    buffer_append(text, (struct slice){sign, 1});
 }
 
 void metric_format(const struct metric *metric, const struct reading *reading, struct buffer *text) {

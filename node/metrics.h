@@ -44,9 +44,6 @@ struct reading {
     bool knows_process;
     struct process_facts process;
     struct memory_use memory;
-    struct census {
-        size_t blocked, tracking, subscribed, watching, largest_input, largest_output;
-    } clients;
     size_t replica_count;
     struct progress replicas[REPLICAS_MAX]; /* The connected ones. */
 
@@ -112,3 +109,4 @@ double metric_in_base_unit(const struct metric *metric, const struct reading *re
 
 /* For those and for a text: appends the value as INFO shows it. */
 void metric_format(const struct metric *metric, const struct reading *reading, struct buffer *text);
+void metric_format_for_humans(int64_t bytes, struct buffer *text);

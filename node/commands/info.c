@@ -4,11 +4,10 @@
 #include "node/published.h"
 
 static void write_for_humans(const char *name, int64_t bytes, struct buffer *text) {
-    static const char units[] = "BKMGTPE";
-    const char *unit = units;
-    double scaled = (double)bytes;
-    for (; scaled >= 1024; unit++) scaled /= 1024;
-    buffer_printf(text, "%s_human:%.*f%c\r\n", name, unit == units ? 0 : 2, scaled, *unit);
+    buffer_append(text, slice_of(name));
+    buffer_append(text, SLICE("_human:"));
+    metric_format_for_humans(bytes, text);
+    buffer_append(text, SLICE("\r\n"));
 }
 
 static bool is_shown(const struct metric *metric, const struct reading *reading) {
@@ -38,7 +37,9 @@ static void write_series(const struct metric *metric, struct reading *reading, s
 
 static void write_section(const struct metric_section *section, struct reading *reading,
                           struct buffer *text) {
-    buffer_printf(text, "%s# %s\r\n", text->length > 0 ? "\r\n" : "", section->title);
+    buffer_append(text, text->length > 0 ? SLICE("\r\n# ") : SLICE("# "));
+    buffer_append(text, slice_of(section->title));
+    buffer_append(text, SLICE("\r\n"));
     reading_begin_section(reading, section);
     for (const struct metric *metric = section->metrics; metric->help; metric++) {
         if (!is_shown(metric, reading)) continue;

@@ -2,17 +2,7 @@
 #include "node/metrics/rows.h"
 
 static void take_census(struct reading *reading) {
-    struct census *census = &reading->clients;
-    *census = (struct census){0};
-    LIST_EACH(link, &reading->pool->all) {
-        const struct client *client = CONTAINER_OF(link, struct client, sibling);
-        census->blocked += client->state == CLIENT_BLOCKED || client->state == CLIENT_POSTPONED;
-        census->tracking += client->tracker.is_on;
-        census->subscribed += client->channel_count > 0;
-        census->watching += client->subscriber.counts[TOPIC_WATCHED_KEY] > 0;
-        census->largest_input = MAX(census->largest_input, client->input.length);
-        census->largest_output = MAX(census->largest_output, client_unsent(client));
-    }
+    census_update(&reading->node->stats.census, reading->pool);
 }
 
 /* clang-format off */
@@ -21,17 +11,17 @@ static const struct metric clients[] = {
      "Clients that are connected", OF_NODE(clients.count)},
     {GAUGE("maxclients", "mayfly_max_clients", UNIT_NONE), "The limit on them", OF_NODE(config.maxclients)},
     {GAUGE("client_recent_max_input_buffer", "mayfly_largest_client_input_bytes", UNIT_BYTES),
-     "The most input that is kept for one client", OF_READING(clients.largest_input)},
+     "The most input that is kept for one client", OF_NODE(stats.census.largest_input)},
     {GAUGE("client_recent_max_output_buffer", "mayfly_largest_client_output_bytes", UNIT_BYTES),
-     "The most output that waits for one client", OF_READING(clients.largest_output)},
+     "The most output that waits for one client", OF_NODE(stats.census.largest_output)},
     {GAUGE("blocked_clients", "mayfly_blocked_clients", UNIT_NONE),
-     "Clients in a blocking command, or whose command has to wait", OF_READING(clients.blocked)},
+     "Clients in a blocking command, or whose command has to wait", OF_NODE(stats.census.blocked)},
     {GAUGE("tracking_clients", "mayfly_tracking_clients", UNIT_NONE),
-     "Clients with CLIENT TRACKING on", OF_READING(clients.tracking)},
+     "Clients with CLIENT TRACKING on", OF_NODE(stats.census.tracking)},
     {GAUGE("pubsub_clients", "mayfly_pubsub_clients", UNIT_NONE),
-     "Clients with subscriptions", OF_READING(clients.subscribed)},
+     "Clients with subscriptions", OF_NODE(stats.census.subscribed)},
     {GAUGE("watching_clients", "mayfly_watching_clients", UNIT_NONE),
-     "Clients that watch keys", OF_READING(clients.watching)},
+     "Clients that watch keys", OF_NODE(stats.census.watching)},
     {GAUGE("total_watched_keys", "mayfly_watched_keys", UNIT_NONE),
      "Keys that clients watch", OF_NODE(subscriptions.topic_counts[TOPIC_WATCHED_KEY])},
     {GAUGE("total_blocking_keys", "mayfly_awaited_keys", UNIT_NONE),

@@ -1,8 +1,8 @@
 /* The process: what it is, and the processor time that it takes. */
 #include "node/commands/info.h"
+#include "node/config/lines.h"
 #include "node/metrics/rows.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 static bool is_for_data_port(const struct reading *reading) {
@@ -41,8 +41,7 @@ static int64_t uptime_in_days(const struct reading *reading) {
 }
 
 static void config_file(const struct reading *reading, struct buffer *text) {
-    for (const char *letter = reading->node->config.file; *letter; letter++)
-        buffer_printf(text, "%c", iscntrl((unsigned char)*letter) ? '?' : *letter);
+    append_printable(text, reading->node->config.file);
 }
 
 static int64_t is_loading(const struct reading *reading) {

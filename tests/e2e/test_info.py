@@ -114,6 +114,14 @@ def test_clients_are_counted_by_what_they_do(server):
     wait_until(lambda: server.info("clients").items() >= expected.items(), f"INFO has {expected}")
 
 
+def test_the_count_of_a_crowd_catches_up(server):
+    crowd = [server.connect() for _ in range(300)]
+    assert crowd[-1].call("PING") == "PONG"
+    assert server.info("clients")["watching_clients"] == 0
+    crowd[0].call("WATCH", "a")
+    wait_until(lambda: server.info("clients")["watching_clients"] == 1, "INFO counts the watcher")
+
+
 def test_info_counts_keys_hits_and_misses(client):
     client.mset({"a": 1, "b": 2})
     client.set("c", 3, ex=100)

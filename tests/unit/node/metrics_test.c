@@ -85,10 +85,25 @@ TEST(a_number_is_scaled_by_its_unit) {
     }
 }
 
+TEST(bytes_are_rounded_for_humans) {
+    static const struct {
+        int64_t bytes;
+        const char *shown;
+    } cases[] = {{0, "0B"},       {1023, "1023B"},        {1024, "1.00K"},
+                 {1080, "1.05K"}, {3 * GIB / 2, "1.50G"}, {INT64_MAX, "8.00E"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {.memory = &(struct memory){0}};
+        metric_format_for_humans(cases[i].bytes, &text);
+        assert_slice_equal(buffer_slice(&text), slice_of(cases[i].shown));
+        buffer_release(&text);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_row_has_one_source_and_follows_the_conventions_of_prometheus),
         cmocka_unit_test(a_number_is_scaled_by_its_unit),
+        cmocka_unit_test(bytes_are_rounded_for_humans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
