@@ -83,8 +83,7 @@ static struct broadcast take_broadcast(struct slice *notes) {
 static int compare_broadcasts(const void *left, const void *right) {
     const struct broadcast *a = left, *b = right;
     if (a->prefix_length != b->prefix_length) return a->prefix_length < b->prefix_length ? -1 : 1;
-    int order = memcmp(a->key.data, b->key.data, MIN(a->key.length, b->key.length));
-    return order ? order : (a->key.length > b->key.length) - (a->key.length < b->key.length);
+    return slice_compare(a->key, b->key);
 }
 
 /* One prefix's. */
@@ -143,7 +142,7 @@ void invalidation_send_broadcasts(struct node *node, struct buffer *notes) {
     for (struct run run = {changes, changes}; run.first < changes + count; run.first = run.end) {
         struct topic_id id = {TOPIC_TRACKED_PREFIX, {run.first->key.data, run.first->prefix_length}};
         while (run.end < changes + count && run.end->prefix_length == id.name.length &&
-               tracking_has_prefix(run.end->key, id.name))
+               slice_has_prefix(run.end->key, id.name))
             run.end++;
         const struct topic *prefix = subscriptions_find_topic(&node->subscriptions, id);
         if (prefix) send_run(node, prefix, run);

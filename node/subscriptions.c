@@ -86,7 +86,7 @@ static void measure_plain_ends(struct topic *pattern) {
 static bool admits(const struct topic *pattern, struct slice channel) {
     size_t head = pattern->plain_head, tail = pattern->plain_tail;
     struct slice name = pattern->id.name;
-    return channel.length >= MAX(head, tail) && memcmp(channel.data, name.data, head) == 0 &&
+    return slice_has_prefix(channel, (struct slice){name.data, head}) && channel.length >= tail &&
            slice_equal(slice_skip(channel, channel.length - tail), slice_skip(name, name.length - tail)) &&
            glob_match(name, channel, false);
 }

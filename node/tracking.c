@@ -109,7 +109,7 @@ static void observe_key(struct node *node, struct slice key, const struct client
     if (topic) invalidate(topic, writer);
     LIST_EACH(sibling, &node->subscriptions.topics_of[TOPIC_TRACKED_PREFIX]) {
         struct slice prefix = topic_at(sibling)->id.name;
-        if (tracking_has_prefix(key, prefix))
+        if (slice_has_prefix(key, prefix))
             invalidation_note_broadcast(&node->tracking.broadcasts, key, prefix.length, writer);
     }
 }

@@ -55,10 +55,6 @@ void tracking_publish(struct node *node); /* At the end of such a unit. */
 /* Once a loop turn, between units. Returns when it wants to be called again. */
 struct mono_time tracking_step(struct node *node);
 
-static inline bool tracking_has_prefix(struct slice key, struct slice prefix) {
-    return key.length >= prefix.length && slice_equal((struct slice){key.data, prefix.length}, prefix);
-}
-
 /* As CLIENT shows it. */
 static inline int64_t tracking_redirect_of(const struct tracker *tracker) {
     return tracker->is_on ? (int64_t)tracker->wishes.redirect : -1;

@@ -25,20 +25,23 @@ void transaction_end(struct client *client) {
     transaction_unwatch(client);
 }
 
-void transaction_watch(struct client *client, struct key key, bool exists) {
+static bool is_living(const struct keyspace *keyspace, struct key key) {
+    const struct entry *entry = keyspace_find_stored(keyspace, key, &(struct item){0});
+    return entry && !keyspace_is_dead(keyspace, entry);
+}
+
+static bool is_still_living(const struct keyspace *keyspace, const struct topic *watched) {
+    return is_living(keyspace, keyspace_key(keyspace, watched->id.database, watched->id.name));
+}
+
+void transaction_watch(struct client *client, struct key key) {
     struct topic_id id = {TOPIC_WATCHED_KEY, key.name, key.database};
-    subscriptions_add(client, id)->is_marked |= exists;
+    subscriptions_add(client, id)->is_marked |= is_living(&client->node->copy.keyspace, key);
 }
 
 void transaction_unwatch(struct client *client) {
     subscriptions_cancel_all(client, TOPIC_WATCHED_KEY);
     client->transaction.is_spoiled = false;
-}
-
-static bool is_living(const struct keyspace *keyspace, struct topic_id id) {
-    const struct entry *entry =
-        keyspace_find_stored(keyspace, keyspace_key(keyspace, id.database, id.name), &(struct item){0});
-    return entry && !keyspace_is_dead(keyspace, entry);
 }
 
 bool transaction_is_intact(struct client *client) {
@@ -47,7 +50,7 @@ bool transaction_is_intact(struct client *client) {
         const struct keyspace *keyspace = &client->node->copy.keyspace;
         const struct slot_map *map = keyspace->slots;
         if (map && map->states[slot_of_key(map, watch->topic->id.name)] != SLOT_OWNED) return false;
-        if (watch->is_marked && !is_living(keyspace, watch->topic->id)) return false;
+        if (watch->is_marked && !is_still_living(keyspace, watch->topic)) return false;
     }
     return !client->transaction.is_spoiled;
 }
@@ -73,7 +76,7 @@ void transaction_observe(struct node *node, const struct change *change) {
         LIST_EACH(sibling, &node->subscriptions.topics_of[TOPIC_WATCHED_KEY]) {
             const struct topic *topic = topic_at(sibling);
             if (change_reaches_database(change, topic->id.database))
-                spoil(topic, !is_living(keyspace, topic->id));
+                spoil(topic, !is_still_living(keyspace, topic));
         }
     } else if (change_has_key(change->kind) && !change_is_of_groups(change)) {
         spoil_key(node, change->key, change->kind == CHANGE_DEL);

@@ -18,7 +18,7 @@ struct transaction {
 void transaction_queue(struct call *call, unsigned flags); /* EXEC passes the gate under these. */
 void transaction_end(struct client *client);               /* It stops watching too. */
 
-void transaction_watch(struct client *client, struct key key, bool exists);
+void transaction_watch(struct client *client, struct key key);
 void transaction_unwatch(struct client *client);
 /* Whether the watched keys are as they were. A key that has died is not, though it may still be stored. */
 bool transaction_is_intact(struct client *client);

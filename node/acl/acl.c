@@ -104,8 +104,7 @@ static void explain(struct call *call, struct denial denial) {
         call_fail(call, "%s User %.*s has no permissions to run the '%s' command", start,
                   QUOTED(acl_user_name(call->client)), call->command->name);
     } else {
-        call_fail(call, "%s No permissions to access a %s", start,
-                  denial.reason == DENIED_KEY ? "key" : "channel");
+        call_fail(call, "%s No permissions to access a %s", start, denial_reason_name(denial.reason));
     }
 }
 

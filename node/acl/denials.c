@@ -96,10 +96,6 @@ static void put_number(struct reply *reply, const char *name, int64_t value) {
 }
 
 void denials_reply(struct call *call, size_t most) {
-    static const char *const reasons[] = {[DENIED_COMMAND] = "command",
-                                          [DENIED_KEY] = "key",
-                                          [DENIED_CHANNEL] = "channel",
-                                          [DENIED_LOGIN] = "auth"};
     const struct denials *denials = &call->node->acl.denials;
     struct reply *reply = call->reply;
     int64_t now_ms = call->node->host->wall_ms(call->node->host);
@@ -109,7 +105,7 @@ void denials_reply(struct call *call, size_t most) {
         const struct logged *logged = logged_at(link);
         reply_map(reply, 10);
         put_number(reply, "count", logged->count);
-        put_text(reply, "reason", slice_of(reasons[logged->reason]));
+        put_text(reply, "reason", slice_of(denial_reason_name(logged->reason)));
         put_text(reply, "context", slice_of(logged->context));
         put_text(reply, "object", buffer_slice(&logged->object));
         put_text(reply, "username", buffer_slice(&logged->user_name));

@@ -21,17 +21,10 @@ static struct denial check_keys(const struct selector *selector, const struct re
 }
 
 static struct denial check_channels(const struct selector *selector, const struct request *request) {
-    static const struct {
-        const char *name;
-        bool takes_many, takes_patterns;
-    } commands[] = {
-        {"publish"}, {"spublish"}, {"subscribe", true}, {"ssubscribe", true}, {"psubscribe", true, true}};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(request->entry->command->name, commands[i].name) != 0) continue;
-        for (size_t at = 1; at < (commands[i].takes_many ? request->count : 2); at++)
-            if (!selector_allows_channel(selector, request->args[at], commands[i].takes_patterns))
-                return (struct denial){DENIED_CHANNEL, request->args[at], at};
-    }
+    enum channel_use use = request->entry->command->channels;
+    for (size_t at = 1; at < (use == CHANNELS_FIRST ? 2 : request->count); at++)
+        if (!selector_allows_channel(selector, request->args[at], use == CHANNELS_ALL_AS_PATTERNS))
+            return (struct denial){DENIED_CHANNEL, request->args[at], at};
     return (struct denial){0};
 }
 
@@ -41,8 +34,9 @@ static struct denial check(const struct selector *selector, const struct catalog
     if (!selector_allows_command(selector, catalog, request->entry) && !(command->flags & BEFORE_AUTH) &&
         !(request->count > 1 && selector_allows_first_argument(selector, command, request->args[1])))
         return (struct denial){DENIED_COMMAND, slice_of(command->name)};
-    if (request->entry->family->categories & CATEGORY_PUBSUB) return check_channels(selector, request);
-    return selector->has_all_keys ? (struct denial){0} : check_keys(selector, request);
+    if (command->channels != CHANNELS_NONE) return check_channels(selector, request);
+    bool needs_no_check = selector->has_all_keys || command->flags & NAMES_CHANNELS;
+    return needs_no_check ? (struct denial){0} : check_keys(selector, request);
 }
 
 struct denial permission_check(const struct user *user, const struct catalog *catalog,
@@ -62,4 +56,12 @@ bool permission_to_listen(const struct user *user, struct slice channel, bool is
     for (size_t i = 0; i < user->selector_count; i++)
         if (selector_allows_channel(&user->selectors[i], channel, is_pattern)) return true;
     return false;
+}
+
+const char *denial_reason_name(enum denial_reason reason) {
+    static const char *const names[] = {[DENIED_COMMAND] = "command",
+                                        [DENIED_KEY] = "key",
+                                        [DENIED_CHANNEL] = "channel",
+                                        [DENIED_LOGIN] = "auth"};
+    return names[reason];
 }

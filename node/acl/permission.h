@@ -13,6 +13,8 @@ enum denial_reason {
     DENIAL_REASONS,
 };
 
+const char *denial_reason_name(enum denial_reason reason); /* As ACL LOG has it. */
+
 struct denial {
     enum denial_reason reason;
     struct slice object; /* The name of the command, key or channel. */

@@ -46,8 +46,7 @@ bool rule_is_one_word(struct slice rule) {
 
 /* Whether `name` is `scope` itself, or "scope|something". */
 static bool lies_within(struct slice name, struct slice scope) {
-    return name.length >= scope.length && memcmp(name.data, scope.data, scope.length) == 0 &&
-           (name.length == scope.length || name.data[scope.length] == '|');
+    return slice_has_prefix(name, scope) && (name.length == scope.length || name.data[scope.length] == '|');
 }
 
 /* Drops the words that, after their first `skip` bytes, lie within `scope`. Returns how many are left. */
@@ -90,11 +89,10 @@ static const char *set_category(struct selector *selector, const struct catalog 
 static bool is_only_in_redis(struct slice name) {
     /* clang-format off */
     static const char *const names[] = {
-        "asking", "bgrewriteaof", "bgsave", "cluster", "debug", "dump", "fcall", "fcall_ro",
-        "function", "geoadd", "geodist", "geohash", "geopos", "georadius", "georadius_ro", "georadiusbymember",
-        "georadiusbymember_ro", "geosearch", "geosearchstore", "lastsave", "lolwut", "migrate", "module",
-        "pfdebug", "pfselftest", "psync", "readonly", "readwrite", "replconf", "replicaof", "restore",
-        "restore-asking", "save", "script|debug", "slaveof", "sync", "waitaof",
+        "bgrewriteaof", "bgsave", "cluster", "debug", "dump", "fcall", "fcall_ro", "function", "geoadd",
+        "geodist", "geohash", "geopos", "georadius", "georadius_ro", "georadiusbymember",
+        "georadiusbymember_ro", "geosearch", "geosearchstore", "lolwut", "migrate", "module", "pfdebug",
+        "pfselftest", "psync", "replconf", "restore", "restore-asking", "save", "script|debug", "sync",
     };
     /* clang-format on */
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -196,7 +194,7 @@ static const char *add_channel_pattern(struct selector *selector, struct slice p
         return "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not "
                "have any effect. Try 'resetchannels' to start with an empty list of channels";
     size_t count = 0;
-    for (struct slice rest = {selector->channels.data, selector->channels.length}; rest.length > 0; count++)
+    for (struct slice rest = buffer_slice(&selector->channels); rest.length > 0; count++)
         if (slice_equal(pack_take(&rest), pattern)) return NULL;
     if (count == RULES_MAX) return RULE_LIMIT_ERROR;
     pack_append(&selector->channels, pattern);

@@ -5,9 +5,6 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
-static const char hex_digits[16] = {'0', '1', '2', '3', '4', '5', '6', '7',
-                                    '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'};
-
 static struct selector *add_selector(struct user *user, struct selector selector) {
     size_t size = user->selector_count * sizeof selector;
     user->selectors = memory_resize(user->name.memory, user->selectors, size, size + sizeof selector);
@@ -63,12 +60,13 @@ static struct hash hash_of(struct slice password) {
 }
 
 static bool parse_hash(struct slice text, struct hash *hash) {
+    static const char digits[] = "0123456789abcdef";
     *hash = (struct hash){0};
     if (text.length != 2 * sizeof hash->bytes) return false;
     for (size_t i = 0; i < text.length; i++) {
-        const char *digit = memchr(hex_digits, text.data[i], sizeof hex_digits);
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
         if (!digit) return false;
-        hash->bytes[i / 2] = (unsigned char)(hash->bytes[i / 2] << 4 | (digit - hex_digits));
+        hash->bytes[i / 2] = (unsigned char)(hash->bytes[i / 2] << 4 | (digit - digits));
     }
     return true;
 }

@@ -30,9 +30,7 @@ static size_t place_of(const struct users *users, struct slice name) {
     size_t low = 0, high = users->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        const struct buffer *other = &users->sorted[middle]->name;
-        int order = memcmp(other->data, name.data, MIN(other->length, name.length));
-        if (order < 0 || (order == 0 && other->length < name.length)) {
+        if (slice_compare(buffer_slice(&users->sorted[middle]->name), name) < 0) {
             low = middle + 1;
         } else {
             high = middle;

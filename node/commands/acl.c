@@ -2,6 +2,7 @@
 #include "node/acl/categories.h"
 #include "node/commands/errand.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/config/finish.h"
 #include "node/node.h"
 
@@ -9,11 +10,6 @@ enum {
     SETUSER_BYTES_MAX = 256 * 1024,
     PASSWORD_BITS_MAX = 4096,
 };
-
-static enum status refuse_extra_words(struct call *call) {
-    return call_fail(call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try ACL HELP.",
-                     QUOTED(call->args[1]));
-}
 
 static enum status refuse_rules(struct call *call, const struct slice *rules, struct rule_error error) {
     if (error.is_unclosed)
@@ -147,7 +143,7 @@ static enum status whoami(struct call *call) {
 }
 
 static enum status cat(struct call *call) {
-    if (call->count > 3) return refuse_extra_words(call);
+    if (call->count > 3) return help_refuse_arguments(call);
     size_t count = 0, start = call->reply->bytes.length;
     if (call->count == 2) {
         for (; acl_categories[count].name; count++) reply_text(call->reply, acl_categories[count].name);
@@ -166,7 +162,7 @@ static enum status cat(struct call *call) {
 }
 
 static enum status genpass(struct call *call) {
-    if (call->count > 3) return refuse_extra_words(call);
+    if (call->count > 3) return help_refuse_arguments(call);
     int64_t bits = 256;
     if (call->count == 3) TRY(call_integer(call, 2, &bits));
     if (bits <= 0 || bits > PASSWORD_BITS_MAX)
@@ -183,7 +179,7 @@ static enum status genpass(struct call *call) {
 }
 
 static enum status show_log(struct call *call) {
-    if (call->count > 3) return refuse_extra_words(call);
+    if (call->count > 3) return help_refuse_arguments(call);
     if (call->count == 3 && slice_is(call->args[2], "reset")) {
         denials_trim(call->node, 0);
         reply_ok(call->reply);
@@ -212,11 +208,9 @@ static enum status dryrun(struct call *call) {
         reply_ok(call->reply);
         return STATUS_OK;
     }
-    const char *kind = denial.reason == DENIED_COMMAND ? "command"
-                       : denial.reason == DENIED_KEY   ? "key"
-                                                       : "channel";
     buffer_printf(call->words, "User %.*s has no permissions to %s the '%.*s' %s", QUOTED(call->args[2]),
-                  denial.reason == DENIED_COMMAND ? "run" : "access", QUOTED(denial.object), kind);
+                  denial.reason == DENIED_COMMAND ? "run" : "access", QUOTED(denial.object),
+                  denial_reason_name(denial.reason));
     reply_words(call);
     return STATUS_OK;
 }
@@ -253,49 +247,26 @@ static enum status save(struct call *call) {
     return use_acl_file(call, &steps);
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {"CAT [<category>]",
-                                        "    The categories, or the commands in one.",
-                                        "DELUSER <username> [<username> ...]",
-                                        "    Removes users, and closes their connections.",
-                                        "DRYRUN <username> <command> [<arg> ...]",
-                                        "    Whether that user may make that request.",
-                                        "GENPASS [<bits>]",
-                                        "    A random password, of 256 bits unless you say.",
-                                        "GETUSER <username>",
-                                        "    One user's flags, password hashes and rules.",
-                                        "LIST",
-                                        "    Every user, as a line of an ACL file.",
-                                        "LOAD",
-                                        "    Replaces this node's users with those in aclfile.",
-                                        "LOG [<count> | RESET]",
-                                        "    The latest refused requests and logins. RESET forgets them.",
-                                        "SAVE",
-                                        "    Writes this node's users to aclfile.",
-                                        "SETUSER <username> [<rule> ...]",
-                                        "    Creates or changes a user, on this node only.",
-                                        "USERS",
-                                        "    The users' names.",
-                                        "WHOAMI",
-                                        "    The name of this connection's user.",
-                                        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"acl|cat", cat, -2, NOT_IN_SCRIPT},
-    {"acl|deluser", deluser, -3, ADMIN | NOT_IN_SCRIPT | SECRET},
-    {"acl|dryrun", dryrun, -4, ADMIN | NOT_IN_SCRIPT},
-    {"acl|genpass", genpass, -2, NOT_IN_SCRIPT},
-    {"acl|getuser", getuser, 3, ADMIN | NOT_IN_SCRIPT | SECRET},
-    {"acl|help", help, 2},
-    {"acl|list", list, 2, ADMIN | NOT_IN_SCRIPT},
-    {"acl|load", load, 2, ERRAND_FLAGS},
-    {"acl|log", show_log, -2, ADMIN | NOT_IN_SCRIPT},
-    {"acl|save", save, 2, ERRAND_FLAGS},
-    {"acl|setuser", setuser, -3, ADMIN | NOT_IN_SCRIPT | SECRET},
-    {"acl|users", list_names, 2, ADMIN | NOT_IN_SCRIPT},
-    {"acl|whoami", whoami, 2, NOT_IN_SCRIPT},
+    {"acl|cat", cat, -2, NOT_IN_SCRIPT, HELP("[<category>]", "The categories, or the commands in one.")},
+    {"acl|deluser", deluser, -3, ADMIN | NOT_IN_SCRIPT | SECRET,
+     HELP("<username> [<username> ...]", "Removes users, and closes their connections.")},
+    {"acl|dryrun", dryrun, -4, ADMIN | NOT_IN_SCRIPT,
+     HELP("<username> <command> [<arg> ...]", "Whether that user may make that request.")},
+    {"acl|genpass", genpass, -2, NOT_IN_SCRIPT,
+     HELP("[<bits>]", "A random password, of 256 bits unless you say.")},
+    {"acl|getuser", getuser, 3, ADMIN | NOT_IN_SCRIPT | SECRET,
+     HELP("<username>", "One user's flags, password hashes and rules.")},
+    {"acl|help", help_reply, 2},
+    {"acl|list", list, 2, ADMIN | NOT_IN_SCRIPT, HELP("", "Every user, as a line of an ACL file.")},
+    {"acl|load", load, 2, ERRAND_FLAGS, HELP("", "Replaces this node's users with those in aclfile.")},
+    {"acl|log", show_log, -2, ADMIN | NOT_IN_SCRIPT,
+     HELP("[<count> | RESET]", "The latest refused requests and logins. RESET forgets them.")},
+    {"acl|save", save, 2, ERRAND_FLAGS, HELP("", "Writes this node's users to aclfile.")},
+    {"acl|setuser", setuser, -3, ADMIN | NOT_IN_SCRIPT | SECRET,
+     HELP("<username> [<rule> ...]", "Creates or changes a user, on this node only.")},
+    {"acl|users", list_names, 2, ADMIN | NOT_IN_SCRIPT, HELP("", "The users' names.")},
+    {"acl|whoami", whoami, 2, NOT_IN_SCRIPT, HELP("", "The name of this connection's user.")},
     {0},
 };
 

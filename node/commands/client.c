@@ -3,6 +3,7 @@
 
 #include "node/commands/execute.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 static enum status client_id(struct call *call) {
@@ -90,14 +91,9 @@ static enum status client_reply(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status reject_extra_words(struct call *call) {
-    return call_fail(call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try CLIENT HELP.",
-                     QUOTED(call->args[1]));
-}
-
 /* It takes hold at the next clock reading, so a transaction that it is part of runs to its end. */
 static enum status client_pause(struct call *call) {
-    if (call->count > 4) return reject_extra_words(call);
+    if (call->count > 4) return help_refuse_arguments(call);
     bool only_writes = call->count == 4 && slice_is(call->args[3], "write");
     if (call->count == 4 && !only_writes && !slice_is(call->args[3], "all"))
         return call_fail(call, "ERR CLIENT PAUSE mode must be WRITE or ALL");
@@ -127,7 +123,7 @@ static void unblock_with_error(struct client *client) {
 }
 
 static enum status client_unblock(struct call *call) {
-    if (call->count > 4) return reject_extra_words(call);
+    if (call->count > 4) return help_refuse_arguments(call);
     bool with_error = call->count == 4 && slice_is(call->args[3], "error");
     if (call->count == 4 && !with_error && !slice_is(call->args[3], "timeout"))
         return call_fail(call, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
@@ -142,67 +138,43 @@ static enum status client_unblock(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status client_help(struct call *call) {
-    static const char *const lines[] = {
-        "CACHING (YES|NO)",
-        "    Under OPTIN or OPTOUT, say whether to track the keys of the next command.",
-        "GETNAME",
-        "    Show this connection's name.",
-        "GETREDIR",
-        "    Show the id of the connection that gets this one's invalidations.",
-        "ID",
-        "    Show this connection's id.",
-        "INFO",
-        "    Describe this connection.",
-        "KILL <ip:port>",
-        "KILL [ID <id>] [ADDR <ip:port>] [LADDR <ip:port>] [TYPE <type>] [USER <name>] [MAXAGE <seconds>]",
-        "     [SKIPME (YES|NO)]",
-        "    Close the connections that fit all the conditions.",
-        "LIST [TYPE (NORMAL|PUBSUB) | ID <id> ...]",
-        "    Describe this node's connections.",
-        "NO-EVICT (ON|OFF)",
-        "    Spare this connection at maxmemory-clients.",
-        "NO-TOUCH (ON|OFF)",
-        "    Keep this connection's commands from counting as uses of their keys.",
-        "PAUSE <milliseconds> [WRITE|ALL]",
-        "    Hold up writes, or all commands, for that long.",
-        "REPLY (ON|OFF|SKIP)",
-        "    Send this connection every reply, none, or all but the next.",
-        "SETINFO (LIB-NAME|LIB-VER) <word>",
-        "    Note which library this connection comes from.",
-        "SETNAME <name>",
-        "    Name this connection.",
-        "TRACKING (ON|OFF) [REDIRECT <id>] [BCAST] [PREFIX <prefix> ...] [OPTIN] [OPTOUT] [NOLOOP]",
-        "    Be told when the keys that this connection caches have changed.",
-        "TRACKINGINFO",
-        "    Show how this connection is tracked.",
-        "UNBLOCK <id> [TIMEOUT|ERROR]",
-        "    End the wait of a blocked connection.",
-        "UNPAUSE",
-        "    End a pause.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command client_subcommands[] = {
-    {"client|id", client_id, 2, NOT_IN_SCRIPT | ON_SENTINEL},
-    {"client|getname", client_getname, 2, NOT_IN_SCRIPT | ON_SENTINEL},
-    {"client|setname", client_setname, 3, NOT_IN_SCRIPT | ON_SENTINEL},
-    {"client|setinfo", client_setinfo, 4, NOT_IN_SCRIPT | ON_SENTINEL},
-    {"client|info", client_info, 2, NOT_IN_SCRIPT},
-    {"client|list", client_list, -2, NOT_IN_SCRIPT | ADMIN},
-    {"client|kill", client_kill, -3, NOT_IN_SCRIPT | ADMIN},
-    {"client|no-evict", client_no_evict, 3, NOT_IN_SCRIPT | ADMIN},
-    {"client|no-touch", client_no_touch, 3, NOT_IN_SCRIPT},
-    {"client|reply", client_reply, 3, NOT_IN_SCRIPT},
-    {"client|pause", client_pause, -3, NOT_IN_SCRIPT | ADMIN},
-    {"client|unpause", client_unpause, 2, NOT_IN_SCRIPT | ADMIN},
-    {"client|unblock", client_unblock, -3, NOT_IN_SCRIPT | ADMIN},
-    {"client|tracking", client_tracking, -3, NOT_IN_SCRIPT},
-    {"client|trackinginfo", client_trackinginfo, 2, NOT_IN_SCRIPT},
-    {"client|caching", client_caching, 3, NOT_IN_SCRIPT},
-    {"client|getredir", client_getredir, 2, NOT_IN_SCRIPT},
-    {"client|help", client_help, 2},
+    {"client|id", client_id, 2, NOT_IN_SCRIPT | ON_SENTINEL, HELP("", "Show this connection's id.")},
+    {"client|getname", client_getname, 2, NOT_IN_SCRIPT | ON_SENTINEL,
+     HELP("", "Show this connection's name.")},
+    {"client|setname", client_setname, 3, NOT_IN_SCRIPT | ON_SENTINEL,
+     HELP("<name>", "Name this connection.")},
+    {"client|setinfo", client_setinfo, 4, NOT_IN_SCRIPT | ON_SENTINEL,
+     HELP("(LIB-NAME|LIB-VER) <word>", "Note which library this connection comes from.")},
+    {"client|info", client_info, 2, NOT_IN_SCRIPT, HELP("", "Describe this connection.")},
+    {"client|list", client_list, -2, NOT_IN_SCRIPT | ADMIN,
+     HELP("[TYPE (NORMAL|PUBSUB) | ID <id> ...]", "Describe this node's connections.")},
+    {"client|kill", client_kill, -3, NOT_IN_SCRIPT | ADMIN,
+     HELP("<ip:port>\n"
+          "[ID <id>] [ADDR <ip:port>] [LADDR <ip:port>] [TYPE <type>] [USER <name>] [MAXAGE <seconds>] "
+          "[SKIPME (YES|NO)]",
+          "Close the connections that fit all the conditions.")},
+    {"client|no-evict", client_no_evict, 3, NOT_IN_SCRIPT | ADMIN,
+     HELP("(ON|OFF)", "Spare this connection at maxmemory-clients.")},
+    {"client|no-touch", client_no_touch, 3, NOT_IN_SCRIPT,
+     HELP("(ON|OFF)", "Keep this connection's commands from counting as uses of their keys.")},
+    {"client|reply", client_reply, 3, NOT_IN_SCRIPT,
+     HELP("(ON|OFF|SKIP)", "Send this connection every reply, none, or all but the next.")},
+    {"client|pause", client_pause, -3, NOT_IN_SCRIPT | ADMIN,
+     HELP("<milliseconds> [WRITE|ALL]", "Hold up writes, or all commands, for that long.")},
+    {"client|unpause", client_unpause, 2, NOT_IN_SCRIPT | ADMIN, HELP("", "End a pause.")},
+    {"client|unblock", client_unblock, -3, NOT_IN_SCRIPT | ADMIN,
+     HELP("<id> [TIMEOUT|ERROR]", "End the wait of a blocked connection.")},
+    {"client|tracking", client_tracking, -3, NOT_IN_SCRIPT,
+     HELP("(ON|OFF) [REDIRECT <id>] [BCAST] [PREFIX <prefix> ...] [OPTIN] [OPTOUT] [NOLOOP]",
+          "Be told when the keys that this connection caches have changed.")},
+    {"client|trackinginfo", client_trackinginfo, 2, NOT_IN_SCRIPT,
+     HELP("", "Show how this connection is tracked.")},
+    {"client|caching", client_caching, 3, NOT_IN_SCRIPT,
+     HELP("(YES|NO)", "Under OPTIN or OPTOUT, say whether to track the keys of the next command.")},
+    {"client|getredir", client_getredir, 2, NOT_IN_SCRIPT,
+     HELP("", "Show the id of the connection that gets this one's invalidations.")},
+    {"client|help", help_reply, 2},
     {0},
 };
 

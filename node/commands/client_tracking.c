@@ -67,7 +67,7 @@ static enum status choose_mode(struct call *call, struct request *request) {
 }
 
 static enum status check_apart(struct call *call, struct slice prefix, const char *kind, struct slice other) {
-    if (!tracking_has_prefix(prefix, other) && !tracking_has_prefix(other, prefix)) return STATUS_OK;
+    if (!slice_has_prefix(prefix, other) && !slice_has_prefix(other, prefix)) return STATUS_OK;
     return call_fail(
         call,
         "ERR Prefix '%.*s' overlaps with %s prefix '%.*s'. Prefixes for a single client must not overlap.",

@@ -2,6 +2,7 @@
 #include "keyspace/base/glob.h"
 #include "node/commands/errand.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/config/finish.h"
 #include "node/config/rewrite.h"
 #include "node/config/settings.h"
@@ -120,28 +121,21 @@ static enum status rewrite(struct call *call) {
 
 static enum status resetstat(struct call *call) {
     stats_reset(call->node);
-    memset(call->node->acl.denials.totals, 0, sizeof call->node->acl.denials.totals);
     reply_ok(call->reply);
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {"GET <pattern> [<pattern> ...]",
-                                        "    The settings whose names match, with their values.",
-                                        "SET <name> <value> [<name> <value> ...]",
-                                        "    Changes all of these settings, or none.",
-                                        "RESETSTAT",
-                                        "    Sets the counters of INFO back to zero.",
-                                        "REWRITE",
-                                        "    Saves the running settings in this node's config file.",
-                                        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command config_subcommands[] = {
-    {"config|get", config_get, -3, ADMIN | NOT_IN_SCRIPT},     {"config|help", help, 2},
-    {"config|resetstat", resetstat, 2, ADMIN | NOT_IN_SCRIPT}, {"config|rewrite", rewrite, 2, ERRAND_FLAGS},
-    {"config|set", config_set, -4, ADMIN | NOT_IN_SCRIPT},     {0},
+    {"config|get", config_get, -3, ADMIN | NOT_IN_SCRIPT,
+     HELP("<pattern> [<pattern> ...]", "The settings whose names match, with their values.")},
+    {"config|help", help_reply, 2},
+    {"config|resetstat", resetstat, 2, ADMIN | NOT_IN_SCRIPT,
+     HELP("", "Sets the counters of INFO back to zero.")},
+    {"config|rewrite", rewrite, 2, ERRAND_FLAGS,
+     HELP("", "Saves the running settings in this node's config file.")},
+    {"config|set", config_set, -4, ADMIN | NOT_IN_SCRIPT,
+     HELP("<name> <value> [<name> <value> ...]", "Changes all of these settings, or none.")},
+    {0},
 };
 
 const struct command config_commands[] = {

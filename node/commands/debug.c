@@ -1,6 +1,7 @@
 /* DEBUG, of which only the digests are offered: they show whether two nodes hold the same data. */
 #include "keyspace/digest.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,17 +26,12 @@ static enum status digest_value(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "DIGEST", "    A fingerprint of all the stored data. It reads every key, and other clients wait.",
-        "DIGEST-VALUE <key> [<key> ...]", "    A fingerprint of each key's value.", NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"debug|digest", digest, 2, READS | ALL_KEYS | ADMIN | NOT_IN_SCRIPT},
-    {"debug|digest-value", digest_value, -3, READS | ADMIN | NOT_IN_SCRIPT, .keys = {2, -1, 1}},
-    {"debug|help", help, 2, ADMIN},
+    {"debug|digest", digest, 2, READS | ALL_KEYS | ADMIN | NOT_IN_SCRIPT,
+     HELP("", "A fingerprint of all the stored data. It reads every key, and other clients wait.")},
+    {"debug|digest-value", digest_value, -3, READS | ADMIN | NOT_IN_SCRIPT, .keys = {2, -1, 1},
+     HELP("<key> [<key> ...]", "A fingerprint of each key's value.")},
+    {"debug|help", help_reply, 2, ADMIN},
     {0},
 };
 

@@ -3,6 +3,7 @@
 #include "node/acl/categories.h"
 #include "node/commands/description.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 static const struct catalog *catalog_of(const struct call *call) {
@@ -113,36 +114,24 @@ static enum status refuse_docs(struct call *call) {
                      "ERR COMMAND DOCS is not supported: Redis's manual describes Mayfly's commands too");
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "(no subcommand)",
-        "    Each command's arity, flags, keys and ACL categories.",
-        "COUNT",
-        "    How many commands there are.",
-        "GETKEYS <command> [<arg> ...]",
-        "    Which of these arguments are keys.",
-        "GETKEYSANDFLAGS <command> [<arg> ...]",
-        "    The same, and what is done with each.",
-        "INFO [<command> ...]",
-        "    Describe these commands, or all. A subcommand is written config|get.",
-        "LIST [FILTERBY ACLCAT <category> | PATTERN <pattern> | MODULE <name>]",
-        "    The names of the commands and subcommands.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"command|count", count, 2, ON_SENTINEL},
+    {"command|count", count, 2, ON_SENTINEL, HELP("", "How many commands there are.")},
     {"command|docs", refuse_docs, -2, ON_SENTINEL},
-    {"command|getkeys", get_keys, -3, ON_SENTINEL},
-    {"command|getkeysandflags", get_keys_and_flags, -3, ON_SENTINEL},
-    {"command|info", describe, -2, ON_SENTINEL},
-    {"command|list", list, -2, ON_SENTINEL},
-    {"command|help", help, 2, ON_SENTINEL},
+    {"command|getkeys", get_keys, -3, ON_SENTINEL,
+     HELP("<command> [<arg> ...]", "Which of these arguments are keys.")},
+    {"command|getkeysandflags", get_keys_and_flags, -3, ON_SENTINEL,
+     HELP("<command> [<arg> ...]", "The same, and what is done with each.")},
+    {"command|info", describe, -2, ON_SENTINEL,
+     HELP("[<command> ...]", "Describe these commands, or all. A subcommand is written config|get.")},
+    {"command|list", list, -2, ON_SENTINEL,
+     HELP("[FILTERBY ACLCAT <category> | PATTERN <pattern> | MODULE <name>]",
+          "The names of the commands and subcommands.")},
+    {"command|help", help_reply, 2, ON_SENTINEL},
     {0},
 };
 
 const struct command introspection_commands[] = {
-    {"command", describe_all, -1, ON_SENTINEL, .subcommands = subcommands},
+    {"command", describe_all, -1, ON_SENTINEL, .subcommands = subcommands,
+     HELP("", "Each command's arity, flags, keys and ACL categories.")},
     {0},
 };

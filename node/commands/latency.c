@@ -1,5 +1,6 @@
 /* LATENCY: the node's stalls, and each command's histogram. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 #include <inttypes.h>
@@ -171,32 +172,20 @@ static enum status histograms(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "DOCTOR",
-        "    The recorded stalls in words, with advice.",
-        "GRAPH <event>",
-        "    A chart of an event's latest stalls.",
-        "HISTOGRAM [<command> ...]",
-        "    How many calls of these commands, or of all, ended within 1, 2, 4... microseconds.",
-        "HISTORY <event>",
-        "    The Unix time and the milliseconds of an event's latest stalls.",
-        "LATEST",
-        "    Each event's last stall, and its worst.",
-        "RESET [<event> ...]",
-        "    Forget the stalls of these events, or of all.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"latency|doctor", doctor, 2, ADMIN | NOT_IN_SCRIPT},
-    {"latency|graph", graph, 3, ADMIN | NOT_IN_SCRIPT},
-    {"latency|histogram", histograms, -2, ADMIN | NOT_IN_SCRIPT},
-    {"latency|history", history, 3, ADMIN | NOT_IN_SCRIPT},
-    {"latency|latest", latest, 2, ADMIN | NOT_IN_SCRIPT},
-    {"latency|reset", reset, -2, ADMIN | NOT_IN_SCRIPT},
-    {"latency|help", help, 2},
+    {"latency|doctor", doctor, 2, ADMIN | NOT_IN_SCRIPT,
+     HELP("", "The recorded stalls in words, with advice.")},
+    {"latency|graph", graph, 3, ADMIN | NOT_IN_SCRIPT,
+     HELP("<event>", "A chart of an event's latest stalls.")},
+    {"latency|histogram", histograms, -2, ADMIN | NOT_IN_SCRIPT,
+     HELP("[<command> ...]",
+          "How many calls of these commands, or of all, ended within 1, 2, 4... microseconds.")},
+    {"latency|history", history, 3, ADMIN | NOT_IN_SCRIPT,
+     HELP("<event>", "The Unix time and the milliseconds of an event's latest stalls.")},
+    {"latency|latest", latest, 2, ADMIN | NOT_IN_SCRIPT, HELP("", "Each event's last stall, and its worst.")},
+    {"latency|reset", reset, -2, ADMIN | NOT_IN_SCRIPT,
+     HELP("[<event> ...]", "Forget the stalls of these events, or of all.")},
+    {"latency|help", help_reply, 2},
     {0},
 };
 

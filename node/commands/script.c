@@ -1,5 +1,6 @@
 /* EVAL and SCRIPT. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/scripting/scripting.h"
 
 #define NO_SCRIPT "NOSCRIPT No matching script. Please use EVAL."
@@ -58,27 +59,18 @@ static enum status script_kill(struct call *call) {
     return call->count == 2 || force ? scripting_kill(call, force) : STATUS_WRONG_ARITY;
 }
 
-static enum status script_help(struct call *call) {
-    static const char *const lines[] = {
-        "LOAD <script>",
-        "    Compile a script, keep it on this node, and return its SHA-1 for EVALSHA.",
-        "EXISTS <sha1> [<sha1> ...]",
-        "    Say for each SHA-1 whether this node has that script.",
-        "FLUSH [ASYNC|SYNC]",
-        "    Forget every script on this node.",
-        "KILL [FORCE]",
-        "    End the script that has passed busy-reply-threshold. One that has written needs FORCE,",
-        "    and its writes stay.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command script_subcommands[] = {
-    {"script|load", script_load, 3, NOT_IN_SCRIPT},
-    {"script|exists", script_exists, -3, NOT_IN_SCRIPT},
-    {"script|flush", script_flush, -2, NOT_IN_SCRIPT},
-    {"script|kill", script_kill, -2, NOT_IN_SCRIPT | WHILE_BUSY},
-    {"script|help", script_help, 2},
+    {"script|load", script_load, 3, NOT_IN_SCRIPT,
+     HELP("<script>", "Compile a script, keep it on this node, and return its SHA-1 for EVALSHA.")},
+    {"script|exists", script_exists, -3, NOT_IN_SCRIPT,
+     HELP("<sha1> [<sha1> ...]", "Say for each SHA-1 whether this node has that script.")},
+    {"script|flush", script_flush, -2, NOT_IN_SCRIPT,
+     HELP("[ASYNC|SYNC]", "Forget every script on this node.")},
+    {"script|kill", script_kill, -2, NOT_IN_SCRIPT | WHILE_BUSY,
+     HELP("[FORCE]",
+          "End the script that has passed busy-reply-threshold. One that has written needs FORCE,\n"
+          "and its writes stay.")},
+    {"script|help", help_reply, 2},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* The server as a whole: its time, watching it and stopping it. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 static enum status tell_time(struct call *call) {
@@ -20,12 +21,6 @@ static enum status last_save(struct call *call) {
 static enum status list_modules(struct call *call) {
     reply_array(call->reply, 0);
     return STATUS_OK;
-}
-
-static enum status module_help(struct call *call) {
-    static const char *const lines[] = {"LIST", "    The loaded modules: none, since Mayfly has no modules.",
-                                        NULL};
-    return call_help(call, lines);
 }
 
 static enum status monitor(struct call *call) {
@@ -71,8 +66,9 @@ static enum status shutdown_server(struct call *call) {
 }
 
 static const struct command module_subcommands[] = {
-    {"module|list", list_modules, 2, ADMIN | NOT_IN_SCRIPT},
-    {"module|help", module_help, 2},
+    {"module|list", list_modules, 2, ADMIN | NOT_IN_SCRIPT,
+     HELP("", "The loaded modules: none, since Mayfly has no modules.")},
+    {"module|help", help_reply, 2},
     {0},
 };
 

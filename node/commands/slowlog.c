@@ -1,5 +1,6 @@
 /* SLOWLOG. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 enum {
@@ -24,10 +25,7 @@ static const struct slowlog *trimmed_log(struct node *node) {
 
 static enum status get(struct call *call) {
     int64_t wanted = DEFAULT_COUNT;
-    if (call->count > 3)
-        return call_fail(call,
-                         "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try SLOWLOG HELP.",
-                         QUOTED(call->args[1]));
+    if (call->count > 3) return help_refuse_arguments(call);
     if (call->count == 3 && (!number_parse(call->args[2], &wanted) || wanted < -1))
         return call_fail(call, "ERR count should be greater than or equal to -1");
     const struct slowlog *slowlog = trimmed_log(call->node);
@@ -49,24 +47,14 @@ static enum status reset(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "GET [<count>]",
-        "    The latest slow commands, newest first: 10 unless told, and all for -1. Each has its id,",
-        "    Unix time, microseconds, arguments, and its client's address and name.",
-        "LEN",
-        "    How many are kept.",
-        "RESET",
-        "    Forget them.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"slowlog|get", get, -2, ADMIN},
-    {"slowlog|len", length, 2, ADMIN},
-    {"slowlog|reset", reset, 2, ADMIN},
-    {"slowlog|help", help, 2},
+    {"slowlog|get", get, -2, ADMIN,
+     HELP("[<count>]",
+          "The latest slow commands, newest first: 10 unless told, and all for -1. Each has its id,\n"
+          "Unix time, microseconds, arguments, and its client's address and name.")},
+    {"slowlog|len", length, 2, ADMIN, HELP("", "How many are kept.")},
+    {"slowlog|reset", reset, 2, ADMIN, HELP("", "Forget them.")},
+    {"slowlog|help", help_reply, 2},
     {0},
 };
 

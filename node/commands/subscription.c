@@ -1,6 +1,7 @@
 /* Subscribing, publishing, and asking who listens. */
 #include "keyspace/base/glob.h"
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 /* Shard channels are counted apart from the others. */
@@ -79,10 +80,7 @@ static enum status spublish(struct call *call) {
 }
 
 static enum status list_channels(struct call *call, enum topic_kind kind) {
-    if (call->count > 3)
-        return call_fail(call,
-                         "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try PUBSUB HELP.",
-                         QUOTED(call->args[1]));
+    if (call->count > 3) return help_refuse_arguments(call);
     size_t start = call->reply->bytes.length, count = 0;
     LIST_EACH(sibling, &call->node->subscriptions.topics_of[kind]) {
         struct slice name = topic_at(sibling)->id.name;
@@ -126,29 +124,18 @@ static enum status pubsub_numpat(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status pubsub_help(struct call *call) {
-    static const char *const lines[] = {
-        "CHANNELS [<pattern>]",
-        "    List the channels that have subscribers on this node.",
-        "NUMPAT",
-        "    Count the patterns that have subscribers on this node.",
-        "NUMSUB [<channel> ...]",
-        "    Count each channel's subscribers on this node, leaving out those of patterns.",
-        "SHARDCHANNELS [<pattern>]",
-        "    Like CHANNELS, for shard channels.",
-        "SHARDNUMSUB [<channel> ...]",
-        "    Like NUMSUB, for shard channels.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command pubsub_subcommands[] = {
-    {"pubsub|channels", pubsub_channels, -2},
-    {"pubsub|numpat", pubsub_numpat, 2},
-    {"pubsub|numsub", pubsub_numsub, -2},
-    {"pubsub|shardchannels", pubsub_shardchannels, -2},
-    {"pubsub|shardnumsub", pubsub_shardnumsub, -2},
-    {"pubsub|help", pubsub_help, 2},
+    {"pubsub|channels", pubsub_channels, -2,
+     HELP("[<pattern>]", "List the channels that have subscribers on this node.")},
+    {"pubsub|numpat", pubsub_numpat, 2, HELP("", "Count the patterns that have subscribers on this node.")},
+    {"pubsub|numsub", pubsub_numsub, -2,
+     HELP("[<channel> ...]",
+          "Count each channel's subscribers on this node, leaving out those of patterns.")},
+    {"pubsub|shardchannels", pubsub_shardchannels, -2,
+     HELP("[<pattern>]", "Like CHANNELS, for shard channels.")},
+    {"pubsub|shardnumsub", pubsub_shardnumsub, -2,
+     HELP("[<channel> ...]", "Like NUMSUB, for shard channels.")},
+    {"pubsub|help", help_reply, 2},
     {0},
 };
 
@@ -157,15 +144,17 @@ enum {
 };
 
 const struct command subscription_commands[] = {
-    {"subscribe", subscribe, -2, SUBSCRIBES | ON_SENTINEL},
-    {"psubscribe", psubscribe, -2, SUBSCRIBES | ON_SENTINEL},
-    {"ssubscribe", ssubscribe, -2, SUBSCRIBES | NAMES_CHANNELS, .keys = {1, -1, 1, .access = "-"}},
+    {"subscribe", subscribe, -2, SUBSCRIBES | ON_SENTINEL, .channels = CHANNELS_ALL},
+    {"psubscribe", psubscribe, -2, SUBSCRIBES | ON_SENTINEL, .channels = CHANNELS_ALL_AS_PATTERNS},
+    {"ssubscribe", ssubscribe, -2, SUBSCRIBES | NAMES_CHANNELS, .keys = {1, -1, 1, .access = "-"},
+     .channels = CHANNELS_ALL},
     {"unsubscribe", unsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
     {"punsubscribe", punsubscribe, -1, SUBSCRIBES | ON_SENTINEL},
     {"sunsubscribe", sunsubscribe, -1, SUBSCRIBES | NAMES_CHANNELS | ANY_SLOT,
      .keys = {1, -1, 1, .access = "-"}},
-    {"publish", publish, 3, MAY_WRITE | FAST},
-    {"spublish", spublish, 3, MAY_WRITE | FAST | NAMES_CHANNELS, ONE_KEY_FOR("-")},
+    {"publish", publish, 3, MAY_WRITE | FAST, .channels = CHANNELS_FIRST},
+    {"spublish", spublish, 3, MAY_WRITE | FAST | NAMES_CHANNELS, ONE_KEY_FOR("-"),
+     .channels = CHANNELS_FIRST},
     {"pubsub", NULL, -2, .subcommands = pubsub_subcommands},
     {0},
 };

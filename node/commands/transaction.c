@@ -36,11 +36,7 @@ static enum status exec(struct call *call) {
 
 static enum status watch(struct call *call) {
     if (call->client->transaction.is_open) return call_fail(call, "ERR WATCH inside MULTI is not allowed");
-    for (size_t i = 1; i < call->count; i++) {
-        const struct entry *entry =
-            keyspace_find_stored(call->keyspace, call_key(call, i), &(struct item){0});
-        transaction_watch(call->client, call_key(call, i), entry && !keyspace_is_dead(call->keyspace, entry));
-    }
+    for (size_t i = 1; i < call->count; i++) transaction_watch(call->client, call_key(call, i));
     reply_ok(call->reply);
     return STATUS_OK;
 }

@@ -1,7 +1,6 @@
 #include "node/config/finish.h"
 
 #include "keyspace/base/number.h"
-#include "node/config/lines.h"
 #include "node/config/types.h"
 
 #include <arpa/inet.h>
@@ -10,7 +9,7 @@
 
 static bool is_loopback(const char *ip) {
     struct in6_addr v6;
-    if (inet_pton(AF_INET6, ip, &v6) != 1) return has_prefix(slice_of(ip), SLICE("127."));
+    if (inet_pton(AF_INET6, ip, &v6) != 1) return slice_has_prefix(slice_of(ip), SLICE("127."));
     return IN6_IS_ADDR_LOOPBACK(&v6);
 }
 

@@ -11,13 +11,13 @@ bool lines_next(struct lines *lines, struct line *line) {
            rest.data[content.length] != '\r')
         content.length++;
     struct slice ending = slice_skip(rest, content.length);
-    ending.length = has_prefix(ending, SLICE("\r\n")) ? 2 : MIN(ending.length, 1);
+    ending.length = slice_has_prefix(ending, SLICE("\r\n")) ? 2 : MIN(ending.length, 1);
     struct slice whole = {rest.data, content.length + ending.length};
 
     const struct slice byte_order_mark = SLICE("\xef\xbb\xbf");
-    if (has_prefix(content, byte_order_mark)) content = slice_skip(content, byte_order_mark.length);
+    if (slice_has_prefix(content, byte_order_mark)) content = slice_skip(content, byte_order_mark.length);
     while (content.length > 0 && isspace((unsigned char)content.data[0])) content = slice_skip(content, 1);
-    if (has_prefix(content, SLICE("#"))) content.length = 0;
+    if (slice_has_prefix(content, SLICE("#"))) content.length = 0;
 
     *line = (struct line){whole, content, ending};
     lines->rest = slice_skip(rest, whole.length);

@@ -27,7 +27,3 @@ MUST_USE bool lines_read(struct lines *lines,
 bool take_bare_word(struct slice *text, struct slice *word);
 
 void append_printable(struct buffer *text, const char *name); /* Control characters become '?'. */
-
-static inline bool has_prefix(struct slice text, struct slice prefix) {
-    return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
-}

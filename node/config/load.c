@@ -151,7 +151,7 @@ bool config_load_text(struct config *config, struct slice text, const char *orig
 }
 
 static bool is_flag(const char *argument) {
-    return has_prefix(slice_of(argument), SLICE("--"));
+    return slice_has_prefix(slice_of(argument), SLICE("--"));
 }
 
 /* Reads the flag at `*flags`, and moves past it and its values. */

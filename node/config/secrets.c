@@ -78,7 +78,7 @@ void secrets_blank_flags(size_t count, char *const *arguments) {
     for (size_t i = 0; i < count; i++) {
         char *word = arguments[i];
         /* The first value may start with dashes too. */
-        if ((is_secret && awaits_value) || !has_prefix(slice_of(word), SLICE("--"))) {
+        if ((is_secret && awaits_value) || !slice_has_prefix(slice_of(word), SLICE("--"))) {
             if (is_secret) blank(word);
             awaits_value = false;
             continue;

@@ -1,7 +1,5 @@
 #include "node/http/access.h"
 
-#include "node/config/lines.h"
-
 #include <arpa/inet.h>
 
 struct name {
@@ -27,7 +25,7 @@ static bool is_ours(const struct node *node, const char *name) {
     for (size_t i = 0; i < topology->member_count; i++)
         if (strcasecmp(name, topology->members[i].address.host) == 0) return true;
     return strcasecmp(name, "localhost") == 0 || strcmp(name, "::1") == 0 ||
-           (is_ip(name) && has_prefix(slice_of(name), SLICE("127.")));
+           (is_ip(name) && slice_has_prefix(slice_of(name), SLICE("127.")));
 }
 
 /* An IP cannot be pointed elsewhere. On a trusted network, monitors may know the node by any name. */

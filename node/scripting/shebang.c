@@ -3,7 +3,7 @@
 #include "node/resp/words.h"
 
 static bool take_prefix(struct slice *text, struct slice prefix) {
-    if (text->length < prefix.length || memcmp(text->data, prefix.data, prefix.length) != 0) return false;
+    if (!slice_has_prefix(*text, prefix)) return false;
     *text = slice_skip(*text, prefix.length);
     return true;
 }
@@ -40,7 +40,7 @@ static enum status read_option(struct call *call, struct slice option, unsigned 
 
 enum status shebang_take(struct call *call, struct slice *text, unsigned *flags) {
     *flags = 0;
-    if (!take_prefix(&(struct slice){text->data, text->length}, SLICE("#!"))) return STATUS_OK;
+    if (!slice_has_prefix(*text, SLICE("#!"))) return STATUS_OK;
     const char *end = memchr(text->data, '\n', text->length);
     if (!end) return call_fail(call, "ERR Invalid script shebang");
     struct slice line = {text->data, (size_t)(end - text->data)}, word;

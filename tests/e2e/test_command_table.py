@@ -163,10 +163,24 @@ def test_redis_py_reads_the_table(ours, protocol):
 
 def test_each_help_names_every_subcommand(ours):
     call = ours.connect().call
-    for parent in ("command", "latency", "memory", "module", "object", "slowlog"):
+    parents = {
+        name: row[9] for name, row in rows_of(ours).items() if row[9] and name not in ("cluster", "mayfly")
+    }
+    assert len(parents) > 10
+    for parent, children in parents.items():
         starts = {line.split(" ")[0].lower() for line in call(parent, "HELP")}
-        children = {row[0].decode().split("|")[1] for row in call("COMMAND", "INFO", parent)[0][9]}
-        assert children - starts <= {"docs"}
+        assert {row[0].decode().split("|")[1] for row in children} - starts <= {"docs"}, parent
+
+
+def test_help_is_laid_out_as_in_redis(ours):
+    assert ours.connect().call("MODULE", "HELP") == [
+        "MODULE <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
+        "LIST",
+        "    The loaded modules: none, since Mayfly has no modules.",
+        "HELP",
+        "    Print this help.",
+    ]
+    assert ours.connect().call("SLOWLOG", "HELP")[1] == "GET [<count>]"
 
 
 @pytest.mark.parametrize(
