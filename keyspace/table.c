@@ -6,6 +6,7 @@ enum {
     SEGMENT_SLOTS = SEGMENT_BUCKETS * BUCKET_SLOTS,
     SPLIT_AT = SEGMENT_SLOTS * 4 / 5, /* Any fuller, and searches for absent keys run long. */
     MERGE_AT = SEGMENT_SLOTS * 3 / 10,
+    CROWDED_AT = 32, /* Chance alone hardly ever makes so many keys overflow one bucket. */
 };
 
 static size_t route_count(const struct table *table) {
@@ -158,8 +159,15 @@ uint64_t table_compact(struct table *table, uint64_t cursor,
     return last_hash(segment) + 1;
 }
 
+/* Keys that come in hash order, as from another table, crowd into a few buckets of a segment that is too
+ * wide. */
+static inline bool needs_split(const struct table *table, struct place home) {
+    return home.segment->count >= SPLIT_AT ||
+           (home.bucket->overflow >= CROWDED_AT && home.segment->depth < table->depth);
+}
+
 struct place table_insert(struct table *table, uint64_t hash, struct entry *entry) {
-    while (UNLIKELY(segment_for(table, hash)->count >= SPLIT_AT)) split(table, segment_for(table, hash));
+    while (UNLIKELY(needs_split(table, table_home(table, hash)))) split(table, segment_for(table, hash));
     table->count++;
     return place_entry(table, hash, entry);
 }

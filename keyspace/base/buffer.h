@@ -33,6 +33,9 @@ static inline void buffer_append(struct buffer *buffer, struct slice bytes) {
     buffer->length += bytes.length;
 }
 
+/* For a buffer that serves as an array. */
+#define BUFFER_PUSH(buffer, item) buffer_append(buffer, (struct slice){(const char *)&(item), sizeof(item)})
+
 static inline struct slice buffer_slice(const struct buffer *buffer) {
     return (struct slice){buffer->data ? buffer->data : "", buffer->length};
 }

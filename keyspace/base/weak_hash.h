@@ -12,7 +12,7 @@ static inline uint32_t weak_hash(struct slice bytes) {
     for (; bytes.length >= sizeof word; bytes = slice_skip(bytes, sizeof word)) {
         memcpy(&word, bytes.data, sizeof word);
         hash = (hash ^ word) * odd;
-        hash ^= hash >> 32;
+        hash ^= hash >> 29; /* Not 32, which the last step would undo. */
     }
     for (size_t i = 0; i < bytes.length; i++) hash ^= (uint64_t)(uint8_t)bytes.data[i] << 8 * i;
     return (uint32_t)((hash ^ hash >> 32) * odd >> 32);

@@ -138,7 +138,7 @@ def test_slowlog_keeps_the_newest(servers):
 
 def test_a_slow_command_is_logged_and_recorded_as_a_stall(servers):
     call = servers.mayfly(slowlog_log_slower_than=1000, latency_monitor_threshold=1).connect().call
-    call("MSET", "a", "a" * 2000, "b", "b" * 2000)
+    call("MSET", "a", "a" * 2_000_000, "b", "b")
     assert call("LCS", "a", "b", "LEN") == 0
     [microseconds] = [entry[2] for entry in call("SLOWLOG", "GET") if entry[3][0] == b"LCS"]
     call("CONFIG", "SET", "latency-monitor-threshold", 0)

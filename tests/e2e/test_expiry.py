@@ -50,7 +50,7 @@ def test_a_replica_hides_a_dead_key_and_keeps_it_until_the_primary_deletes_it(se
 
 def test_a_slow_command_does_not_stop_the_clock_for_the_rest_of_its_pipeline(server):
     connection = server.connect()
-    connection.call("MSET", "a", "a" * 5000, "b", "b" * 5000)
+    connection.call("MSET", "a", "a" * 2_000_000, "b", "bbbbbbbb")
     connection.send_bytes(encode("SET", "k", 1, "PX", 2) + encode("LCS", "a", "b") + encode("GET", "k"))
     assert [connection.read() for _ in range(3)] == ["OK", b"", None]
 

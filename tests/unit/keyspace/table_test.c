@@ -164,6 +164,25 @@ TEST(sampling_can_reach_every_key) {
     finish();
 }
 
+static int by_hash(const void *left, const void *right) {
+    uint64_t a = world.keys[*(const uint32_t *)left].hash, b = world.keys[*(const uint32_t *)right].hash;
+    return (a > b) - (a < b);
+}
+
+TEST(keys_that_come_in_hash_order_do_not_pile_up) {
+    begin();
+    static uint32_t numbers[KEYS];
+    for (uint32_t i = 0; i < KEYS; i++) numbers[i] = i;
+    qsort(numbers, KEYS, sizeof *numbers, by_hash);
+    size_t crowded = 0;
+    for (size_t i = 0; i < KEYS; i++) {
+        crowded += table_home(&world.table, world.keys[numbers[i]].hash).bucket->overflow > 40;
+        make_present(numbers[i], true);
+    }
+    assert_in_range(crowded, 0, KEYS / 10);
+    finish();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_grows_and_shrinks_back_to_its_first_size),
@@ -171,6 +190,7 @@ int main(void) {
         cmocka_unit_test(every_key_is_found_through_uneven_splits_and_merges),
         cmocka_unit_test(a_scan_from_any_cursor_visits_the_keys_after_it_once),
         cmocka_unit_test(a_scan_visits_each_key_that_stays_once_while_the_table_resizes),
+        cmocka_unit_test(keys_that_come_in_hash_order_do_not_pile_up),
         cmocka_unit_test(sampling_can_reach_every_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
