@@ -4,7 +4,6 @@
 #include "node/commands/decimal.h"
 #include "node/node.h"
 
-#include <ctype.h>
 #include <math.h>
 
 enum status call_database(struct call *call, size_t position, uint16_t *database) {
@@ -69,22 +68,6 @@ enum status call_timeout_ms(struct call *call, size_t position, struct mono_time
     if (!number_parse(call->args[position], &ms))
         return call_fail(call, "ERR timeout is not an integer or out of range");
     return timeout_after(call, ms, until);
-}
-
-enum status call_help(struct call *call, const char *const *lines) {
-    size_t count = 0;
-    while (lines[count]) count++;
-    struct buffer heading = {.memory = call->scratch};
-    for (const char *letter = call->command->name; *letter != '|'; letter++)
-        buffer_printf(&heading, "%c", toupper(*letter));
-    buffer_append(&heading, SLICE(" <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
-    reply_array(call->reply, count + 3);
-    reply_status(call->reply, buffer_slice(&heading));
-    for (size_t i = 0; i < count; i++) reply_status(call->reply, slice_of(lines[i]));
-    reply_status(call->reply, SLICE("HELP"));
-    reply_status(call->reply, SLICE("    Print this help."));
-    buffer_release(&heading);
-    return STATUS_OK;
 }
 
 enum status call_fail(struct call *call, const char *format, ...) {

@@ -95,8 +95,5 @@ PRINTF_LIKE(2) enum status call_fail(struct call *call, const char *format, ...)
 /* Writes the error for a status, unless it is one of the first three. */
 void call_explain(struct call *call, enum status status);
 
-/* The reply to a HELP subcommand. `lines` ends with NULL, and leaves out the heading and HELP itself. */
-enum status call_help(struct call *call, const char *const *lines);
-
 /* For "%.*s": a client's word, cut to a length fit for an error. */
 #define QUOTED(slice) (int)MIN((slice).length, 128), (slice).data

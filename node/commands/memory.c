@@ -1,5 +1,6 @@
 /* MEMORY: where the bytes go. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 #include "node/resp/real.h"
 
@@ -142,29 +143,17 @@ static enum status purge(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "DOCTOR",
-        "    What is amiss with memory, in words.",
-        "MALLOC-STATS",
-        "    The totals of the allocator for keys and values.",
-        "PURGE",
-        "    Start to compact the data, and give all spare memory back to the system.",
-        "STATS",
-        "    Where the memory goes.",
-        "USAGE <key> [SAMPLES <count>]",
-        "    The bytes that a key and its value take. This is exact, so SAMPLES has no effect.",
-        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"memory|doctor", doctor, 2},
-    {"memory|malloc-stats", describe_allocator, 2},
-    {"memory|purge", purge, 2},
-    {"memory|stats", statistics, 2},
-    {"memory|usage", usage, -3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
-    {"memory|help", help, 2},
+    {"memory|doctor", doctor, 2, HELP("", "What is amiss with memory, in words.")},
+    {"memory|malloc-stats", describe_allocator, 2,
+     HELP("", "The totals of the allocator for keys and values.")},
+    {"memory|purge", purge, 2,
+     HELP("", "Start to compact the data, and give all spare memory back to the system.")},
+    {"memory|stats", statistics, 2, HELP("", "Where the memory goes.")},
+    {"memory|usage", usage, -3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"},
+     HELP("<key> [SAMPLES <count>]",
+          "The bytes that a key and its value take. This is exact, so SAMPLES has no effect.")},
+    {"memory|help", help_reply, 2},
     {0},
 };
 

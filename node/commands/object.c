@@ -1,5 +1,6 @@
 /* OBJECT: how a key is stored and used. Asking does not count as a use. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 
 /* Replies with nil itself if there is no such key. */
@@ -47,25 +48,16 @@ static enum status frequency(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {"ENCODING <key>",
-                                        "    Redis's name for the nearest way of storing this value.",
-                                        "FREQ <key>",
-                                        "    How often the key is used. It needs an LFU or adaptive policy.",
-                                        "IDLETIME <key>",
-                                        "    Seconds since the key was last used.",
-                                        "REFCOUNT <key>",
-                                        "    How many keys hold this value, which is always 1.",
-                                        NULL};
-    return call_help(call, lines);
-}
-
 static const struct command subcommands[] = {
-    {"object|encoding", encoding, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
-    {"object|freq", frequency, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
-    {"object|idletime", idle_time, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
-    {"object|refcount", reference_count, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"}},
-    {"object|help", help, 2},
+    {"object|encoding", encoding, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"},
+     HELP("<key>", "Redis's name for the nearest way of storing this value.")},
+    {"object|freq", frequency, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"},
+     HELP("<key>", "How often the key is used. It needs an LFU or adaptive policy.")},
+    {"object|idletime", idle_time, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"},
+     HELP("<key>", "Seconds since the key was last used.")},
+    {"object|refcount", reference_count, 3, READS | LINEAR, .keys = {2, 2, 1, .access = "-"},
+     HELP("<key>", "How many keys hold this value, which is always 1.")},
+    {"object|help", help_reply, 2},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* CLUSTER: what a Redis Cluster client asks in order to find its way. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/commands/layout.h"
 #include "node/published.h"
 #include "node/routing.h"
@@ -162,50 +163,31 @@ static enum status refuse_epochs(struct call *call) {
 }
 
 static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "SLOTS",
-        "    List each range of slots with its primary, and then its in-sync replicas.",
-        "SHARDS",
-        "    List each shard with its slots and its members.",
-        "NODES",
-        "    Describe the members that hold data, one to a line.",
-        "REPLICAS <node-id>",
-        "    The lines of NODES for that primary's replicas. SLAVES is the same.",
-        "INFO",
-        "    Say whether this node's shard serves, and count slots and members.",
-        "MYID",
-        "    Return this node's id.",
-        "MYSHARDID",
-        "    Return the id of this node's shard.",
-        "KEYSLOT <key>",
-        "    Return the slot of a key or a shard channel.",
-        "COUNTKEYSINSLOT <slot>",
-        "    Count this node's keys in a slot.",
-        "GETKEYSINSLOT <slot> <count>",
-        "    List some of them. It may look through all the node's keys.",
-        "FAILOVER [FORCE|TAKEOVER]",
-        "    Make this replica the primary, losing no write, and reply once it is. The options are ignored.",
-        "SAVECONFIG",
-        "    Do nothing, since each change is saved as it is made.",
-        NULL};
     TRY(routing_require_slots(call));
-    return call_help(call, lines);
+    return help_reply(call);
 }
 
 static const struct command cluster_subcommands[] = {
-    {"cluster|slots", slots, 2},
-    {"cluster|shards", shards, 2},
-    {"cluster|nodes", nodes, 2},
-    {"cluster|info", info, 2},
-    {"cluster|replicas", replicas, 3, ADMIN},
+    {"cluster|slots", slots, 2,
+     HELP("", "List each range of slots with its primary, and then its in-sync replicas.")},
+    {"cluster|shards", shards, 2, HELP("", "List each shard with its slots and its members.")},
+    {"cluster|nodes", nodes, 2, HELP("", "Describe the members that hold data, one to a line.")},
+    {"cluster|info", info, 2, HELP("", "Say whether this node's shard serves, and count slots and members.")},
+    {"cluster|replicas", replicas, 3, ADMIN,
+     HELP("<node-id>", "The lines of NODES for that primary's replicas. SLAVES is the same.")},
     {"cluster|slaves", replicas, 3, ADMIN},
-    {"cluster|myid", my_id, 2},
-    {"cluster|myshardid", my_shard_id, 2},
-    {"cluster|keyslot", key_slot, 3},
-    {"cluster|countkeysinslot", count_keys_in_slot, 3, READS | ALL_KEYS},
-    {"cluster|getkeysinslot", get_keys_in_slot, 4, READS | ALL_KEYS},
-    {"cluster|failover", failover, -2, ADMIN | NOT_IN_SCRIPT | NOT_IN_TRANSACTION},
-    {"cluster|saveconfig", save_config, 2, ADMIN},
+    {"cluster|myid", my_id, 2, HELP("", "Return this node's id.")},
+    {"cluster|myshardid", my_shard_id, 2, HELP("", "Return the id of this node's shard.")},
+    {"cluster|keyslot", key_slot, 3, HELP("<key>", "Return the slot of a key or a shard channel.")},
+    {"cluster|countkeysinslot", count_keys_in_slot, 3, READS | ALL_KEYS,
+     HELP("<slot>", "Count this node's keys in a slot.")},
+    {"cluster|getkeysinslot", get_keys_in_slot, 4, READS | ALL_KEYS,
+     HELP("<slot> <count>", "List some of them. It may look through all the node's keys.")},
+    {"cluster|failover", failover, -2, ADMIN | NOT_IN_SCRIPT | NOT_IN_TRANSACTION,
+     HELP("[FORCE|TAKEOVER]",
+          "Make this replica the primary, losing no write, and reply once it is. The options are ignored.")},
+    {"cluster|saveconfig", save_config, 2, ADMIN,
+     HELP("", "Do nothing, since each change is saved as it is made.")},
     {"cluster|addslots", refuse_slots, -3, ADMIN},
     {"cluster|addslotsrange", refuse_slots, -4, ADMIN},
     {"cluster|delslots", refuse_slots, -3, ADMIN},

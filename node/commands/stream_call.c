@@ -62,11 +62,6 @@ enum status stream_pack_ids(struct call *call, size_t first) {
     return STATUS_OK;
 }
 
-enum status stream_refuse_options(struct call *call) {
-    return call_fail(call, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
-                     QUOTED(call->args[1]), slice_is(call->args[0], "xinfo") ? "XINFO" : "XGROUP");
-}
-
 enum status stream_refuse_group(struct call *call) {
     return call_fail(call, "NOGROUP No such consumer group '%.*s' for key name '%.*s'", QUOTED(call->args[3]),
                      QUOTED(call->args[2]));

@@ -19,7 +19,6 @@ MUST_USE enum status stream_bound_argument(struct call *call, size_t position, b
 MUST_USE enum status stream_pack_ids(struct call *call, size_t first);
 
 /* For a subcommand whose options make no sense. */
-MUST_USE enum status stream_refuse_options(struct call *call);
 /* For XGROUP and XINFO, which name the key and the group after the subcommand. */
 MUST_USE enum status stream_refuse_group(struct call *call);
 

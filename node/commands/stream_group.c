@@ -1,5 +1,6 @@
 /* XGROUP: makes and removes consumer groups and their consumers. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/commands/stream_call.h"
 
 enum {
@@ -28,7 +29,7 @@ static enum status parse_options(struct call *call, int64_t *entries_read, bool 
             if (*entries_read < -1)
                 return call_fail(call, "ERR value for ENTRIESREAD must be positive or -1");
         } else {
-            return stream_refuse_options(call);
+            return help_refuse_arguments(call);
         }
     }
     return STATUS_OK;
@@ -56,7 +57,7 @@ static enum status create(struct call *call) {
     bool makes_stream = false;
     TRY(parse_options(call, &entries_read, &makes_stream));
     TRY(find_stream(call, makes_stream, &item));
-    if (call->count > AT_OPTIONS + 3) return stream_refuse_options(call);
+    if (call->count > AT_OPTIONS + 3) return help_refuse_arguments(call);
     struct stream_id id = history_of(&item).last_id;
     if (!slice_is(call->args[AT_SUBJECT], "$")) TRY(stream_id_argument(call, AT_SUBJECT, &id));
     if (stream_group_of(&item, call->args[AT_GROUP]))
@@ -70,7 +71,7 @@ static enum status setid(struct call *call) {
     TRY(parse_options(call, &entries_read, NULL));
     TRY(find_stream(call, false, &item));
     if (!stream_group_of(&item, call->args[AT_GROUP])) return stream_refuse_group(call);
-    if (call->count > AT_OPTIONS + 2) return stream_refuse_options(call);
+    if (call->count > AT_OPTIONS + 2) return help_refuse_arguments(call);
     struct slice text = call->args[AT_SUBJECT];
     if (text.length > 0 && *text.data == '(') return stream_refuse_id(call);
     struct stream_id id = history_of(&item).last_id;
@@ -121,32 +122,23 @@ static enum status delconsumer(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "CREATE <key> <group> <id|$> [MKSTREAM] [ENTRIESREAD <count>]",
-        "    Start a group after that ID, or at the end. MKSTREAM also creates a missing stream.",
-        "SETID <key> <group> <id|$> [ENTRIESREAD <count>]",
-        "    Move a group, so that it next reads what follows that ID.",
-        "DESTROY <key> <group>",
-        "    Remove a group, with its consumers and what they have pending.",
-        "CREATECONSUMER <key> <group> <consumer>",
-        "    Add a consumer before its first read.",
-        "DELCONSUMER <key> <group> <consumer>",
-        "    Remove a consumer. Its pending messages are forgotten, and their number is returned.",
-        NULL,
-    };
-    return call_help(call, lines);
-}
-
 #define WRITTEN_KEY .keys = {AT_KEY, AT_KEY, 1, .access = "w"}
 
 static const struct command xgroup_subcommands[] = {
-    {"xgroup|create", create, .arity = -5, .flags = WRITES | GROWS | LINEAR, WRITTEN_KEY},
-    {"xgroup|setid", setid, .arity = -5, .flags = WRITES | LINEAR, WRITTEN_KEY},
-    {"xgroup|destroy", destroy, .arity = 4, .flags = WRITES, WRITTEN_KEY},
-    {"xgroup|createconsumer", createconsumer, .arity = 5, .flags = WRITES | GROWS | LINEAR, WRITTEN_KEY},
-    {"xgroup|delconsumer", delconsumer, .arity = 5, .flags = WRITES, WRITTEN_KEY},
-    {"xgroup|help", help, .arity = 2},
+    {"xgroup|create", create, .arity = -5, .flags = WRITES | GROWS | LINEAR, WRITTEN_KEY,
+     HELP("<key> <group> <id|$> [MKSTREAM] [ENTRIESREAD <count>]",
+          "Start a group after that ID, or at the end. MKSTREAM also creates a missing stream.")},
+    {"xgroup|setid", setid, .arity = -5, .flags = WRITES | LINEAR, WRITTEN_KEY,
+     HELP("<key> <group> <id|$> [ENTRIESREAD <count>]",
+          "Move a group, so that it next reads what follows that ID.")},
+    {"xgroup|destroy", destroy, .arity = 4, .flags = WRITES, WRITTEN_KEY,
+     HELP("<key> <group>", "Remove a group, with its consumers and what they have pending.")},
+    {"xgroup|createconsumer", createconsumer, .arity = 5, .flags = WRITES | GROWS | LINEAR, WRITTEN_KEY,
+     HELP("<key> <group> <consumer>", "Add a consumer before its first read.")},
+    {"xgroup|delconsumer", delconsumer, .arity = 5, .flags = WRITES, WRITTEN_KEY,
+     HELP("<key> <group> <consumer>",
+          "Remove a consumer. Its pending messages are forgotten, and their number is returned.")},
+    {"xgroup|help", help_reply, .arity = 2},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* XINFO: describes a stream, its groups and their consumers. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/commands/stream_call.h"
 #include "node/commands/stream_lag.h"
 
@@ -138,7 +139,7 @@ static enum status describe_stream(struct call *call) {
     }
     bool has_count = call->count == 6 && slice_is(call->args[4], "count");
     if (!slice_is(call->args[3], "full") || (call->count != 4 && !has_count))
-        return stream_refuse_options(call);
+        return help_refuse_arguments(call);
     int64_t most = FULL_COUNT;
     if (has_count) TRY(call_integer(call, 5, &most));
     reply_full(call, stream, most > 0 ? (size_t)most : most == 0 ? SIZE_MAX : FULL_COUNT);
@@ -177,24 +178,15 @@ static enum status describe_consumers(struct call *call) {
     return STATUS_OK;
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "STREAM <key> [FULL [COUNT <count>]]",
-        "    Describe a stream. FULL adds its groups, and up to <count> messages in each list (0: all).",
-        "GROUPS <key>",
-        "    List a stream's groups, and how far each has read.",
-        "CONSUMERS <key> <group>",
-        "    List a group's consumers, and how long each has been idle.",
-        NULL,
-    };
-    return call_help(call, lines);
-}
-
 static const struct command xinfo_subcommands[] = {
-    {"xinfo|stream", describe_stream, .arity = -3, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1}},
-    {"xinfo|groups", describe_groups, .arity = 3, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1}},
-    {"xinfo|consumers", describe_consumers, .arity = 4, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1}},
-    {"xinfo|help", help, .arity = 2},
+    {"xinfo|stream", describe_stream, .arity = -3, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1},
+     HELP("<key> [FULL [COUNT <count>]]",
+          "Describe a stream. FULL adds its groups, and up to <count> messages in each list (0: all).")},
+    {"xinfo|groups", describe_groups, .arity = 3, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1},
+     HELP("<key>", "List a stream's groups, and how far each has read.")},
+    {"xinfo|consumers", describe_consumers, .arity = 4, .flags = READS | LINEAR, .keys = {AT_KEY, AT_KEY, 1},
+     HELP("<key> <group>", "List a group's consumers, and how long each has been idle.")},
+    {"xinfo|help", help_reply, .arity = 2},
     {0},
 };
 

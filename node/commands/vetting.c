@@ -1,8 +1,7 @@
 #include "node/commands/vetting.h"
 
+#include "node/commands/help.h"
 #include "node/node.h"
-
-#include <ctype.h>
 
 static void reject_unknown(struct call *call) {
     if (slice_is(call->args[0], "post") || slice_is(call->args[0], "host:")) {
@@ -20,13 +19,6 @@ static void reject_unknown(struct call *call) {
     buffer_release(&start);
 }
 
-static void reject_unknown_subcommand(struct call *call) {
-    char parent[32] = "";
-    for (size_t i = 0; i + 1 < sizeof parent && call->command->name[i]; i++)
-        parent[i] = (char)toupper(call->command->name[i]);
-    call_fail(call, "ERR unknown subcommand '%.*s'. Try %s HELP.", QUOTED(call->args[1]), parent);
-}
-
 static bool is_acceptable(struct call *call) {
     const struct command *command = call->command;
     const struct client *client = call->client;
@@ -36,7 +28,7 @@ static bool is_acceptable(struct call *call) {
     } else if (!command_fits_arity(command, call->count)) {
         call_explain(call, STATUS_WRONG_ARITY);
     } else if (!command->handler || (command->subcommands && call->count > 1)) {
-        reject_unknown_subcommand(call);
+        help_refuse_subcommand(call);
     } else if (!client->authenticated && !(command->flags & BEFORE_AUTH) &&
                !clients_may_be_guests(client->pool)) {
         call_fail(call, "NOAUTH Authentication required.");

@@ -1,5 +1,6 @@
 /* SENTINEL, and what ROLE and INFO say on the Sentinel port. */
 #include "node/commands/families.h"
+#include "node/commands/help.h"
 #include "node/node.h"
 #include "node/published.h"
 
@@ -233,22 +234,6 @@ static enum status unsupported(struct call *call) {
                      QUOTED(call->args[1]));
 }
 
-static enum status help(struct call *call) {
-    static const char *const lines[] = {
-        "SENTINEL <subcommand> [<master-name>]. Subcommands are:",
-        "GET-MASTER-ADDR-BY-NAME <master-name>: the primary's host and port.",
-        "MASTER <master-name>, MASTERS: the primary's state.",
-        "REPLICAS <master-name>: the replicas. Those flagged s_down serve no reads.",
-        "SENTINELS <master-name>: the other nodes' Sentinel ports.",
-        "MYID: this node's id.",
-        "CKQUORUM <master-name>: whether enough voters answer for a failover.",
-        "FAILOVER <master-name>: hand over to a replica, losing nothing.",
-    };
-    reply_array(call->reply, COUNT_OF(lines));
-    for (size_t i = 0; i < COUNT_OF(lines); i++) reply_status(call->reply, slice_of(lines[i]));
-    return STATUS_OK;
-}
-
 static enum status role(struct call *call) {
     reply_array(call->reply, 2);
     reply_text(call->reply, "sentinel");
@@ -258,16 +243,21 @@ static enum status role(struct call *call) {
 }
 
 static const struct command sentinel_subcommands[] = {
-    {"sentinel|get-master-addr-by-name", get_master_address, 3, ON_SENTINEL},
-    {"sentinel|master", master, 3, ON_SENTINEL},
-    {"sentinel|masters", masters, 2, ON_SENTINEL},
-    {"sentinel|replicas", replicas, 3, ON_SENTINEL},
+    {"sentinel|get-master-addr-by-name", get_master_address, 3, ON_SENTINEL,
+     HELP("<master-name>", "The primary's host and port.")},
+    {"sentinel|master", master, 3, ON_SENTINEL, HELP("<master-name>", "The primary's state.")},
+    {"sentinel|masters", masters, 2, ON_SENTINEL, HELP("", "The same, as a list of one.")},
+    {"sentinel|replicas", replicas, 3, ON_SENTINEL,
+     HELP("<master-name>", "The replicas. Those flagged s_down serve no reads.")},
     {"sentinel|slaves", replicas, 3, ON_SENTINEL},
-    {"sentinel|sentinels", sentinels, 3, ON_SENTINEL},
-    {"sentinel|myid", myid, 2, ON_SENTINEL},
-    {"sentinel|ckquorum", check_quorum, 3, ON_SENTINEL},
-    {"sentinel|failover", failover, 3, ON_SENTINEL},
-    {"sentinel|help", help, 2, ON_SENTINEL},
+    {"sentinel|sentinels", sentinels, 3, ON_SENTINEL,
+     HELP("<master-name>", "The other nodes' Sentinel ports.")},
+    {"sentinel|myid", myid, 2, ON_SENTINEL, HELP("", "This node's id.")},
+    {"sentinel|ckquorum", check_quorum, 3, ON_SENTINEL,
+     HELP("<master-name>", "Whether enough voters answer for a failover.")},
+    {"sentinel|failover", failover, 3, ON_SENTINEL,
+     HELP("<master-name>", "Hand over to a replica, losing nothing.")},
+    {"sentinel|help", help_reply, 2, ON_SENTINEL},
     {"sentinel|config", unsupported, -2, ON_SENTINEL},
     {"sentinel|debug", unsupported, -2, ON_SENTINEL},
     {"sentinel|flushconfig", unsupported, -2, ON_SENTINEL},
