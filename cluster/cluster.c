@@ -29,12 +29,6 @@ struct view cluster_view(const struct cluster *cluster) {
                          &cluster->options.legacy};
 }
 
-bool cluster_hears_primary(const struct cluster *cluster, const struct view *view, size_t shard) {
-    return shard == view->shard_index && view_is_primary(view)
-               ? view_is_working(view)
-               : mono_before(view->now, cluster->promises[shard].until);
-}
-
 static void find_own_shard(struct cluster *cluster) {
     const struct member *member = topology_member(topology_of(cluster), cluster->endpoint.self.node);
     if (member) cluster->shard_index = member->shard;
@@ -62,39 +56,12 @@ static void begin_epoch(struct cluster *cluster, struct mono_time promised_until
         cluster->peers.dialled[i]->grant_until = (struct mono_time){0};
 }
 
-static bool has_vote(const struct cluster *cluster, const struct topology *topology) {
-    const struct member *member = topology_member(topology, cluster->endpoint.self.node);
-    return member && member->voter;
-}
-
-/* Turns our promises to the primaries that `next` replaces into promises to their successors. */
-static void transfer_promises(struct cluster *cluster, const struct topology *next, struct mono_time now) {
-    const struct topology *current = topology_of(cluster);
-    struct mono_time one_timeout_on = mono_add(now, cluster->endpoint.failure_timeout);
-    bool gains_vote =
-        current->member_count > SHARD_MEMBERS_MAX && !has_vote(cluster, current) && has_vote(cluster, next);
-    for (size_t i = 0; i < next->shard_count; i++) {
-        const struct shard *old = topology_has_shard(current, i) ? &current->shards[i] : NULL;
-        struct promise *promise = &cluster->promises[i];
-        if (gains_vote)
-            promise->until = one_timeout_on; /* Distant primaries have had no cause to ask us yet. */
-        if (old && old->epoch == next->shards[i].epoch) continue;
-        /* An in-sync successor has seen the last primary's lease end. Any other relies on the voters, among
-         * whom a primary counts itself for as long as its lease runs. */
-        if (old && !shard_has_replica(old, next->shards[i].primary))
-            promise->grant_after =
-                identity_equal(old->primary, cluster->endpoint.self) ? one_timeout_on : promise->until;
-        promise->until =
-            one_timeout_on; /* The new primary gets as long to be heard from as if it had just asked. */
-    }
-}
-
 void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice) {
     struct view before = cluster_view(cluster);
     struct shard old = *before.shard;
-    struct mono_time promised_until = cluster->promises[cluster->shard_index].until;
+    struct mono_time promised_until = promises_to_own_shard(&cluster->promises, &before);
     bool is_new_cluster = topology->cluster != before.topology->cluster;
-    transfer_promises(cluster, topology, before.now);
+    promises_transfer(&cluster->promises, &before, topology);
     petitions_clear(&cluster->petitions, before.topology);
     consensus_learn(&cluster->consensus, topology);
     find_own_shard(cluster);
@@ -103,7 +70,7 @@ void cluster_learn(struct cluster *cluster, const struct topology *topology, boo
 
     struct view view = cluster_view(cluster);
     /* Otherwise each change in a large cluster would set off a flurry of heartbeats everywhere. */
-    if (is_new_cluster || view.topology->member_count <= SHARD_MEMBERS_MAX || !shard_equal(&old, view.shard))
+    if (is_new_cluster || !topology_is_large(view.topology) || !shard_equal(&old, view.shard))
         cluster->learned_at = cluster->heartbeat_at = before.now;
     if (view.shard->epoch != old.epoch) {
         log_epoch(&view, old.primary);
@@ -138,9 +105,7 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     cluster->report.offset = options->legacy.offset;
     find_own_shard(cluster);
     cluster->learned_at = cluster->report.made_at = cluster->had_majority_at = now;
-    /* Our last incarnation may have made a promise just before it died. */
-    for (size_t i = 0; i < SHARDS_MAX; i++)
-        cluster->promises[i].until = mono_add(now, options->failure_timeout);
+    promises_init(&cluster->promises, mono_add(now, options->failure_timeout));
     cluster->complain_at = mono_add(now, 3 * SECOND);
     host_log(host, LOG_NOTICE, "This is node %016" PRIx64, self.node);
     return cluster;
@@ -202,7 +167,7 @@ static struct mono_time keep_links(struct cluster *cluster, const struct view *v
          member++)
         if (member->id != view->endpoint->self.node && is_worth_asking(cluster, view, member))
             wanted[count++] = &member->address;
-    bool is_settled = topology->member_count > SHARD_MEMBERS_MAX && cluster->peers.knows_own_address &&
+    bool is_settled = topology_is_large(topology) && cluster->peers.knows_own_address &&
                       topology_member(topology, view->endpoint->self.node) && !is_adrift(cluster, view);
     for (size_t i = 0; !is_settled && i < founders->count; i++) wanted[count++] = &founders->addresses[i];
     return peers_step(&cluster->peers, wanted, count, view->now);
@@ -300,7 +265,7 @@ struct mono_time cluster_step(struct cluster *cluster) {
         }
 
         issue_mandate(cluster, &view);
-        struct mono_time promised_until = cluster->promises[view.shard_index].until;
+        struct mono_time promised_until = promises_to_own_shard(&cluster->promises, &view);
         if (mono_before(view.now, promised_until)) wake_at = mono_earlier(wake_at, promised_until);
         wake_at = mono_earlier(wake_at, roster_next_deadline(&cluster->roster, &view));
         return mono_earlier(wake_at, cluster->heartbeat_at);

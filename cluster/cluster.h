@@ -8,6 +8,7 @@
 #include "cluster/handover.h"
 #include "cluster/membership.h"
 #include "cluster/petition.h"
+#include "cluster/promises.h"
 #include "cluster/roster.h"
 
 struct cluster_options {
@@ -21,30 +22,24 @@ struct cluster_options {
 };
 
 struct cluster {
-    struct mandate
-        mandate;          /* After a step that raised its serial, the owner passes it to the keyspace loop. */
-    struct report report; /* The owner keeps this up to date. */
+    struct mandate mandate; /* The owner passes it on after each step that raised its serial. */
+    struct report report;   /* The owner keeps this up to date. */
 
     struct cluster_options options;
     uint64_t founders_digest;
+    uint64_t proposed_cluster; /* Its id, should we be the one to found it. */
     struct memory memory;
     struct endpoint endpoint;
     struct peers peers;
     struct consensus consensus;
+    struct promises promises;
     struct roster roster;
     struct handover handover;
     struct petitions petitions;
-    struct mono_time
-        refound_at; /* While a lost majority is being recovered: when our leases will have ended. */
-    uint64_t proposed_cluster; /* Its id, should we be the one to found  it. */
-    uint16_t shard_index;      /* Ours, or the one that was. */
-    struct promise {
-        struct mono_time until;       /* We will not help to replace that shard's primary before then. */
-        struct mono_time grant_after; /* Until then, a promise to a replaced primary still binds us. */
-    } promises[SHARDS_MAX];
+    uint16_t shard_index; /* Ours, or the one that was. */
     size_t heartbeat_rounds;
-    struct mono_time learned_at, heartbeat_at, complain_at;
-    struct mono_time had_majority_at;
+    struct mono_time learned_at, heartbeat_at, complain_at, had_majority_at;
+    struct mono_time refound_at; /* In the recovery of a lost majority: when our grants will have ended. */
 };
 
 /* `state` is what the state file held, or NULL if there was none. */
@@ -59,6 +54,5 @@ void cluster_saved(struct cluster *cluster, bool succeeded);
 struct mono_time cluster_step(struct cluster *cluster);
 
 /* For cluster/exchange.c and cluster/wish.c. */
-bool cluster_hears_primary(const struct cluster *cluster, const struct view *view, size_t shard);
 struct view cluster_view(const struct cluster *cluster);
 void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice);

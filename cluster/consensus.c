@@ -44,7 +44,7 @@ static void send_votes(struct consensus *consensus) {
     message.body_case = CONTROL__MESSAGE__BODY_VOTE;
     message.vote = vote_encode(&consensus->saved_vote, &encoded);
     LIST_EACH(sibling, &consensus->peers->callers) {
-        struct caller *caller = CONTAINER_OF(sibling, struct caller, sibling);
+        struct caller *caller = caller_at(sibling);
         if (!caller->owed_vote) continue;
         peers_send(&caller->link, &message);
         caller->owed_vote = consensus->dirty;

@@ -2,9 +2,11 @@
 
 #include "cluster/encoding.h"
 
+/* A holder's clock may run an eighth slower than its grantor's. */
 enum {
     LEASE_MARGIN_DIVISOR = 8
-}; /* A holder's clock may run an eighth slower than its grantor's. */
+};
+
 #define GRANT_MAX (3600 * SECOND)
 
 static struct cluster *cluster_of(struct link *link) {
@@ -24,8 +26,7 @@ static void announce_on(struct link *link, const struct topology *topology) {
 void exchange_announce_cluster(struct cluster *cluster) {
     const struct topology *topology = &cluster->consensus.state.topology;
     for (size_t i = 0; i < cluster->peers.count; i++) announce_on(&cluster->peers.dialled[i]->link, topology);
-    LIST_EACH(sibling, &cluster->peers.callers)
-        announce_on(&CONTAINER_OF(sibling, struct caller, sibling)->link, topology);
+    LIST_EACH(sibling, &cluster->peers.callers) announce_on(&caller_at(sibling)->link, topology);
 }
 
 void exchange_spread_topology(struct cluster *cluster, const struct view *view, bool is_own_choice) {
@@ -34,14 +35,13 @@ void exchange_spread_topology(struct cluster *cluster, const struct view *view, 
         if (is_own_choice || is_near(view, link)) peers_share_topology(link, view->topology);
     }
     LIST_EACH(sibling, &cluster->peers.callers) {
-        struct caller *caller = CONTAINER_OF(sibling, struct caller, sibling);
+        struct caller *caller = caller_at(sibling);
         bool is_owed = is_own_choice && caller->petitioned + 1 == view->topology->version;
         if (is_owed || is_near(view, &caller->link)) peers_share_topology(&caller->link, view->topology);
     }
 }
 
-/* By turns: a peer that has said that it knows a newer topology, or else any that would not tell us unasked.
- */
+/* By turns: a peer that has said that it knows a newer topology, or else one that would not tell unasked. */
 static const struct peer *pick_informant(struct cluster *cluster, const struct view *view) {
     size_t first = cluster->heartbeat_rounds++;
     const struct peer *fallback = NULL;
@@ -82,7 +82,7 @@ static bool take_topology(struct cluster *cluster, struct link *link, const Cont
     struct topology topology;
     if (!topology_decode(message, &topology)) return false;
     link->peer_cluster = topology.cluster;
-    link->peer_version = MAX(link->peer_version, topology.version);
+    peers_note_version(link, topology.version);
     const struct topology *own = &cluster->consensus.state.topology;
     /* A new node joins the cluster of the peers that it was given, not that of whoever calls. */
     bool supersedes = own->cluster == 0                  ? link->dialled
@@ -96,23 +96,19 @@ static int64_t grant(struct cluster *cluster, const struct view *view, struct id
                      const Control__Heartbeat *heartbeat) {
     if (!topology_has_shard(view->topology, heartbeat->shard)) return 0;
     const struct shard *shard = &view->topology->shards[heartbeat->shard];
-    struct promise *promise = &cluster->promises[heartbeat->shard];
     if (heartbeat->epoch != shard->epoch || !heartbeat->working || cluster->refound_at.us) return 0;
     if (shard == view->shard && view_is_primary(view))
         return cluster->handover.pausing ? 0 : roster_lend(&cluster->roster, view, asker);
-    if (!identity_equal(asker, shard->primary) ||
-        cluster->consensus.unsettled_replacement[heartbeat->shard] ||
-        mono_before(view->now, promise->grant_after))
+    if (!identity_equal(asker, shard->primary) || cluster->consensus.unsettled_replacement[heartbeat->shard])
         return 0;
-    promise->until = mono_add(view->now, cluster->endpoint.failure_timeout);
-    return cluster->endpoint.failure_timeout;
+    return promises_renew(&cluster->promises, view, heartbeat->shard);
 }
 
 static bool take_heartbeat(struct cluster *cluster, struct link *link, const Control__Heartbeat *heartbeat) {
     struct view view = cluster_view(cluster);
     if (heartbeat->has_switch_to && heartbeat->epoch == view.shard->epoch && view_is_primary(&view))
         handover_request(&cluster->handover, &view, heartbeat->switch_to);
-    link->peer_version = MAX(link->peer_version, heartbeat->version);
+    peers_note_version(link, heartbeat->version);
     /* A deposed primary should hear of it at once. */
     uint64_t epoch =
         heartbeat->shard < view.topology->shard_count ? view.topology->shards[heartbeat->shard].epoch : 0;
@@ -145,7 +141,7 @@ static bool take_answer(struct cluster *cluster, struct peer *peer, const Contro
     struct view view = cluster_view(cluster);
     struct mono_time asked_at = {answer->asked_at};
     if (asked_at.us < 0 || mono_before(view.now, asked_at) || answer->granted_us > GRANT_MAX) return false;
-    peer->link.peer_version = MAX(peer->link.peer_version, answer->version);
+    peers_note_version(&peer->link, answer->version);
     peers_share_topology(&peer->link, view.topology); /* A voter may have missed it. */
     if (!identity_equal(peer->identity, peer->link.peer)) peer->grant_until = (struct mono_time){0};
     peer->identity = peer->link.peer;
@@ -171,10 +167,10 @@ static bool take_proposal(struct cluster *cluster, struct caller *caller, const 
     struct proposal proposal;
     if (!proposal_decode(message, &proposal)) return false;
     struct view view = cluster_view(cluster);
-    caller->link.peer_version = MAX(caller->link.peer_version, proposal.base);
+    peers_note_version(&caller->link, proposal.base);
     peers_share_topology(&caller->link, view.topology);
     for (size_t i = 0; !proposal.has_value && i < view.topology->shard_count; i++)
-        if (proposal.deposes[i] && cluster_hears_primary(cluster, &view, i)) return true;
+        if (proposal.deposes[i] && promises_protect(&cluster->promises, &view, i)) return true;
     consensus_take_proposal(&cluster->consensus, caller, &proposal);
     return true;
 }

@@ -4,7 +4,7 @@
  * delayed or skipped without harm. */
 #pragma once
 
-#include "cluster/topology.h"
+#include "cluster/order.h"
 #include "replication/primary.h"
 
 /* A keyspace loop that has made no report for this long is given up. */
@@ -21,10 +21,8 @@ struct mandate {
     bool removed; /* This node was a member, and is no longer. */
     /* Until then the primary may be taken to hold a lease. It guides clients, and is not for safety. */
     struct mono_time primary_serves_until;
-    /* Beside the members: the incarnation that answers there, or 0. In a large cluster only some are asked.
-     */
-    uint64_t present[MEMBERS_MAX];
-    bool is_asked[MEMBERS_MAX];
+    uint64_t present[MEMBERS_MAX]; /* Beside the members: the incarnation that answers there, or 0. */
+    bool is_asked[MEMBERS_MAX];    /* In a large cluster only some are. */
     struct topology topology;
 };
 
@@ -34,46 +32,12 @@ static inline const struct shard *mandate_shard(const struct mandate *mandate) {
     return &mandate->topology.shards[mandate->shard_index];
 }
 
+/* The incarnation that answers as this member, or 0. */
+uint64_t mandate_incarnation_of(const struct mandate *mandate, uint64_t node);
 /* Whether this very incarnation answers. */
 bool mandate_reaches(const struct mandate *mandate, struct identity identity);
 /* Whether a majority of the voters answers, leaving out the member `without` if that is not 0. */
 bool mandate_reaches_majority(const struct mandate *mandate, uint64_t without);
-
-/* An operator's wish. It stands until the keyspace loop sees it fulfilled, or gives up. */
-struct order {
-    enum order_kind {
-        ORDER_NONE,
-        ORDER_SWITCHOVER,       /* To `node`, or with 0 to any replica. */
-        ORDER_REMOVE,           /* `node`. Only a primary does it. */
-        ORDER_RECOVER_COPY,     /* Serve from this node's copy, though it is not in sync. */
-        ORDER_RECOVER_MAJORITY, /* The same, in a new cluster of the members that are `present`. */
-        ORDER_ADD_SHARD,        /* Of the `recruits`. */
-        ORDER_REMOVE_SHARD,     /* `shard`, which is not ours. */
-        ORDER_MOVE_SLOTS,       /* Begins to move `slots` to `shard`. Only a primary does it. */
-    } kind;
-    uint64_t node;
-    uint64_t epoch;   /* It is void in any other. */
-    uint64_t version; /* Likewise, from recoveries on: the operator has vouched for that topology alone. */
-    bool present[MEMBERS_MAX]; /* Beside its members: those that answered. The operator has stopped the
-                                  others. */
-    uint16_t shard;
-    struct slot_range slots;
-    size_t recruit_count;
-    struct identity recruits[SHARD_MEMBERS_MAX];
-};
-
-static inline bool order_is_recovery(const struct order *order) {
-    return order->kind == ORDER_RECOVER_COPY || order->kind == ORDER_RECOVER_MAJORITY;
-}
-
-static inline bool order_holds_in(const struct order *order, const struct topology *topology,
-                                  const struct shard *shard) {
-    return order->epoch == shard->epoch &&
-           (order->kind < ORDER_RECOVER_COPY || order->version == topology->version);
-}
-
-/* For the last three kinds, given in `shard`: makes the change. Returns NULL, or the text of the error. */
-MUST_USE const char *order_reshard(const struct order *order, uint16_t shard, struct topology *topology);
 
 /* From the keyspace loop: how it is doing. */
 struct report {

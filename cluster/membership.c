@@ -22,7 +22,7 @@ static const char *identify_founder(const struct view *view, const struct founde
                                     const struct address *address, struct identity *identity,
                                     struct traits *traits) {
     const struct peers *peers = view->peers;
-    if (peers->knows_own_address && address_compare(address, &peers->own_address) == 0) return NULL;
+    if (peers_is_own_address(peers, address)) return NULL;
     /* One that belonged to a cluster would have sent us its topology before any answer. */
     const struct peer *peer = peers_find_address(peers, address);
     if (!peer || peer->link.state != LINK_OPEN || !identity_equal(peer->identity, peer->link.peer))
@@ -68,15 +68,17 @@ static uint16_t shard_to_join(const struct view *view, const struct founders *fo
     return contact ? contact->shard : topology->runs[0].shard;
 }
 
+static bool traits_equal(struct traits a, struct traits b) {
+    return a.vote_only == b.vote_only && a.sentinel_port == b.sentinel_port && a.has_slots == b.has_slots &&
+           a.http_port == b.http_port;
+}
+
 bool membership_enter(const struct view *view, const struct founders *founders, struct traits traits,
                       struct topology *wish) {
     const struct peers *peers = view->peers;
     const struct member *member = topology_member(wish, view->endpoint->self.node);
-    bool is_current = member && address_compare(&member->address, &peers->own_address) == 0 &&
-                      member->traits.vote_only == traits.vote_only &&
-                      member->traits.sentinel_port == traits.sentinel_port &&
-                      member->traits.http_port == traits.http_port &&
-                      member->traits.has_slots == traits.has_slots;
+    bool is_current =
+        member && peers_is_own_address(peers, &member->address) && traits_equal(member->traits, traits);
     return peers->knows_own_address && !is_current &&
            topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits,
                           shard_to_join(view, founders));

@@ -2,10 +2,6 @@
 
 #include "cluster/encoding.h"
 
-static struct caller *caller_at(const struct list *sibling) {
-    return CONTAINER_OF(sibling, struct caller, sibling);
-}
-
 void peers_init(struct peers *peers, struct endpoint *endpoint, const struct link_protocol *protocol) {
     *peers = (struct peers){endpoint, protocol};
     list_init(&peers->callers);
@@ -40,7 +36,7 @@ struct peers *peers_of(struct link *link) {
                          : CONTAINER_OF(link, struct caller, link)->peers;
 }
 
-static bool is_own(const struct peers *peers, const struct address *address) {
+bool peers_is_own_address(const struct peers *peers, const struct address *address) {
     return peers->knows_own_address && address_compare(address, &peers->own_address) == 0;
 }
 
@@ -48,10 +44,10 @@ static void keep_only(struct peers *peers, const struct address *const *wanted, 
     for (size_t i = peers->count; i-- > 0;) {
         size_t match = 0;
         while (match < count && address_compare(wanted[match], &peers->dialled[i]->address) != 0) match++;
-        if (match == count || is_own(peers, &peers->dialled[i]->address)) drop_peer(peers, i);
+        if (match == count || peers_is_own_address(peers, &peers->dialled[i]->address)) drop_peer(peers, i);
     }
     for (size_t i = 0; i < count; i++) {
-        if (is_own(peers, wanted[i]) || peers_find_address(peers, wanted[i])) continue;
+        if (peers_is_own_address(peers, wanted[i]) || peers_find_address(peers, wanted[i])) continue;
         struct peer *peer = peers->dialled[peers->count++] =
             memory_allocate(peers->endpoint->memory, sizeof *peer);
         peer->peers = peers;

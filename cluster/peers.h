@@ -55,6 +55,12 @@ struct mono_time peers_step(struct peers *peers, const struct address *const *wa
 
 struct peers *peers_of(struct link *link);
 
+static inline struct caller *caller_at(const struct list *sibling) {
+    return CONTAINER_OF(sibling, struct caller, sibling);
+}
+
+bool peers_is_own_address(const struct peers *peers, const struct address *address);
+
 /* The one that answered last as this node, or NULL. */
 const struct peer *peers_find_node(const struct peers *peers, uint64_t node);
 const struct peer *peers_find(const struct peers *peers, struct identity identity);
@@ -62,5 +68,10 @@ const struct peer *peers_find_address(const struct peers *peers, const struct ad
 
 /* Does nothing unless the link is open. */
 void peers_send(struct link *link, const Control__Message *message);
+
+static inline void peers_note_version(struct link *link, uint64_t version) {
+    link->peer_version = MAX(link->peer_version, version);
+}
+
 /* Sends the topology, unless the other side is known to have one as new. */
 void peers_share_topology(struct link *link, const struct topology *topology);

@@ -7,11 +7,6 @@ void petitions_clear(struct petitions *petitions, const struct topology *past) {
     memset(petitions->received, 0, past->shard_count * sizeof petitions->received[0]);
 }
 
-static bool is_voter(const struct view *view, uint64_t node) {
-    const struct member *member = topology_member(view->topology, node);
-    return member && member->voter;
-}
-
 static void send_to_voters(const struct view *view, const struct shard *wish) {
     struct encoded_shard encoded;
     Control__Petition petition = CONTROL__PETITION__INIT;
@@ -23,7 +18,7 @@ static void send_to_voters(const struct view *view, const struct shard *wish) {
     message.petition = &petition;
     for (size_t i = 0; i < view->peers->count; i++) {
         struct link *link = &view->peers->dialled[i]->link;
-        if (is_voter(view, link->peer.node)) peers_send(link, &message);
+        if (topology_has_voter(view->topology, link->peer.node)) peers_send(link, &message);
     }
 }
 
@@ -33,7 +28,7 @@ void petitions_send(struct petitions *petitions, struct consensus *consensus, co
     if (wish && is_outbid && view->topology->shard_count > 1)
         petitions->until = mono_add(view->now, view->endpoint->failure_timeout / 2);
     bool is_petitioning = wish && mono_before(view->now, petitions->until);
-    consensus->stands_back = is_petitioning && !is_voter(view, view->endpoint->self.node);
+    consensus->stands_back = is_petitioning && !topology_has_voter(view->topology, view->endpoint->self.node);
     if (!is_petitioning || shard_equal(wish, &petitions->sent)) return;
 
     petitions->sent = *wish;
@@ -46,13 +41,11 @@ bool petitions_take(struct petitions *petitions, const struct view *view, struct
                     const Control__Petition *message) {
     struct shard wish;
     if (!shard_decode(message->wish, &wish) || !identity_equal(wish.primary, caller->link.peer)) return false;
-    caller->link.peer_version = MAX(caller->link.peer_version, message->follows);
+    peers_note_version(&caller->link, message->follows);
     peers_share_topology(&caller->link, view->topology);
     if (message->follows != view->topology->version) return true;
     if (!topology_has_shard(view->topology, message->shard)) return false;
-    const struct shard *shard = &view->topology->shards[message->shard];
-    if (!identity_equal(wish.primary, shard->primary) && !shard_has_replica(shard, wish.primary))
-        return false;
+    if (!shard_counts_on(&view->topology->shards[message->shard], wish.primary)) return false;
     petitions->received[message->shard] = wish;
     caller->petitioned = message->follows;
     return true;

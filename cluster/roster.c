@@ -110,8 +110,7 @@ void roster_update(struct roster *roster, const struct view *view, uint64_t next
     for (size_t i = 0; i < shard->replica_count; i++)
         seat_replica(roster, view, shard->replicas[i], next_mandate);
     const struct report *report = view->report;
-    /* Only with a lease, or a lone primary could trade the voters' promise, which it lacks, for a replica's.
-     */
+    /* Only with a lease, or a lone primary that lacks the voters' promise could make do with a replica's. */
     bool may_admit = report->epoch == shard->epoch && mono_before(view->now, roster_lease(roster, view));
     for (size_t i = 0; may_admit && i < report->progress_count; i++)
         if (has_caught_up(roster, view, &report->progress[i]))

@@ -11,15 +11,14 @@ struct seat {
     struct identity replica;
     struct mono_time seated_at;
     uint64_t first_mandate; /* The keyspace loop waits for it from this one on. */
-    struct mono_time
-        must_outlast; /* Its promise must, since it could take over: read leases lent without it. */
+    /* The end of the read leases lent without it. Its promise must outlast them, since it could take over. */
+    struct mono_time must_outlast;
     struct mono_time lent_until; /* Its own read lease. */
     bool was_in_sync;
     const char *complaint; /* The latest reason to remove it. */
 };
 
-/* Each return of a replica that cannot keep up stalls the writers again, so it is kept out for ever longer.
- */
+/* Each return of a replica that cannot keep up stalls the writers again, so it is kept out ever longer. */
 struct probation {
     uint64_t node;
     int64_t length;

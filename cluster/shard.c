@@ -15,6 +15,10 @@ bool shard_has_replica(const struct shard *shard, struct identity replica) {
     return false;
 }
 
+bool shard_counts_on(const struct shard *shard, struct identity copy) {
+    return identity_equal(shard->primary, copy) || shard_has_replica(shard, copy);
+}
+
 void shard_add_replica(struct shard *shard, struct identity replica) {
     assert(shard->replica_count < REPLICAS_MAX && !shard_has_replica(shard, replica));
     shard->replicas[shard->replica_count++] = replica;

@@ -33,11 +33,13 @@ static inline bool shard_is_live(const struct shard *shard) {
 
 bool shard_equal(const struct shard *a, const struct shard *b);
 bool shard_has_replica(const struct shard *shard, struct identity replica);
+bool shard_counts_on(const struct shard *shard, struct identity copy); /* As its primary, or in sync. */
 void shard_add_replica(struct shard *shard, struct identity replica);
 void shard_remove_replica(struct shard *shard, struct identity replica);
 void shard_remove_node(struct shard *shard, uint64_t node); /* From the in-sync set, in any incarnation. */
-void shard_promote(struct shard *shard, uint64_t epoch,
-                   struct identity replica); /* The old primary leaves. */
+
+/* Begins an epoch under an in-sync replica. The old primary leaves the set. */
+void shard_promote(struct shard *shard, uint64_t epoch, struct identity replica);
 /* The same for the heir of the primary or of a replica (cluster/legacy.h). */
 void shard_resume(struct shard *shard, uint64_t epoch, struct identity heir);
 /* Begins an epoch whose only copy is that of `primary`, however stale, or with `empty` none. */

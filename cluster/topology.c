@@ -43,6 +43,11 @@ const struct member *topology_member_at(const struct topology *topology, const c
     return NULL;
 }
 
+bool topology_has_voter(const struct topology *topology, uint64_t id) {
+    const struct member *member = topology_member(topology, id);
+    return member && member->voter;
+}
+
 size_t topology_voter_count(const struct topology *topology) {
     size_t count = 0;
     for (size_t i = 0; i < topology->member_count; i++) count += topology->members[i].voter;

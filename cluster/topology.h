@@ -32,8 +32,7 @@ struct slot_run {
     uint16_t first, shard;
 };
 
-/* It has room for the largest cluster, and what lies past the counts is unset. So use topology_copy, not `=`.
- */
+/* It has room for the largest cluster, and what lies past the counts is unset: use topology_copy, not `=`. */
 struct topology {
     uint64_t cluster;
     uint64_t version;     /* 0 before the founding. */
@@ -52,9 +51,16 @@ static inline bool topology_has_shard(const struct topology *topology, size_t sh
     return shard < topology->shard_count && shard_is_live(&topology->shards[shard]);
 }
 
-const struct member *topology_member(const struct topology *topology, uint64_t id); /* Or NULL. */
-const struct member *topology_member_at(const struct topology *topology, const char *host,
-                                        uint16_t port); /* Or NULL. */
+/* Then not every member talks to every other. */
+static inline bool topology_is_large(const struct topology *topology) {
+    return topology->member_count > SHARD_MEMBERS_MAX;
+}
+
+/* Both return NULL if there is none. */
+const struct member *topology_member(const struct topology *topology, uint64_t id);
+const struct member *topology_member_at(const struct topology *topology, const char *host, uint16_t port);
+
+bool topology_has_voter(const struct topology *topology, uint64_t id);
 size_t topology_voter_count(const struct topology *topology);
 size_t topology_shard_size(const struct topology *topology, uint16_t shard); /* Members that hold data. */
 size_t topology_live_shards(const struct topology *topology);

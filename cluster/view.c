@@ -38,7 +38,7 @@ static bool moves_to(const struct shard *shard, uint16_t target) {
 }
 
 bool view_is_near(const struct view *view, const struct member *member) {
-    return view->topology->member_count <= SHARD_MEMBERS_MAX || member->shard == view->shard_index ||
+    return !topology_is_large(view->topology) || member->shard == view->shard_index ||
            moves_to(view->shard, member->shard) ||
            moves_to(&view->topology->shards[member->shard], view->shard_index);
 }

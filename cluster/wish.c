@@ -26,7 +26,7 @@ static bool wish_founding(struct cluster *cluster, const struct view *view, stru
 static enum wish_kind wish_failover(struct cluster *cluster, const struct view *view, struct shard *shard) {
     struct identity self = cluster->endpoint.self;
     uint64_t epoch = topology_next_epoch(view->topology);
-    switch (failover_decide(view, cluster->promises[view->shard_index].until,
+    switch (failover_decide(view, promises_to_own_shard(&cluster->promises, view),
                             cluster->options.may_drop_stale_copies)) {
     case FAILOVER_TAKE_OVER: shard_promote(shard, epoch, self); return WISH_OF_SHARD;
     case FAILOVER_RESUME: shard_resume(shard, epoch, self); return WISH_OTHER;
@@ -61,7 +61,7 @@ static bool wish_move_over(const struct view *view, struct topology *wish) {
 
 static bool wish_resharding(const struct view *view, struct topology *wish) {
     const struct order *order = &view->report->order;
-    return order->kind >= ORDER_ADD_SHARD && view_has_order(view, order->kind) &&
+    return order_is_resharding(order) && view_has_order(view, order->kind) &&
            !order_reshard(order, view->shard_index, wish);
 }
 
@@ -113,7 +113,7 @@ bool wish_for_others(const struct cluster *cluster, const struct view *view, enu
     for (uint16_t i = 0; i < (uint16_t)wish->shard_count; i++) {
         bool deposes = !identity_equal(cluster->petitions.received[i].primary, wish->shards[i].primary);
         if ((i == view->shard_index && own != WISH_NONE) ||
-            (deposes && cluster_hears_primary(cluster, view, i)))
+            (deposes && promises_protect(&cluster->promises, view, i)))
             continue;
         changed |= petitions_grant(&cluster->petitions, i, wish);
     }

@@ -2,6 +2,8 @@
 
 #include "node/node.h"
 
+#define NO_MAJORITY "ERR a majority of the voters does not answer; see `mayfly status`"
+
 /* In failure timeouts. A switchover may have to wait for a dead replica to be removed, and try twice. */
 enum {
     ORDER_PATIENCE = 5,
@@ -38,8 +40,7 @@ const char *orders_switch_over(struct node *node, uint64_t target, int64_t timeo
     if (!has_replica(mandate, target))
         return target ? "ERR FAILOVER target replica is not online."
                       : "ERR FAILOVER requires connected replicas.";
-    if (!mandate_reaches_majority(mandate, 0))
-        return "ERR a majority of the voters does not answer; see `mayfly status`";
+    if (!mandate_reaches_majority(mandate, 0)) return NO_MAJORITY;
     return give(node, ORDER_SWITCHOVER, target, timeout);
 }
 
@@ -66,10 +67,8 @@ const char *orders_recover(struct node *node, enum order_kind kind) {
     for (size_t i = 0; !has_majority && i < mandate->topology.member_count; i++)
         if (!mandate->is_asked[i])
             return "ERR this node is still looking for the other members: try again shortly";
-    bool is_in_sync =
-        identity_equal(shard->primary, mandate->self) || shard_has_replica(shard, mandate->self);
     if ((mandate_reaches(mandate, shard->primary) || has_replica(mandate, 0)) &&
-        (has_majority || !is_in_sync))
+        (has_majority || !shard_counts_on(shard, mandate->self)))
         return has_majority ? "ERR an in-sync copy answers, so there is nothing to recover"
                             : "ERR an in-sync copy answers: recover on that member";
     return give(node, kind, 0, 0);
@@ -100,11 +99,10 @@ static const char *check_outcome(const struct mandate *mandate, const struct ord
 
 const char *orders_reshard(struct node *node, const struct order *order) {
     const struct mandate *mandate = &node->role.mandate;
-    if (!node->role.clustered) return "ERR this is a single server: it was started without peers or join";
+    if (!node->role.clustered) return ROLE_IS_SINGLE;
     if (order->kind == ORDER_MOVE_SLOTS && !node->role.primary)
         return "ERR only a primary moves its shard's slots";
-    if (!mandate_reaches_majority(mandate, 0))
-        return "ERR a majority of the voters does not answer; see `mayfly status`";
+    if (!mandate_reaches_majority(mandate, 0)) return NO_MAJORITY;
     struct topology trial;
     topology_copy(&trial, &mandate->topology);
     const char *problem = order_reshard(order, mandate->shard_index, &trial);

@@ -6,6 +6,8 @@
 #include "cluster/mandate.h"
 #include "replication/replica.h"
 
+#define ROLE_IS_SINGLE "ERR this is a single server: it was started without peers or join"
+
 struct role {
     bool clustered;
     struct mandate mandate;

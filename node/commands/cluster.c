@@ -127,7 +127,7 @@ static enum status add_shard(struct call *call) {
         int64_t port;
         TRY(call_integer(call, i + 1, &port));
         const struct member *member = member_at(call, i, port);
-        uint64_t incarnation = member ? mandate->present[member - mandate->topology.members] : 0;
+        uint64_t incarnation = member ? mandate_incarnation_of(mandate, member->id) : 0;
         if (!incarnation)
             return call_fail(call, "ERR no member at %.*s:%.*s answers this node", QUOTED(call->args[i]),
                              QUOTED(call->args[i + 1]));

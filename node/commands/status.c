@@ -91,8 +91,7 @@ static uint64_t count_moving_keys(const struct node *node) {
 enum status status_describe(struct call *call) {
     const struct node *node = call->node;
     const struct mandate *mandate = &node->role.mandate;
-    if (!node->role.clustered)
-        return call_fail(call, "ERR this is a single server: it was started without peers or join");
+    if (!node->role.clustered) return call_fail(call, ROLE_IS_SINGLE);
     struct reply *reply = call->reply;
     reply_map(reply, 16);
     describe_shards(reply, &mandate->topology);

@@ -1,13 +1,15 @@
 /* tests/sim/invariants.h: the checkers that look inside the nodes, after every loop turn.
  *
- *   one-primary    No two primaries of a shard would serve at the same instant, and none after a later one
- * has. replica-lease  A replica that would serve a read holds every confirmed write. sweep          A
- * promoted replica stores no dead key by the time it could run a command. only-primary   A replica's data
- * changes only by what its primary sends. digest         Equal offsets of one history mean equal data, dead
- * keys and deadlines included. topology       Each version has one value. empty-start    A shard starts empty
- * only once the copies that the settings protect are all gone, or on an operator's order. membership     A
- * member leaves only by an order, or to the next node at its address, and then stays out. As many vote as
- * may. One that only votes is never counted on for data. */
+ * - one-primary: no two primaries of a shard would serve at the same instant, and none after a later one has.
+ * - replica-lease: a replica that would serve a read holds every confirmed write.
+ * - sweep: a promoted replica stores no dead key by the time it could run a command.
+ * - only-primary: a replica's data changes only by what its primary sends.
+ * - digest: equal offsets of one history mean equal data, dead keys and deadlines included.
+ * - topology: each version has one value.
+ * - empty-start: a shard starts empty only once the copies that the settings protect are all gone, or on an
+ *   operator's order.
+ * - membership: a member leaves only by an order, or to the next node at its address, and then stays out. As
+ *   many vote as may. One that only votes is never counted on for data. */
 #pragma once
 
 #include "cluster/topology.h"

@@ -297,6 +297,5 @@ bool machine_would_serve(struct machine *machine) {
 }
 
 bool machine_holds_a_copy(const struct machine *machine) {
-    return machine->node && machine->node->copy.history != HISTORY_BLANK &&
-           machine->node->copy.history != HISTORY_PARTIAL;
+    return machine->node && !history_is_empty(machine->node->copy.history);
 }

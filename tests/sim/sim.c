@@ -147,12 +147,8 @@ uint16_t sim_shard_of(const struct sim *sim, const struct machine *machine) {
     return member_of(sim, machine) ? member_of(sim, machine)->shard : SHARDS_MAX;
 }
 
-static bool names(const struct shard *shard, struct identity identity) {
-    return identity_equal(shard->primary, identity) || shard_has_replica(shard, identity);
-}
-
 bool sim_is_in_sync(const struct sim *sim, const struct shard *shard, struct identity identity) {
-    while (identity.incarnation && !names(shard, identity))
+    while (identity.incarnation && !shard_counts_on(shard, identity))
         identity.incarnation = memo_get(&sim->invariants.forebears, identity.incarnation);
     return identity.incarnation != 0;
 }
@@ -169,7 +165,8 @@ bool sim_counts_on(const struct sim *sim, const struct machine *machine) {
     for (size_t i = 0; machine->cluster && i < latest->shard_count; i++) {
         const struct shard *shard = &latest->shards[i];
         struct identity self = machine->cluster->endpoint.self;
-        if (sim_is_in_sync(sim, shard, self)) return names(shard, self) || has_kept_copy(machine, shard);
+        if (sim_is_in_sync(sim, shard, self))
+            return shard_counts_on(shard, self) || has_kept_copy(machine, shard);
     }
     return false;
 }
@@ -203,7 +200,8 @@ static bool is_settled(struct machine *machine) {
     if (!node || node->role.mandate.topology.version != sim->invariants.latest.version) return false;
     if (machine->vote_only) return true;
     const struct machine *primary = sim_primary_of(sim, machine_shard(machine));
-    return names(&sim->invariants.latest.shards[machine_shard(machine)], machine->cluster->endpoint.self) &&
+    return shard_counts_on(&sim->invariants.latest.shards[machine_shard(machine)],
+                           machine->cluster->endpoint.self) &&
            primary && node->copy.history == machine_reign(primary) &&
            node->copy.backlog.end == primary->node->role.primary->ledger.confirmed &&
            machine_would_serve(machine);

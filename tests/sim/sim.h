@@ -1,5 +1,4 @@
-/* tests/sim/sim.h: a whole cluster in one process, in virtual time. All that happens follows from the seed.
- */
+/* tests/sim/sim.h: a whole cluster in one process, in virtual time. Everything follows from the seed. */
 #pragma once
 
 #include "tests/sim/census.h"

@@ -129,11 +129,8 @@ static bool has_deserted_shard(struct sim *sim) {
 static bool has_lost_majority(struct sim *sim) {
     const struct topology *latest = &sim->invariants.latest;
     size_t voters = 0;
-    for (EACH_MEMBER(machine, sim)) {
-        const struct member *member =
-            machine->node ? topology_member(latest, machine->cluster->endpoint.self.node) : NULL;
-        voters += !machine->node || (member && member->voter);
-    }
+    for (EACH_MEMBER(machine, sim))
+        voters += !machine->node || topology_has_voter(latest, machine->cluster->endpoint.self.node);
     return sim->is_reshaped && voters <= topology_voter_count(latest) / 2;
 }
 
@@ -158,8 +155,7 @@ static bool shard_serves_if_it_can(struct sim *sim, size_t shard) {
         if (!is_up(machine)) continue;
         if (machine_reign(machine) == latest->shards[shard].epoch && machine_would_serve(machine))
             return true;
-        const struct member *member = topology_member(latest, machine->cluster->endpoint.self.node);
-        voters += member && member->voter;
+        voters += topology_has_voter(latest, machine->cluster->endpoint.self.node);
         is_founded |= machine->cluster->endpoint.cluster != 0;
         copies += sim_counts_on(sim, machine) && sim_shard_of(sim, machine) == shard;
     }
