@@ -1,5 +1,7 @@
 #include "deploy/cli/answer.h"
 
+#include "deploy/cli/info.h"
+
 #include <stdlib.h>
 
 const char *const duty_names[] = {
@@ -116,11 +118,6 @@ static void read_lag(const char *info, struct listing *listing) {
     listing->has_lag = true;
     listing->lag_bytes = strtoll(strchr(bytes, '=') + 1, NULL, 10);
     listing->lag_ms = strtoll(strchr(ms, '=') + 1, NULL, 10);
-}
-
-static int64_t info_number(const char *info, const char *name) {
-    const char *line = strstr(info, line_of("\n%s:", name).text);
-    return line ? strtoll(strchr(line, ':') + 1, NULL, 10) : 0;
 }
 
 bool answer_fetch(struct remote *remote, struct answer *answer) {

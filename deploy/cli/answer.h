@@ -25,8 +25,8 @@ struct listing {
 
 /* From INFO. The counts run from the node's start. */
 struct activity {
-    int64_t commands, expired, evicted;
-    int64_t memory, maxmemory;
+    uint64_t commands, expired, evicted;
+    uint64_t memory, maxmemory;
 };
 
 struct answer {

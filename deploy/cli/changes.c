@@ -31,10 +31,7 @@ static bool see_through(struct survey *survey, struct remote *remote, bool accep
 }
 
 static bool reaches_primary(const struct survey *survey, struct line *problem) {
-    if (!survey->serving) {
-        struct health health = health_of(survey);
-        return fail_with(problem, "%s %s", health.verdict.text, health.advice.text);
-    }
+    if (!survey->serving) return fail_with(problem, "%s", health_line(health_of(survey)).text);
     return survey->primary->probe || fail_with(problem, "cannot reach the primary, %s: %s",
                                                name_of(survey->primary).text, survey->primary->silence);
 }

@@ -23,6 +23,10 @@ struct health {
 struct health health_of(const struct survey *survey); /* Of the shard in focus. */
 struct health health_of_all(struct survey *survey); /* It leaves the focus on the shard that is worst off. */
 
+static inline struct line health_line(struct health health) {
+    return line_of("%s %s", health.verdict.text, health.advice.text);
+}
+
 /* How many more members can fail, whichever they are, with the shard still serving: negative if too many
  * have already. With `leaver`, as it would be after that member's removal. */
 int health_spare_members(const struct survey *survey, const struct standing *leaver);

@@ -78,14 +78,19 @@ int conclude(bool succeeded, const struct line *problem) {
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+void print_json(json_t *json, size_t indent) {
+    json_dumpf(json, stdout, JSON_INDENT(indent));
+    putchar('\n');
+    json_decref(json);
+}
+
 static int run_on_cluster(const struct subcommand *subcommand, const struct options *options) {
     struct survey *survey = survey_create(options->seeds, options->seed_count, options->access);
     int status = EXIT_NO_CLUSTER;
     if (survey->member_count > 0 || subcommand->need == CLUSTER_MAY_BE_SILENT) {
         status = subcommand->run(options, survey);
     } else {
-        struct health health = health_of(survey);
-        warnx("%s %s", health.verdict.text, health.advice.text);
+        warnx("%s", health_line(health_of(survey)).text);
     }
     survey_destroy(survey);
     return status;

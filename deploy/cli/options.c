@@ -62,7 +62,10 @@ static const struct option {
 } known_options[] = {
     {"--node", "-n", 0, "any member, or several with commas [127.0.0.1:7001 to 7003]", "HOST:PORT",
      add_seeds},
-    {"--password", "-a", 0, "the nodes' requirepass [$REDISCLI_AUTH]", "TEXT", take_password},
+    {"--user", NULL, 0, "the ACL user to log in as [default]", "NAME",
+     .field = offsetof(struct options, access.user)},
+    {"--password", "-a", 0, "its password, or the nodes' requirepass [$REDISCLI_AUTH]", "TEXT",
+     take_password},
     {"--password-file", NULL, 0, "a file that holds it", "FILE", read_password},
     {"--tls", NULL, 0, "speak TLS, which each of its options implies",
      .field = offsetof(struct options, tls.is_on)},
@@ -121,6 +124,8 @@ static char **take_option(struct options *options, char **arguments, unsigned ta
     }
     if (!value) value = *++arguments;
     if (!value) errx(EXIT_USAGE, "%.*s needs a value", length, name.data);
+    /* With rules after the name, it is the servers' setting. */
+    if (takes & TAKES_SETTINGS && slice_is(name, "--user") && strchr(value, ' ')) option = NULL;
     if (option && option->set) {
         option->set(options, value);
     } else if (option) {

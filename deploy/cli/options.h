@@ -17,12 +17,12 @@ enum {
     TAKES_REPORT = 1 << 2,
     TAKES_SETTINGS = 1 << 3, /* Any other option is for the servers. */
     TAKES_TARGET = 1 << 4,   /* Its HOST:PORT is a member to act on, not just one to ask. */
-    TAKES_RULE = 1 << 5,
-    TAKES_TARGETS = 1 << 8, /* Several of those. */
-    TAKES_SHARD = 1 << 9,   /* A shard's number, in place of one. */
-    TAKES_DRY_RUN = 1 << 10,
-    TAKES_WATCH = 1 << 11,
-    TAKES_COMPOSE = 1 << 12,
+    TAKES_TARGETS = 1 << 5,  /* Several of those. */
+    TAKES_SHARD = 1 << 6,    /* A shard's number, in place of one. */
+    TAKES_RULE = 1 << 7,
+    TAKES_DRY_RUN = 1 << 8,
+    TAKES_WATCH = 1 << 9,
+    TAKES_COMPOSE = 1 << 10,
 };
 
 enum {

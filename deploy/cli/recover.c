@@ -57,9 +57,8 @@ static void explain(const struct plan *plan) {
            "That node becomes the primary, and every other copy is replaced by its own.\n\n",
            address_format(&plan->survivor.address).text, plan->keys, plan->copy_offset, plan->copy_epoch);
     if (plan->survivor.in_sync) {
-        puts("What may be lost: this copy was in sync when it last heard from the others, so only writes "
-             "that\n"
-             "they acknowledged without it since then, or under write-ack async the latest ones.");
+        puts("What may be lost: this copy was in sync when it last heard from the others, so only writes\n"
+             "that they acknowledged without it since then, or under write-ack async the latest ones.");
     } else if (plan->copy_epoch == 0) {
         puts("What is lost: ALL DATA. No running member has a whole copy, so the shard starts empty.");
     } else {
@@ -102,8 +101,7 @@ static bool recover(const struct options *options, struct survey *survey, struct
     if (!needs_recovery(survey)) {
         struct health health = health_of_all(survey);
         if (!survey->serving)
-            return fail_with(problem, "a recovery would not help. %s %s", health.verdict.text,
-                             health.advice.text);
+            return fail_with(problem, "a recovery would not help. %s", health_line(health).text);
         printf("There is nothing to recover. %s\n", health.verdict.text);
         return true;
     }
@@ -113,9 +111,8 @@ static bool recover(const struct options *options, struct survey *survey, struct
         printf("This recovers shard %u. Run it again if another still does not serve.\n", survey->shard);
     explain(&agreed);
     if (survey_is_sharded(survey) && agreed.lost_majority)
-        puts("The other shards go on from what the survivors last heard. If the missing members went on "
-             "without them,\n"
-             "any shard may lose the writes that it acknowledged since then.");
+        puts("The other shards go on from what the survivors last heard. If the missing members went on\n"
+             "without them, any shard may lose the writes that it acknowledged since then.");
     if (!options->yes && !confirm(problem)) return false;
 
     survey_repeat(survey); /* The question may have stood for a long time. */

@@ -106,10 +106,17 @@ void remote_queue(struct remote *remote, size_t count, const char **words) {
 
 /* A node that has no password refuses AUTH too, but then serves us. */
 static bool authenticate(struct remote *remote) {
-    remote_queue(remote, 2, (const char *[]){"AUTH", remote->access.password});
+    const char *user = remote->access.user, *password = remote->access.password;
+    if (user) {
+        remote_queue(remote, 3, (const char *[]){"AUTH", user, password ? password : ""});
+    } else if (password) {
+        remote_queue(remote, 2, (const char *[]){"AUTH", password});
+    } else {
+        return true;
+    }
     if (remote_receive(remote) || (remote->context && !strstr(remote->problem.text, "WRONGPASS")))
         return true;
-    if (remote->context) remote->problem = line_of("the password is wrong");
+    if (remote->context) remote->problem = line_of("the %spassword is wrong", user ? "user or the " : "");
     remote_close(remote);
     return false;
 }
@@ -126,7 +133,7 @@ bool remote_connect(struct remote *remote) {
     if (remote->access.tls) wire = tls_wrap(remote->access.tls, wire, name);
     remote->stream = BIO_push(memory_or_abort(BIO_new(BIO_f_buffer())), wire);
     remote->has_heard = false;
-    return !remote->access.password || authenticate(remote);
+    return authenticate(remote);
 }
 
 const redisReply *remote_call(struct remote *remote, const char *format, ...) {

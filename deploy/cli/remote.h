@@ -9,6 +9,7 @@
 #include <openssl/types.h>
 
 struct access {
+    const char *user;     /* NULL: the default one. */
     const char *password; /* Or NULL. */
     int64_t timeout;      /* For connecting, and for each reply. */
     SSL_CTX *tls;         /* Or NULL. */

@@ -102,8 +102,7 @@ static bool await_calm(struct survey *survey, struct progress_bar bar, struct li
     if (is_calm) return true;
     if (interruption())
         return fail_with(problem, "stopped. A move that has begun goes on; run this again to do the rest");
-    struct health health = health_of_all(survey);
-    return fail_with(problem, "%s %s", health.verdict.text, health.advice.text);
+    return fail_with(problem, "%s", health_line(health_of_all(survey)).text);
 }
 
 static bool rebalance(struct survey *survey, struct goal goal, struct line *problem) {

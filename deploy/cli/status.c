@@ -123,7 +123,7 @@ static json_t *shard_json(const struct survey *survey) {
     return json;
 }
 
-static void print_json(struct survey *survey, size_t indent) {
+static json_t *status_json(struct survey *survey) {
     json_t *members = json_array(), *shards = json_array();
     for (size_t i = 0; i < survey->member_count; i++)
         json_array_append_new(members, member_json(&survey->members[i]));
@@ -133,16 +133,14 @@ static void print_json(struct survey *survey, size_t indent) {
     json_object_set_new(json, "cluster", id_or_null(survey->view.cluster));
     json_object_set_new(json, "shards", shards);
     json_object_set_new(json, "members", members);
-    json_dumpf(json, stdout, JSON_INDENT(indent));
-    putchar('\n');
-    json_decref(json);
+    return json;
 }
 
 static void watch(const struct options *options, struct survey *survey) {
     struct trends *trends = memory_or_abort(calloc(1, sizeof *trends));
     for (defer_interruptions(); !interruption() && !ferror(stdout); survey_repeat(survey)) {
         if (options->json) {
-            print_json(survey, 0);
+            print_json(status_json(survey), 0);
         } else {
             fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n", stdout);
             print_text(survey);
@@ -158,7 +156,7 @@ int run_status(const struct options *options, struct survey *survey) {
     if (options->watch) {
         watch(options, survey);
     } else if (options->json) {
-        print_json(survey, 2);
+        print_json(status_json(survey), 2);
     } else {
         print_text(survey);
     }

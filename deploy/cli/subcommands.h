@@ -4,11 +4,13 @@
 #include "deploy/cli/options.h"
 #include "deploy/cli/survey.h"
 
+#include <jansson.h>
+
 /* Prints the problem of a subcommand that failed, and returns the exit status. */
 int conclude(bool succeeded, const struct line *problem);
+void print_json(json_t *json, size_t indent); /* Frees it. */
 
-/* These are given a survey of the cluster that the options name. The first two may get one with no members.
- */
+/* These are given a survey of the cluster that the options name. For the first two it may be empty. */
 int run_status(const struct options *options, struct survey *survey);
 int run_doctor(const struct options *options, struct survey *survey);
 int run_switchover(const struct options *options, struct survey *survey);

@@ -35,8 +35,7 @@ static void ask_those_due(struct survey *survey) {
     while (count > 0) pthread_join(threads[--count], NULL);
 }
 
-/* A recovery changes the cluster's id but not its nodes', while a stranger on a reused port shares neither.
- */
+/* A recovery changes the cluster's id but not its nodes', and a stranger on a reused port has neither. */
 static bool is_related(const struct answer *view, const struct answer *answer) {
     return view->version == 0 || answer->cluster == view->cluster || answer_listing(view, answer->node);
 }
@@ -186,9 +185,9 @@ const struct standing *survey_find(const struct survey *survey, const struct add
 }
 
 struct remote survey_remote(const struct survey *survey, const struct standing *member, int64_t patience) {
-    return (struct remote){member->probe->remote.address,
-                           {survey->access.password, survey->access.timeout + patience, survey->access.tls,
-                            survey->access.tls_name}};
+    struct remote remote = {member->probe->remote.address, survey->access};
+    remote.access.timeout += patience;
+    return remote;
 }
 
 int64_t survey_change_patience(const struct survey *survey) {

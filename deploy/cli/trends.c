@@ -13,8 +13,8 @@ static const struct activity *last_activity(const struct trends *trends, uint64_
 }
 
 /* A count that has fallen was reset, or its node restarted. */
-static double rate(int64_t count, int64_t last, double seconds) {
-    return (double)MAX(count - last, 0) / seconds;
+static double rate(uint64_t count, uint64_t last, double seconds) {
+    return count > last ? (double)(count - last) / seconds : 0;
 }
 
 static void add_member(struct trends *trends, const struct standing *member, double seconds, double *sample) {

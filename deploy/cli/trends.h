@@ -1,5 +1,4 @@
-/* deploy/cli/trends.h: what `mayfly status --watch` remembers from one survey to the next. It starts zeroed.
- */
+/* deploy/cli/trends.h: what `mayfly status --watch` remembers between surveys. It starts zeroed. */
 #pragma once
 
 #include "deploy/cli/survey.h"
@@ -30,7 +29,7 @@ struct trends {
     size_t sample_count, failover_count; /* Both arrays are rings. */
     double samples[TRENDS_SAMPLES][TREND_COUNT];
     struct line failovers[TRENDS_FAILOVERS];
-    int64_t maxmemory; /* Of all the primaries. */
+    uint64_t maxmemory; /* Of all the primaries. */
 };
 
 void trends_note(struct trends *trends, struct survey *survey);

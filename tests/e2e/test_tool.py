@@ -62,6 +62,20 @@ def test_the_password_comes_from_a_flag_or_the_environment(servers):
     mayfly("status", node, "--password", "open sesame", REDISCLI_AUTH="guess")
 
 
+def test_an_acl_user_can_do_what_its_rules_allow(servers):
+    cluster = servers.cluster(requirepass="open sesame")
+    for node in cluster.nodes:
+        node.client().execute_command("ACL SETUSER watcher on >secret +mayfly|status +info")
+        node.client().execute_command("ACL SETUSER operator on >secret +mayfly +info +failover")
+    node = cluster.primary
+    refusal = mayfly("status", node, "--user", "nobody", REDISCLI_AUTH="secret", expect=3)
+    assert "the user or the password is wrong" in refusal.stdout
+    mayfly("status", node, "--user", "watcher", REDISCLI_AUTH="secret")
+    login = ("--node", node, "--password", "secret", "--user")
+    assert "NOPERM" in mayfly("switchover", *login, "watcher", expect=1).stderr
+    assert "is now the primary" in mayfly("switchover", *login, "operator").stdout
+
+
 def test_status_follows_a_cluster_as_it_loses_members(servers, cluster):
     old, (first, second) = cluster.primary, cluster.replicas
     fill(old, "key", 10)

@@ -9,12 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_json(json_t *json) {
-    json_dumpf(json, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(json);
-}
-
 static bool any_answered(const struct patients *patients) {
     return patients_failed(patients) < patients->count;
 }
@@ -25,7 +19,7 @@ static void report(const struct options *options, struct examination *examinatio
     struct diagnosis diagnosis;
     diagnose(&diagnosis, examination);
     if (options->json) {
-        print_json(report_as_json(&diagnosis));
+        print_json(report_as_json(&diagnosis), 2);
     } else {
         report_as_text(&diagnosis);
     }
@@ -36,7 +30,8 @@ static void add_rule(const struct options *options, struct patients *patients) {
     if (!any_answered(patients)) return;
     if (options->json) {
         print_json(
-            json_pack("{sI so}", "keys_changed", (json_int_t)changed, "failures", report_failures(patients)));
+            json_pack("{sI so}", "keys_changed", (json_int_t)changed, "failures", report_failures(patients)),
+            2);
     } else {
         printf("The rule is in force%s, and %s stored keys got a new deadline.\n"
                "To keep it through a restart, run CONFIG REWRITE on each node, or add this to their files:\n"
@@ -51,8 +46,7 @@ int run_doctor(const struct options *options, struct survey *survey) {
     struct patients *patients = &examination->patients;
     patients_find(patients, survey);
     if (patients->count == 0) {
-        struct health health = health_of(survey);
-        warnx("%s %s", health.verdict.text, health.advice.text);
+        warnx("%s", health_line(health_of(survey)).text);
     } else if (options->rule) {
         add_rule(options, patients);
     } else {

@@ -1,5 +1,6 @@
 #include "deploy/cli/doctor/examination.h"
 
+#include "deploy/cli/info.h"
 #include "deploy/cli/system.h"
 #include "keyspace/entry.h"
 
@@ -79,17 +80,6 @@ static bool take_inventory(struct patient *patient, struct round *round) {
         if (!is_sound) return patient_is_strange(patient);
     }
     return true;
-}
-
-static const char *info_text(const char *info, const char *name) {
-    const char *line = strstr(info, line_of("%s:", name).text);
-    while (line && line > info && line[-1] != '\n') line = strstr(line + 1, line_of("%s:", name).text);
-    return line ? line + strlen(name) + 1 : "";
-}
-
-static uint64_t info_number(const char *info, const char *name) {
-    long long number = strtoll(info_text(info, name), NULL, 10);
-    return (uint64_t)MAX(number, 0);
 }
 
 static bool take_vitals(struct patient *patient) {

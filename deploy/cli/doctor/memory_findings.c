@@ -1,5 +1,4 @@
-/* Findings about a node's memory as a whole. Each is worded for the worst node, and lists all that show it.
- */
+/* Findings about memory as a whole. Each is worded for the worst node, and lists all that show it. */
 #include "deploy/cli/doctor/diagnosis.h"
 #include "deploy/cli/doctor/wording.h"
 

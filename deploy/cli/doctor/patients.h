@@ -1,5 +1,4 @@
-/* deploy/cli/doctor/patients.h: the nodes that the doctor visits: a single server, or each shard's primary.
- */
+/* deploy/cli/doctor/patients.h: whom the doctor visits: a single server, or each shard's primary. */
 #pragma once
 
 #include "deploy/cli/survey.h"

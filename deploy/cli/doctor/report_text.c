@@ -130,7 +130,8 @@ void report_as_text(const struct diagnosis *diagnosis) {
     const struct access *access = &examination->patients.all[0].remote.access;
     if (needs_tool)
         printf("\n--add-rule changes the stored keys too, and cannot be undone.%s\n",
-               access->password || access->tls ? " Give it this run's password and TLS options." : "");
+               access->user || access->password || access->tls ? " Give it this run's login and TLS options."
+                                                               : "");
 
     if (examination->total.keys > 0) print_prefixes(&examination->inventory.prefixes, &examination->total);
     print_losses(&examination->lost);

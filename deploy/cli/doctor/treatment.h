@@ -1,5 +1,4 @@
-/* deploy/cli/doctor/treatment.h: adds one ttl-rule to each shard, and applies it to the keys already there.
- */
+/* deploy/cli/doctor/treatment.h: adds one ttl-rule to each shard, and applies it to the stored keys. */
 #pragma once
 
 #include "deploy/cli/doctor/patients.h"

@@ -31,8 +31,7 @@ static void prescribe(const struct examination *examination, struct finding *fin
                 quoted_pattern(pattern).text, options);
 }
 
-/* What is left of TTLs lies evenly below their length, unless all are new. A few long ones should not count.
- */
+/* What is left of TTLs lies evenly below their length, unless all are new. A few long ones do not count. */
 static uint64_t usual_ttl(const struct figures *figures) {
     static const uint64_t round_numbers[] = {60,      300,      600,      900,       1800,
                                              HOUR,    2 * HOUR, 6 * HOUR, 12 * HOUR, DAY,

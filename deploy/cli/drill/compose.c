@@ -121,8 +121,7 @@ static void locate_file(json_t *container, const char *file, char path[PATH_MAX]
     snprintf(path, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", *folder ? basename(file) : file);
 }
 
-/* The services record every variable that the files use. A password is among them, so they are no arguments.
- */
+/* The services record every variable that the files use. One is a password, so they are no arguments. */
 static void adopt_variables(json_t *container) {
     const json_t *variables = at(container, WORDS("Config", "Env"));
     for (size_t i = 0; i < json_array_size(variables); i++) {
@@ -175,6 +174,7 @@ struct survey *compose_survey(const struct compose *compose, struct access acces
     size_t count = MIN(json_array_size(compose->containers), COUNT_OF(seeds));
     for (size_t i = 0; i < count; i++)
         seeds[i] = (struct address){"127.0.0.1", port_of(json_array_get(compose->containers, i))};
+    access.user = NULL;
     access.password = compose->password;
     return survey_create(seeds, count, access);
 }
@@ -210,7 +210,7 @@ static void dismiss(char **id) {
 }
 
 /* Docker hands out the lowest free IP, or else the one after the last. So a container that only sleeps takes
- * the next, and keeps it if it is the old one. It removes itself even if we do not. Returns its id, or NULL.
+ * the next, and keeps it if it is the old one. It removes itself even if we do not. Returns its id or NULL.
  */
 static char *start_squatter(json_t *container, struct line *problem) {
     struct attachment old = attachment_of(container);

@@ -9,10 +9,7 @@
 static bool present(const struct result *result, FILE *page) {
     const struct options *options = result->options;
     if (options->json) {
-        json_t *json = result_json(result, false);
-        json_dumpf(json, stdout, JSON_INDENT(2));
-        putchar('\n');
-        json_decref(json);
+        print_json(result_json(result, false), 2);
     } else {
         result_print(result);
     }

@@ -1,5 +1,6 @@
 #include "deploy/cli/drill/traffic.h"
 
+#include "deploy/cli/info.h"
 #include "deploy/cli/system.h"
 
 #include <inttypes.h>
@@ -161,11 +162,6 @@ static void start_worker(struct traffic *traffic, size_t node, struct remote rem
     worker->thread = thread_start(work, worker);
 }
 
-static int64_t info_number(const char *info, const char *label) {
-    const char *line = strstr(info, label);
-    return line ? strtoll(line + strlen(label), NULL, 10) : 0;
-}
-
 /* A primary that evicts, but is under half of its limit, will not get there before we look again. */
 static bool inspect_primaries(struct traffic *traffic, const struct survey *survey, struct line *problem) {
     for (const struct standing *member = survey->members; member < survey->members + survey->member_count;
@@ -174,11 +170,11 @@ static bool inspect_primaries(struct traffic *traffic, const struct survey *surv
         struct remote remote = survey_remote(survey, member, 0);
         const redisReply *reply = remote_call(&remote, "INFO memory cluster");
         const char *info = reply ? reply->str : NULL;
-        int64_t limit = info ? info_number(info, "\nmaxmemory:") : 0;
+        uint64_t limit = info ? info_number(info, "maxmemory") : 0;
         if (limit > 0 && !strstr(info, "\nmaxmemory_policy:noeviction\r") &&
-            info_number(info, "\nused_memory:") > limit / 2)
+            info_number(info, "used_memory") > limit / 2)
             traffic->may_evict = true;
-        if (info && traffic->worker_count == 0) traffic->has_slots = info_number(info, "\ncluster_enabled:");
+        if (info && traffic->worker_count == 0) traffic->has_slots = info_number(info, "cluster_enabled");
         remote_close(&remote);
         if (!info) return fail_with(problem, "%s: %s", name_of(member).text, remote.problem.text);
     }

@@ -27,8 +27,7 @@ struct traffic {
     struct worker workers[3 * MEMBERS_MAX];
 };
 
-/* Every member must have answered the survey. Nodes are numbered in its order. On NULL, `problem` says why.
- */
+/* Every member must have answered the survey, which numbers the nodes. On NULL, `problem` says why. */
 struct traffic *traffic_create(const struct survey *survey, struct line *problem);
 void traffic_destroy(struct traffic *traffic);
 
