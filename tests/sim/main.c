@@ -11,16 +11,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char usage[] = "Usage: mayfly-sim [--seed N] [--seeds N] [--from N] [--scale N] [--verbose]\n\n"
-                            "Runs a simulated cluster under random faults, and checks its promises.\n"
-                            "  --seed N    run only this seed\n"
-                            "  --seeds N   run this many (100)\n"
-                            "  --from N    begin with this one (1)\n"
-                            "  --scale N   instead, measure a cluster of N shards of three, up to 128\n"
-                            "  --verbose   trace the faults, the nodes' logs and the clients' commands\n";
+static const char usage[] =
+    "Usage: mayfly-sim [--seed N] [--seeds N] [--from N] [--until CHECKER] [--scale N] [--verbose]\n\n"
+    "Runs a simulated cluster under random faults, and checks its promises.\n"
+    "  --seed N         run only this seed\n"
+    "  --seeds N        run this many (100)\n"
+    "  --from N         begin with this one (1)\n"
+    "  --until CHECKER  stop at the first that violates this\n"
+    "  --scale N        instead, measure a cluster of N shards of three, up to 128\n"
+    "  --verbose        trace the faults, the nodes' logs and the clients' commands\n";
 
 struct options {
     int64_t from, seeds, scale;
+    const char *until;
     bool verbose;
 };
 
@@ -42,19 +45,34 @@ static void on_fatal_signal(int number) {
     _exit(write(STDERR_FILENO, replay_hint, strlen(replay_hint)) < 0 ? EXIT_FAILURE : 128 + number);
 }
 
+static bool parse_count(int64_t *count) {
+    return number_parse(slice_of(optarg), count) && *count > 0;
+}
+
 static bool parse_options(int count, char **arguments, struct options *options) {
-    static const struct option known[] = {
-        {"seed", required_argument, NULL, 's'}, {"seeds", required_argument, NULL, 'n'},
-        {"from", required_argument, NULL, 'f'}, {"scale", required_argument, NULL, 'c'},
-        {"verbose", no_argument, NULL, 'v'},    {0}};
+    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
+                                          {"seeds", required_argument, NULL, 'n'},
+                                          {"from", required_argument, NULL, 'f'},
+                                          {"scale", required_argument, NULL, 'c'},
+                                          {"until", required_argument, NULL, 'u'},
+                                          {"verbose", no_argument, NULL, 'v'},
+                                          {0}};
+    bool is_valid = true;
     for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
-        int64_t *number = option == 'n' ? &options->seeds : option == 'c' ? &options->scale : &options->from;
-        if (option == '?' || (option != 'v' && (!number_parse(slice_of(optarg), number) || *number < 1)))
-            return false;
-        if (option == 's') options->seeds = 1;
-        options->verbose |= option == 'v';
+        switch (option) {
+        case 's':
+            options->seeds = 1;
+            is_valid &= parse_count(&options->from);
+            break;
+        case 'n': is_valid &= parse_count(&options->seeds); break;
+        case 'f': is_valid &= parse_count(&options->from); break;
+        case 'c': is_valid &= parse_count(&options->scale); break;
+        case 'u': options->until = optarg; break;
+        case 'v': options->verbose = true; break;
+        default: return false;
+        }
     }
-    return optind == count && options->scale <= SHARDS_MAX;
+    return is_valid && optind == count && options->scale <= SHARDS_MAX;
 }
 
 static int measure_scale(const struct options *options) {
@@ -111,6 +129,7 @@ int main(int count, char **arguments) {
         failures++;
         printf("Seed %" PRIu64 " violates %s: %s\n%s", seed, trial.violation.checker, trial.violation.detail,
                replay_hint);
+        if (options.until && strcmp(trial.violation.checker, options.until) == 0) return EXIT_FAILURE;
     }
     printf("%zu of %" PRId64
            " seeds failed, with %zu faults, %zu failovers, %zu slot moves and %zu acknowledged writes\n",
