@@ -1,6 +1,7 @@
 #include "cluster/cluster.h"
 
 #include "cluster/exchange.h"
+#include "cluster/failover.h"
 #include "cluster/wish.h"
 
 #include <inttypes.h>
@@ -106,6 +107,7 @@ struct cluster *cluster_create(struct host *host, struct storage *storage,
     find_own_shard(cluster);
     cluster->learned_at = cluster->report.made_at = cluster->had_majority_at = now;
     promises_init(&cluster->promises, mono_add(now, options->failure_timeout));
+    cluster->found_at = mono_add(now, peers_redial_max(&cluster->endpoint) * 5 / 4);
     cluster->complain_at = mono_add(now, 3 * SECOND);
     host_log(host, LOG_NOTICE, "This is node %016" PRIx64, self.node);
     return cluster;
@@ -145,7 +147,7 @@ static void recover_majority(struct cluster *cluster, const struct view *view) {
 
 /* A node that has lost the voters turns to everyone, since anyone may know where they have gone, and a
  * recovery must know who is left. */
-static bool is_adrift(const struct cluster *cluster, const struct view *view) {
+bool cluster_is_adrift(const struct cluster *cluster, const struct view *view) {
     return mono_since(view->now, cluster->had_majority_at) >
            ADRIFT_TIMEOUTS * cluster->endpoint.failure_timeout;
 }
@@ -154,7 +156,7 @@ static bool is_worth_asking(const struct cluster *cluster, const struct view *vi
                             const struct member *member) {
     for (size_t i = 0; i < cluster->roster.count; i++)
         if (cluster->roster.seats[i].replica.node == member->id) return true;
-    return member->voter || view_is_near(view, member) || is_adrift(cluster, view);
+    return member->voter || view_is_near(view, member) || cluster_is_adrift(cluster, view);
 }
 
 static struct mono_time keep_links(struct cluster *cluster, const struct view *view) {
@@ -168,8 +170,12 @@ static struct mono_time keep_links(struct cluster *cluster, const struct view *v
         if (member->id != view->endpoint->self.node && is_worth_asking(cluster, view, member))
             wanted[count++] = &member->address;
     bool is_settled = topology_is_large(topology) && cluster->peers.knows_own_address &&
-                      topology_member(topology, view->endpoint->self.node) && !is_adrift(cluster, view);
+                      topology_member(topology, view->endpoint->self.node) &&
+                      !cluster_is_adrift(cluster, view);
     for (size_t i = 0; !is_settled && i < founders->count; i++) wanted[count++] = &founders->addresses[i];
+    LIST_EACH(sibling, &cluster->peers.callers)
+        if (caller_at(sibling)->has_moved && count < PEERS_MAX)
+            wanted[count++] = &caller_at(sibling)->moved_to;
     return peers_step(&cluster->peers, wanted, count, view->now);
 }
 
@@ -252,6 +258,8 @@ struct mono_time cluster_step(struct cluster *cluster) {
         }
 
         recover_majority(cluster, &view);
+        struct mono_time promised_until = promises_to_own_shard(&cluster->promises, &view);
+        cluster->consensus.expects_wish = failover_is_near(&view, promised_until);
         struct topology wish;
         enum wish_kind kind = wish_form(cluster, &view, &wish);
         petitions_send(&cluster->petitions, &cluster->consensus, &view,
@@ -265,8 +273,8 @@ struct mono_time cluster_step(struct cluster *cluster) {
         }
 
         issue_mandate(cluster, &view);
-        struct mono_time promised_until = promises_to_own_shard(&cluster->promises, &view);
         if (mono_before(view.now, promised_until)) wake_at = mono_earlier(wake_at, promised_until);
+        if (mono_before(view.now, cluster->found_at)) wake_at = mono_earlier(wake_at, cluster->found_at);
         wake_at = mono_earlier(wake_at, roster_next_deadline(&cluster->roster, &view));
         return mono_earlier(wake_at, cluster->heartbeat_at);
     }

@@ -39,6 +39,7 @@ struct cluster {
     uint16_t shard_index; /* Ours, or the one that was. */
     size_t heartbeat_rounds;
     struct mono_time learned_at, heartbeat_at, complain_at, had_majority_at;
+    struct mono_time found_at;   /* By then, a cluster that knows this address will have called. */
     struct mono_time refound_at; /* In the recovery of a lost majority: when our grants will have ended. */
 };
 
@@ -55,4 +56,6 @@ struct mono_time cluster_step(struct cluster *cluster);
 
 /* For cluster/exchange.c and cluster/wish.c. */
 struct view cluster_view(const struct cluster *cluster);
+bool cluster_is_adrift(const struct cluster *cluster,
+                       const struct view *view); /* It has long had no majority. */
 void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice);

@@ -2,7 +2,10 @@
 
 #include "cluster/encoding.h"
 
+#include <inttypes.h>
+
 #define FIRST_DELAY (2 * MILLISECOND)
+#define SLOW_SAVE (25 * MILLISECOND)
 
 static const struct endpoint *endpoint_of(const struct consensus *consensus) {
     return consensus->peers->endpoint;
@@ -27,7 +30,7 @@ void consensus_learn(struct consensus *consensus, const struct topology *topolog
     topology_copy(&consensus->state.topology, topology);
     vote_clear(&consensus->state.vote, topology->version);
     consensus->dirty = true;
-    consensus->proposing = consensus->unsettled = false;
+    consensus->proposing = consensus->has_reserved = consensus->unsettled = false;
     memset(consensus->unsettled_replacement, 0, sizeof consensus->unsettled_replacement);
     consensus->retry_delay = 0;
     if (topology->cluster == consensus->decree.cluster) consensus->decree.version = 0;
@@ -62,6 +65,16 @@ void consensus_take_vote(struct consensus *consensus, uint64_t voter, const stru
     if (consensus->proposing) round_count(&consensus->round, voter, vote);
 }
 
+static void warn_if_slow(struct consensus *consensus, int64_t duration) {
+    const struct endpoint *endpoint = endpoint_of(consensus);
+    if (duration > MAX(heartbeat_interval(endpoint), SLOW_SAVE) &&
+        host_may_warn(endpoint->host, &consensus->quiet_until))
+        host_log(endpoint->host, LOG_WARNING,
+                 "Saving cluster.state took %" PRId64
+                 " ms. A failover waits for such a save, so give dir a quiet disk",
+                 duration / MILLISECOND);
+}
+
 void consensus_saved(struct consensus *consensus, bool succeeded, struct mono_time now) {
     consensus->saving = false;
     if (!succeeded) {
@@ -69,6 +82,7 @@ void consensus_saved(struct consensus *consensus, bool succeeded, struct mono_ti
         consensus->save_after = mono_add(now, endpoint_of(consensus)->failure_timeout);
         return;
     }
+    warn_if_slow(consensus, mono_since(now, consensus->save_began_at));
     vote_copy(&consensus->saved_vote, &consensus->saving_vote);
     send_votes(consensus);
 }
@@ -77,6 +91,7 @@ static void save_if_dirty(struct consensus *consensus, struct mono_time now) {
     if (!consensus->dirty || consensus->saving || mono_before(now, consensus->save_after)) return;
     consensus->dirty = false;
     consensus->saving = true;
+    consensus->save_began_at = now;
     struct state state;
     state_copy(&state, &consensus->state);
     if (consensus->decree.version) {
@@ -113,7 +128,6 @@ static void begin_round(struct consensus *consensus, const struct topology *wish
     round_begin(&consensus->round, state->topology.version,
                 (struct ballot){consensus->highest_round, endpoint_of(consensus)->self.incarnation},
                 &electorate);
-    consensus->proposing = true;
     consensus->retry_at = MONO_NEVER;
     send_soon(consensus, now);
 }
@@ -152,6 +166,18 @@ static void send_proposal(struct consensus *consensus, struct mono_time now) {
         MIN(consensus->resend_delay * 5 / 4, heartbeat_interval(endpoint_of(consensus)));
 }
 
+/* Asked again under the same ballot, a voter has nothing to save, and answers at once. Only that answer
+ * counts, so it can still refuse to depose a primary that it hears. */
+static void reserve_ballot(struct consensus *consensus, struct mono_time now) {
+    begin_round(consensus, &consensus->state.topology, now);
+    send_proposal(consensus, now);
+}
+
+static bool holds_reservation(const struct consensus *consensus) {
+    return consensus->has_reserved &&
+           consensus->state.vote.promised.proposer == endpoint_of(consensus)->self.incarnation;
+}
+
 static bool replaces_primary(const struct topology *current, const struct topology *next, size_t shard) {
     return topology_has_shard(current, shard) && topology_has_shard(next, shard) &&
            next->shards[shard].epoch != current->shards[shard].epoch;
@@ -160,7 +186,13 @@ static bool replaces_primary(const struct topology *current, const struct topolo
 static void propose(struct consensus *consensus, const struct topology *wish, struct mono_time now) {
     struct round *round = &consensus->round;
     const struct topology *current = &consensus->state.topology;
-    if (!consensus->proposing || should_retry(consensus, now)) begin_round(consensus, wish, now);
+    if (holds_reservation(consensus)) {
+        send_soon(consensus, now);
+    } else if (!consensus->proposing || should_retry(consensus, now)) {
+        begin_round(consensus, wish, now);
+    }
+    consensus->proposing = true;
+    consensus->has_reserved = false;
     round_count(round, endpoint_of(consensus)->self.node, &consensus->saved_vote);
 
     for (size_t i = 0; i < current->shard_count; i++)
@@ -204,6 +236,9 @@ const struct topology *consensus_step(struct consensus *consensus, const struct 
         propose(consensus, wish, now);
         *wake_at = mono_earlier(*wake_at, mono_earlier(consensus->resend_at, consensus->retry_at));
     } else {
+        bool reserves = !wish && consensus->expects_wish && !has_run_out(consensus);
+        if (reserves && !consensus->has_reserved) reserve_ballot(consensus, now);
+        consensus->has_reserved = reserves;
         consensus->proposing = false;
     }
     const struct round *round = &consensus->round;

@@ -20,10 +20,12 @@ struct consensus {
     bool dirty, saving;
     struct buffer file;
     struct vote saving_vote, saved_vote; /* Only the saved one may be told. */
-    struct mono_time save_after;
+    struct mono_time save_after, save_began_at, quiet_until;
     struct topology decree; /* While its version is not 0, it is saved in place of the state's. */
 
-    bool stands_back; /* The voters propose for us: see cluster/petition.h. */
+    bool stands_back;  /* The voters propose for us: see cluster/petition.h. */
+    bool expects_wish; /* The owner sets it, and the voters' promise of a ballot is saved ahead of time. */
+    bool has_reserved; /* That is the ballot of `round`, under which nothing has been counted or offered. */
     bool proposing;
     bool unsettled;                         /* We offered a value, and it may yet be chosen. */
     bool unsettled_replacement[SHARDS_MAX]; /* It names a new primary for that shard. */

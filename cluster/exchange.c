@@ -54,6 +54,13 @@ static const struct peer *pick_informant(struct cluster *cluster, const struct v
     return fallback;
 }
 
+/* Voters that have all moved cannot reach each other to say so. Then a member that they all call must. */
+static bool needs_help_moving(const struct cluster *cluster, const struct view *view) {
+    const struct member *self = topology_member(view->topology, view->endpoint->self.node);
+    return self && view->peers->knows_own_address && !peers_is_own_address(view->peers, &self->address) &&
+           cluster_is_adrift(cluster, view);
+}
+
 void exchange_send_heartbeats(struct cluster *cluster, const struct view *view) {
     Control__Heartbeat heartbeat = CONTROL__HEARTBEAT__INIT;
     heartbeat.asked_at = view->now.us;
@@ -63,6 +70,11 @@ void exchange_send_heartbeats(struct cluster *cluster, const struct view *view) 
     heartbeat.working = view_is_working(view);
     heartbeat.has_switch_to = view_has_order(view, ORDER_SWITCHOVER);
     heartbeat.switch_to = view->report->order.node;
+    struct address_text own_address;
+    if (needs_help_moving(cluster, view)) {
+        own_address = address_format(&view->peers->own_address);
+        heartbeat.moved_to = own_address.text;
+    }
     Control__Message message = CONTROL__MESSAGE__INIT;
     message.body_case = CONTROL__MESSAGE__BODY_HEARTBEAT;
     message.heartbeat = &heartbeat;
@@ -78,14 +90,21 @@ void exchange_send_heartbeats(struct cluster *cluster, const struct view *view) 
         mono_add(view->now, MIN(mono_since(view->now, view->learned_at) + MILLISECOND, interval));
 }
 
+/* A new node joins the cluster of the peers that it was given, not that of whoever calls. But if the caller's
+ * has them all, they have lost their directories, and must not found a second one beside it. */
+static bool is_meant_for_us(const struct cluster *cluster, const struct link *link,
+                            const struct topology *topology) {
+    bool may_have_founded = cluster->consensus.state.vote.accepted.round > 0;
+    return link->dialled || (!may_have_founded && founders_are_members(&cluster->options.founders, topology));
+}
+
 static bool take_topology(struct cluster *cluster, struct link *link, const Control__Topology *message) {
     struct topology topology;
     if (!topology_decode(message, &topology)) return false;
     link->peer_cluster = topology.cluster;
     peers_note_version(link, topology.version);
     const struct topology *own = &cluster->consensus.state.topology;
-    /* A new node joins the cluster of the peers that it was given, not that of whoever calls. */
-    bool supersedes = own->cluster == 0                  ? link->dialled
+    bool supersedes = own->cluster == 0                  ? is_meant_for_us(cluster, link, &topology)
                       : own->cluster == topology.cluster ? topology.version > own->version
                                                          : own->cluster == topology.predecessor;
     if (supersedes) cluster_learn(cluster, &topology, false);
@@ -104,8 +123,12 @@ static int64_t grant(struct cluster *cluster, const struct view *view, struct id
     return promises_renew(&cluster->promises, view, heartbeat->shard);
 }
 
-static bool take_heartbeat(struct cluster *cluster, struct link *link, const Control__Heartbeat *heartbeat) {
+static bool take_heartbeat(struct cluster *cluster, struct caller *caller,
+                           const Control__Heartbeat *heartbeat) {
     struct view view = cluster_view(cluster);
+    struct link *link = &caller->link;
+    caller->has_moved =
+        heartbeat->moved_to && address_parse(slice_of(heartbeat->moved_to), &caller->moved_to);
     if (heartbeat->has_switch_to && heartbeat->epoch == view.shard->epoch && view_is_primary(&view))
         handover_request(&cluster->handover, &view, heartbeat->switch_to);
     peers_note_version(link, heartbeat->version);
@@ -193,18 +216,15 @@ static bool take_message(struct cluster *cluster, struct link *link, const Contr
     /* It has yet to hear of a recovery, or it called before we had a cluster. */
     if (link->peer_cluster && cluster->endpoint.cluster && link->peer_cluster != cluster->endpoint.cluster)
         return true;
+    struct peer *peer = link->dialled ? CONTAINER_OF(link, struct peer, link) : NULL;
+    struct caller *caller = link->dialled ? NULL : CONTAINER_OF(link, struct caller, link);
     switch (message->body_case) {
     case CONTROL__MESSAGE__BODY_HEARTBEAT:
-        return !link->dialled && take_heartbeat(cluster, link, message->heartbeat);
-    case CONTROL__MESSAGE__BODY_ANSWER:
-        return link->dialled && take_answer(cluster, CONTAINER_OF(link, struct peer, link), message->answer);
-    case CONTROL__MESSAGE__BODY_PROPOSAL:
-        return !link->dialled &&
-               take_proposal(cluster, CONTAINER_OF(link, struct caller, link), message->proposal);
-    case CONTROL__MESSAGE__BODY_PETITION:
-        return !link->dialled &&
-               take_petition(cluster, CONTAINER_OF(link, struct caller, link), message->petition);
-    case CONTROL__MESSAGE__BODY_VOTE: return link->dialled && take_vote(cluster, link, message->vote);
+        return caller && take_heartbeat(cluster, caller, message->heartbeat);
+    case CONTROL__MESSAGE__BODY_PROPOSAL: return caller && take_proposal(cluster, caller, message->proposal);
+    case CONTROL__MESSAGE__BODY_PETITION: return caller && take_petition(cluster, caller, message->petition);
+    case CONTROL__MESSAGE__BODY_ANSWER: return peer && take_answer(cluster, peer, message->answer);
+    case CONTROL__MESSAGE__BODY_VOTE: return peer && take_vote(cluster, link, message->vote);
     default: return false;
     }
 }
@@ -215,18 +235,12 @@ static void on_message(struct link *link, const void *message, struct slice payl
         link_close(link, "it sent a message that made no sense");
 }
 
-static bool is_founder(const struct cluster *cluster, const struct address *address) {
-    for (size_t i = 0; i < cluster->options.founders.count; i++)
-        if (address_compare(&cluster->options.founders.addresses[i], address) == 0) return true;
-    return false;
-}
-
 static void on_opened(struct link *link) {
     struct cluster *cluster = cluster_of(link);
     if (link->dialled && link->peer.node == cluster->endpoint.self.node) {
         const struct address *address = &CONTAINER_OF(link, struct peer, link)->address;
         if (identity_equal(link->peer, cluster->endpoint.self) && !cluster->peers.knows_own_address &&
-            is_founder(cluster, address)) {
+            founders_include(&cluster->options.founders, address)) {
             cluster->peers.knows_own_address = true;
             cluster->peers.own_address = *address;
         }

@@ -31,14 +31,22 @@ static bool every_copy_is_lost(const struct view *view) {
     return is_gone(view, shard->primary);
 }
 
+/* One that has fallen silent may have loaded a full sync since its last answer. */
 static bool others_hold_no_data(const struct view *view) {
     for (size_t i = 0; i < view->topology->member_count; i++) {
         if (view->topology->members[i].shard != view->shard_index) continue;
         uint64_t id = view->topology->members[i].id;
         const struct peer *peer = view_fresh_peer(view, id);
-        if (id != view->endpoint->self.node && !(peer && history_is_empty(peer->history))) return false;
+        if (id != view->endpoint->self.node &&
+            !(peer && view_present_peer(view, id) && history_is_empty(peer->history)))
+            return false;
     }
     return true;
+}
+
+bool failover_is_near(const struct view *view, struct mono_time promised_until) {
+    return mono_since(promised_until, view->now) < view->endpoint->failure_timeout / 2 &&
+           shard_has_replica(view->shard, view->endpoint->self) && !has_better_candidate(view);
 }
 
 enum failover failover_decide(const struct view *view, struct mono_time promised_until,

@@ -12,6 +12,9 @@ enum failover {
     FAILOVER_STUCK,       /* Every in-sync copy is gone, but a stale one is or may be left. */
 };
 
+/* Whether the primary has been quiet for half a timeout, and we are the one to take over if it stays so. */
+bool failover_is_near(const struct view *view, struct mono_time promised_until);
+
 /* `promised_until` ends our promise not to replace the primary, and so ends its lease. */
 enum failover failover_decide(const struct view *view, struct mono_time promised_until,
                               bool may_drop_stale_copies);

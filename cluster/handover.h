@@ -1,8 +1,7 @@
 /* cluster/handover.h: a primary's side of a planned switchover.
  *
  * It drops its own lease, so its keyspace loop stops. Once the replicas have every write it proposes one of
- * them, and stays on as an in-sync replica. No promise has to run out, since the one it was made to agrees.
- */
+ * them, and stays on as an in-sync replica. No promise has to run out, since their holder agrees. */
 #pragma once
 
 #include "cluster/roster.h"

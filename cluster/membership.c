@@ -18,6 +18,19 @@ uint64_t founders_digest(const struct founders *founders) {
     return digest;
 }
 
+bool founders_include(const struct founders *founders, const struct address *address) {
+    for (size_t i = 0; i < founders->count; i++)
+        if (address_compare(&founders->addresses[i], address) == 0) return true;
+    return false;
+}
+
+bool founders_are_members(const struct founders *founders, const struct topology *topology) {
+    for (size_t i = 0; i < founders->count; i++)
+        if (!topology_member_at(topology, founders->addresses[i].host, founders->addresses[i].port))
+            return false;
+    return true;
+}
+
 static const char *identify_founder(const struct view *view, const struct founders *founders,
                                     const struct address *address, struct identity *identity,
                                     struct traits *traits) {
@@ -82,6 +95,17 @@ bool membership_enter(const struct view *view, const struct founders *founders, 
     return peers->knows_own_address && !is_current &&
            topology_admit(wish, view->endpoint->self.node, &peers->own_address, traits,
                           shard_to_join(view, founders));
+}
+
+bool membership_follow_movers(const struct view *view, struct topology *wish) {
+    bool changed = false;
+    LIST_EACH(sibling, &view->peers->callers) {
+        const struct caller *caller = caller_at(sibling);
+        const struct member *mover = caller->has_moved ? topology_member(wish, caller->link.peer.node) : NULL;
+        if (mover && address_compare(&mover->address, &caller->moved_to) != 0)
+            changed |= topology_admit(wish, mover->id, &caller->moved_to, mover->traits, mover->shard);
+    }
+    return changed;
 }
 
 /* The lost majority may have gone on without us. Its versions and epochs must not be used again, since a copy

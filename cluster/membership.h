@@ -12,6 +12,9 @@ struct founders {
 
 /* The same for the same addresses, in any order, and number of shards. */
 uint64_t founders_digest(const struct founders *founders);
+bool founders_include(const struct founders *founders, const struct address *address);
+/* Whether the topology has a member at each of their addresses. */
+bool founders_are_members(const struct founders *founders, const struct topology *topology);
 
 /* Fills in the first topology, once every founder has answered and has the same list. Until then, returns
  * what is wrong with the founder at `*obstacle`. */
@@ -22,6 +25,9 @@ const char *membership_found(const struct view *view, const struct founders *fou
  * has changed. Returns whether that changed `wish`. */
 bool membership_enter(const struct view *view, const struct founders *founders, struct traits traits,
                       struct topology *wish);
+
+/* Enters the new addresses that callers have told of. Returns whether that changed `wish`. */
+bool membership_follow_movers(const struct view *view, struct topology *wish);
 
 /* For a lost majority: a new cluster of the members that were present at the order, with this node's copy as
  * its shard's only one. */

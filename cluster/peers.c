@@ -66,8 +66,10 @@ struct mono_time peers_step(struct peers *peers, const struct address *const *wa
         link_close_if_silent(&peer->link, now, patience);
         if (peer->link.state == LINK_OPEN) peer->redial.delay = 0;
         if (peer->link.state != LINK_CLOSED) continue;
-        if (redial_is_due(&peer->redial, peers->endpoint, now))
+        if (redial_is_due(&peer->redial, peers->endpoint, now)) {
             link_dial(&peer->link, peers->endpoint, peers->protocol, &peer->address);
+            peer->redial.at = mono_earlier(peer->redial.at, mono_add(now, peers_redial_max(peers->endpoint)));
+        }
         wake_at = mono_earlier(wake_at, peer->redial.at);
     }
     LIST_EACH(sibling, &peers->callers) {

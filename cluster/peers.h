@@ -33,6 +33,8 @@ struct caller {
     struct link link;
     bool owed_vote;
     uint64_t petitioned; /* The version that its last petition followed. */
+    bool has_moved;      /* It is a member that cannot enter its new address by itself. */
+    struct address moved_to;
 };
 
 struct peers {
@@ -44,6 +46,11 @@ struct peers {
     bool knows_own_address; /* A node finds itself among its configured peers by dialling them. */
     struct address own_address;
 };
+
+/* The longest that an address which refuses us goes undialled. */
+static inline int64_t peers_redial_max(const struct endpoint *endpoint) {
+    return MIN(2 * heartbeat_interval(endpoint), 200 * MILLISECOND);
+}
 
 void peers_init(struct peers *peers, struct endpoint *endpoint, const struct link_protocol *protocol);
 void peers_destroy(struct peers *peers);

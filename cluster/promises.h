@@ -1,6 +1,4 @@
-/* cluster/promises.h: this node's promises not to help replace a primary, of which that primary's lease is
- * made.
- */
+/* cluster/promises.h: this node's promises not to help replace a primary. Its lease is made of those. */
 #pragma once
 
 #include "cluster/view.h"

@@ -12,6 +12,7 @@ static bool may_complain(struct cluster *cluster, const struct view *view) {
 }
 
 static bool wish_founding(struct cluster *cluster, const struct view *view, struct topology *wish) {
+    if (mono_before(view->now, cluster->found_at)) return false;
     const struct cluster_options *options = &cluster->options;
     const struct address *obstacle = options->founders.addresses;
     const char *problem = options->joins ? "it does not answer, or belongs to no cluster"
@@ -65,11 +66,22 @@ static bool wish_resharding(const struct view *view, struct topology *wish) {
            !order_reshard(order, view->shard_index, wish);
 }
 
+/* An offer can be chosen long after it was made, when our copy has given way to a full sync. Naming an
+ * incarnation that never ran shows everyone that the copy is lost, just as a restart would. */
+static void abdicate(const struct view *view, struct shard *shard) {
+    struct identity nobody = {view->endpoint->self.node, host_secret_number(view->endpoint->host)};
+    shard_resume(shard, topology_next_epoch(view->topology), nobody);
+}
+
 static enum wish_kind wish_as_primary(const struct cluster *cluster, const struct view *view,
                                       struct topology *wish) {
+    struct shard *shard = &wish->shards[view->shard_index];
+    if (view->report->epoch == shard->epoch && view->report->history == HISTORY_PARTIAL) {
+        abdicate(view, shard);
+        return WISH_OTHER;
+    }
     /* The replicas promise nothing to a primary that is stuck. It must not drop them: one is to take over. */
     if (!view_is_working(view)) return WISH_NONE;
-    struct shard *shard = &wish->shards[view->shard_index];
     if (handover_wish(&cluster->handover, &cluster->roster, view, shard)) return WISH_OTHER;
     enum wish_kind kind = roster_wish(&cluster->roster, view, shard) ? WISH_OF_SHARD : WISH_NONE;
     if (wish_move_over(view, wish)) kind = WISH_OTHER;
@@ -93,6 +105,7 @@ enum wish_kind wish_form(struct cluster *cluster, const struct view *view, struc
     topology_copy(wish, view->topology);
     if (wish_resharding(view, wish)) return WISH_OTHER;
     bool enters = membership_enter(view, &cluster->options.founders, cluster->options.traits, wish);
+    enters |= membership_follow_movers(view, wish);
     if (cluster->peers.knows_own_address && !topology_member(wish, cluster->endpoint.self.node) &&
         may_complain(cluster, view))
         host_log(cluster->endpoint.host, LOG_WARNING,

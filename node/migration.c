@@ -83,8 +83,7 @@ static struct mono_time step_source(struct node *node) {
     int64_t timeout = node->role.endpoint.failure_timeout;
     if (!migration->outgoing || migration->ready || migration->failed == migration->outgoing)
         return MONO_NEVER;
-    /* A read lease lent since we saw the move came with the topology that has it. Earlier ones end by then.
-     */
+    /* A read lease lent since we saw the move came with a topology that has it. Earlier ones end by then. */
     struct mono_time replicas_know_at = mono_add(migration->seen_at, timeout);
     /* A key's DEL has moved with the slots, but its event in our expiry stream has not. */
     if (export->state == EXPORT_DELIVERED &&

@@ -39,8 +39,7 @@ static void close_all(struct list *relays) {
     LIST_EACH(sibling, relays) close_relay(relay_at(sibling));
 }
 
-/* Call it last after each event: it reads from a side only while the other keeps up, and may free the relay.
- */
+/* Reads from a side only while the other keeps up. Call it last after each event: it may free the relay. */
 static void regulate(void *owner) {
     struct relay *relay = owner;
     struct host *host = relay->node->host;

@@ -47,8 +47,7 @@ static void redirect(struct call *call, uint16_t slot) {
     }
 }
 
-/* The flags under which the gate holds a command until its slot has a primary that serves it, or 0 if it has.
- */
+/* The flags under which the gate holds a command until a primary serves its slot, or 0 if one does. */
 static unsigned flags_to_wait_under(const struct node *node, uint16_t slot) {
     const struct mandate *mandate = &node->role.mandate;
     if (node->copy.keyspace.slots->states[slot] == SLOT_IN_TRANSIT && node->gate.is_switching)

@@ -141,8 +141,7 @@ static const char *read_records(struct node *node, struct frames *frames, struct
     return NULL;
 }
 
-/* Only the wall clock can tell how long we were down. If it has gone back, the shard clock at least does not.
- */
+/* Only the wall clock can tell how long we were down. If it has gone back, the shard clock does not. */
 static void resume(struct node *node, const struct preamble *preamble) {
     struct host *host = node->host;
     uint64_t wall_ms = (uint64_t)host->wall_ms(host);

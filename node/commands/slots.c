@@ -114,9 +114,7 @@ static enum status get_keys_in_slot(struct call *call) {
     return STATUS_OK;
 }
 
-/* FORCE and TAKEOVER change nothing: a replica takes over only with every write, and with the voters'
- * consent.
- */
+/* FORCE and TAKEOVER change nothing: a replica takes over only with every write, and by a vote. */
 static enum status failover(struct call *call) {
     TRY(routing_require_slots(call));
     if (call->count > 3 ||

@@ -91,8 +91,7 @@ static bool recovery_is_over(const struct admin *admin) {
 
 static void release_the_missing(struct admin *admin) {
     struct sim *sim = admin->sim;
-    /* Under this setting, a majority with its old directories starts empty unless it hears of the recovery.
-     */
+    /* With this setting and their old directories, they start empty unless they hear of the recovery. */
     bool must_forget = sim->config.on_total_loss == ON_TOTAL_LOSS_EMPTY &&
                        sim->invariants.latest.cluster != admin->lost_cluster;
     admin->survivor = NULL;

@@ -41,8 +41,7 @@ static void choose_stop_fate(struct machine *machine) {
 
 static void terminate(const struct strike *strike) {
     if (!strike->victim->node || !may_stop(strike)) return;
-    /* Nobody waits for a primary that leaves, so its successor may serve before its keyspace loop has heard.
-     */
+    /* Nobody waits for a primary that leaves, so a successor may serve before its keyspace loop knows. */
     if (sim_one_in(strike->sim, 3)) delay_mailbox(strike);
     choose_stop_fate(strike->victim);
     orders_stop(strike->victim->node);

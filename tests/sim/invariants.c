@@ -105,6 +105,8 @@ static void check_members(struct sim *sim, const struct topology *next) {
 
 static void check_empty_start(struct sim *sim, uint16_t shard) {
     for (EACH_MEMBER(machine, sim)) {
+        /* The empty start may have been offered while there was no copy, and an offer cannot be withdrawn. */
+        if (machine->stop_files.revived_in == sim->invariants.latest.version) continue;
         bool is_protected = sim_counts_on(sim, machine) ||
                             (sim->config.on_total_loss == ON_TOTAL_LOSS_WAIT && sim_lists(sim, machine));
         if (is_protected && machine_holds_a_copy(machine) && sim_shard_of(sim, machine) == shard &&
@@ -200,8 +202,7 @@ void invariants_see_topology(struct machine *machine) {
 void lead_update(struct lead *lead, const struct machine *machine, uint64_t subject) {
     int64_t now = sim_now(machine->sim), dialled_at = machine->keyspace.dialled_at;
     if (lead->subject != subject) *lead = (struct lead){subject, dialled_at, now - dialled_at};
-    /* If every later exchange is slower, the first one's bound stands, and ages by its allowance for drift.
-     */
+    /* If every later exchange is slower, the first one's bound stands, and ages by the drift allowed. */
     lead->most = lead->round_trip + (now - lead->began_at) * 2 / 1000;
 }
 

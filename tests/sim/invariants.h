@@ -65,8 +65,7 @@ struct invariants {
         struct lead intake_lead;
     } shards[SHARDS_MAX];
 
-    /* A promotion or a move may shorten TTLs by a round trip, and a move may lengthen them by its rounding.
-     */
+    /* A promotion or a move may shorten TTLs by a round trip, and a move's rounding may lengthen them. */
     int64_t clock_leaps, clock_lags;
     int64_t last_loss_at; /* Of a flush, an empty start, a rollback or the removal of a shard. */
     const struct loss_listener *listener; /* May be NULL. */

@@ -135,14 +135,16 @@ static struct config config_for(const struct machine *machine) {
     const struct sim *sim = machine->sim;
     struct config config = sim->config;
     config.vote_only = machine->vote_only;
-    if ((sim->is_reshaped && machine_state(machine)->topology.version == 0) || sim->size > FOUNDERS_MAX) {
-        config.join = contact_for(machine);
+    bool is_newcomer =
+        sim->is_reshaped && machine_state(machine)->topology.version == 0 && !machine->peer_count;
+    if (machine->contact || is_newcomer || sim->size > FOUNDERS_MAX) {
+        config.join = machine->contact ? machine->contact->address : contact_for(machine);
         config.port = machine->address.port;
         config.cluster_port = CLIENT_PORT + CLUSTER_PORT_OFFSET;
         snprintf(config.replica_announce_ip, sizeof config.replica_announce_ip, "%s", machine->address.host);
         return config;
     }
-    for (size_t i = 0; i < sim->machine_count; i++)
+    for (size_t i = 0; i < (machine->peer_count ? machine->peer_count : sim->machine_count); i++)
         if ((i < sim->size) == (machine->index < sim->size))
             config.peers.addresses[config.peers.count++] = sim->machines[i].address;
     return config;

@@ -25,9 +25,11 @@ struct mailbox {
 struct machine {
     struct sim *sim;
     size_t index;
-    struct address address; /* Change it only while the machine is down. */
-    bool vote_only;         /* Likewise. */
-    bool is_held_down;      /* By the operator: nothing starts it. */
+    struct address address;        /* Change it only while the machine is down. */
+    bool vote_only;                /* Likewise. */
+    const struct machine *contact; /* If set, `join` names it. */
+    size_t peer_count;             /* If not 0, `peers` lists only the first so many machines. */
+    bool is_held_down;             /* By the operator: nothing starts it. */
     int64_t steady_origin, drift_ppm, wall_origin_ms;
     int64_t slice_us;           /* The longest that a turn of background work takes. */
     int64_t mailbox_slow_until; /* Its loops then hear of each other up to a failure timeout late. */
@@ -51,8 +53,9 @@ enum crash {
 void machine_init(struct machine *machine, struct sim *sim, size_t index);
 void machine_destroy(struct machine *machine);
 
-/* Its `peers` setting lists the present addresses of its cluster's machines. If it has no topology and those
- * are no longer the founders, its `join` names one of them instead. Harmless if it is running. */
+/* Unless it has a `contact` or a `peer_count`, `peers` lists the present addresses of its cluster's machines.
+ * If it has no topology and those are no longer the founders, `join` names one of them instead. Harmless if
+ * it is running. */
 void machine_start(struct machine *machine);
 /* It starts again after `downtime`, which may be FOREVER. */
 void machine_crash(struct machine *machine, enum crash how, int64_t downtime);

@@ -90,5 +90,7 @@ const struct provenance *stop_files_consume(struct machine *machine) {
 void stop_files_restore(struct machine *machine) {
     assert(!machine->node);
     sim_trace(machine->sim, "m%zu is given an earlier stop file", machine->index);
+    if (history_is_empty(machine->watch.history))
+        machine->stop_files.revived_in = machine->sim->invariants.latest.version;
     copy_stored(&machine->stop_files.current, &machine->stop_files.backup);
 }

@@ -1,7 +1,7 @@
 /* tests/sim/stop_files.h: a machine's stop file, handled as node/io/pause.c handles a real one, and a backup
  * of an earlier one. Its checker is
  *
- *   stop-file  A damaged file is never loaded, and a whole one of the same node and cluster always is. */
+ * - stop-file: a damaged file is never loaded, and a whole one of the same node and cluster always is. */
 #pragma once
 
 #include "cluster/topology.h"
@@ -30,6 +30,7 @@ struct stop_files {
         struct provenance provenance;
     } current, backup;
     enum stop_fate fate; /* Of the next. */
+    uint64_t revived_in; /* The latest version in which a backup gave back a copy that the node had lost. */
 };
 
 void stop_files_init(struct machine *machine);

@@ -105,6 +105,26 @@ TEST(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers
     }
 }
 
+TEST(a_failover_waits_for_only_one_save_on_slow_disks) {
+    const int64_t slowest_save = TIMEOUT / 4;
+    for (int64_t phase = 0; phase < TIMEOUT / 10; phase += TIMEOUT / 100) {
+        struct sim *sim = scenario_found(3, "");
+        sim_run_for(sim, TIMEOUT + phase);
+        for (EACH_MEMBER(machine, sim)) machine->drive.latency = slowest_save;
+        machine_crash(&sim->machines[0], CRASH_PROCESS, FOREVER);
+        assert_true(sim_run_until(sim, a_successor_serves, TIMEOUT + slowest_save + 20 * MILLISECOND));
+    }
+}
+
+TEST(a_replica_that_alone_is_cut_off_from_the_primary_does_not_replace_it) {
+    struct sim *sim = scenario_found(3, "");
+    network_separate(sim, 0, 1, FOREVER);
+    sim->machines[0].drive.latency = TIMEOUT; /* So the replica's proposal would be first. */
+    sim_run_for(sim, 10 * TIMEOUT);
+    assert_int_equal(machine_reign(&sim->machines[0]), 1);
+    expect(&sim->machines[0], "SET greeting hello", "OK");
+}
+
 TEST(a_node_that_returns_at_a_new_address_rejoins) {
     struct sim *sim = scenario_found(3, "");
     struct machine *mover = &sim->machines[0];
@@ -151,6 +171,26 @@ TEST(the_shard_waits_when_only_a_stale_copy_is_left) {
 TEST(the_shard_starts_empty_instead_if_it_is_set_to) {
     struct sim *sim = lose_every_copy_in_sync("on-total-loss empty");
     for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "nil");
+}
+
+static bool the_third_has_loaded(struct sim *sim) {
+    return machine_holds_a_copy(&sim->machines[2]);
+}
+
+TEST(the_shard_waits_for_a_silent_member_though_it_had_no_copy_when_it_was_last_heard) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    struct machine *primary = &sim->machines[0];
+    fill(primary, 3000, "");
+    for (size_t i = 1; i < 3; i++) {
+        network_slow(sim, primary->index, i, 0, (int64_t)(i * MIB / 2), FOREVER);
+        machine_crash(&sim->machines[i], CRASH_PROCESS, MILLISECOND);
+    }
+    sim_run_for(sim, 2 * TIMEOUT);
+    network_separate(sim, 1, 2, FOREVER);
+    run_until(sim, the_third_has_loaded);
+    machine_crash(primary, CRASH_PROCESS, MILLISECOND);
+    sim_run_for(sim, 10 * TIMEOUT);
+    assert_null(sim_primary(sim));
 }
 
 static bool the_third_has_left(struct sim *sim) {
@@ -204,10 +244,13 @@ int main(void) {
         SCENARIO(a_counter_never_goes_back_through_a_switchover_and_no_full_sync_follows),
         SCENARIO(a_slow_command_causes_no_failover_but_a_stuck_keyspace_loop_does),
         SCENARIO(failover_takes_one_timeout_though_the_dead_name_is_unknown_or_never_answers),
+        SCENARIO(a_failover_waits_for_only_one_save_on_slow_disks),
+        SCENARIO(a_replica_that_alone_is_cut_off_from_the_primary_does_not_replace_it),
         SCENARIO(a_node_that_returns_at_a_new_address_rejoins),
         SCENARIO(nobody_follows_a_stranger_when_two_clusters_swap_addresses),
         SCENARIO(the_shard_waits_when_only_a_stale_copy_is_left),
         SCENARIO(the_shard_starts_empty_instead_if_it_is_set_to),
+        SCENARIO(the_shard_waits_for_a_silent_member_though_it_had_no_copy_when_it_was_last_heard),
         SCENARIO(a_replica_takes_over_though_its_primary_died_before_announcing_that_it_had_joined),
         SCENARIO(losing_a_replica_pauses_writes_no_longer_than_losing_the_primary),
     };

@@ -39,6 +39,20 @@ TEST(founding_resumes_whoever_crashes_in_the_middle_of_it) {
     }
 }
 
+TEST(founders_do_not_follow_a_cluster_that_once_had_only_one_of_their_addresses) {
+    struct sim *sim = scenario_prepare((struct sim_options){.size = 3, .strangers = 3, .settings = ""});
+    struct machine *ours = &sim->machines[0], *theirs = &sim->machines[3];
+    for (size_t i = 3; i < 6; i++) machine_start(&sim->machines[i]);
+    expect(theirs, "SET owner them", "OK");
+    machine_crash(theirs, CRASH_PROCESS, FOREVER);
+    struct address address = ours->address;
+    ours->address = theirs->address;
+    theirs->address = address;
+    for (EACH_MEMBER(machine, sim)) machine_start(machine);
+    run_until(sim, sim_is_settled);
+    expect(ours, "GET owner", "nil");
+}
+
 TEST(an_idle_cluster_keeps_its_first_topology) {
     struct sim *sim = scenario_found(3, "");
     sim_run_for(sim, 120 * SECOND);
@@ -51,6 +65,7 @@ int main(void) {
         SCENARIO(the_first_listed_peer_becomes_the_primary),
         SCENARIO(founding_waits_for_every_listed_peer),
         SCENARIO(founding_resumes_whoever_crashes_in_the_middle_of_it),
+        SCENARIO(founders_do_not_follow_a_cluster_that_once_had_only_one_of_their_addresses),
         SCENARIO(an_idle_cluster_keeps_its_first_topology),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,6 +65,35 @@ TEST(two_data_nodes_fail_over_with_a_third_that_only_votes) {
     assert_int_equal(census_take(&sim->machines[2]).keys, 0);
 }
 
+TEST(founders_that_all_lose_their_directories_find_the_members_that_joined_later) {
+    struct sim *sim = scenario_found(3, "");
+    expect(&sim->machines[0], "SET greeting hello", "OK");
+    struct machine *joiner = join(sim);
+    for (struct machine *founder = sim->machines; founder < joiner; founder++) {
+        machine_crash(founder, CRASH_PROCESS, 2 * TIMEOUT);
+        machine_lose_directory(founder);
+        founder->peer_count = 3;
+    }
+    sim_run_for(sim, 5 * TIMEOUT);
+    expect(&sim->machines[0], "GET greeting", "(closed)");
+    expect(joiner, "MAYFLY RECOVER MAJORITY", "OK");
+    run_until(sim, sim_is_settled);
+    for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "hello");
+}
+
+TEST(voters_that_all_move_at_once_find_each_other_through_the_member_that_they_join) {
+    struct sim *sim = scenario_found(5, "");
+    expect(&sim->machines[0], "SET greeting hello", "OK");
+    for (size_t i = 1; i < sim->size; i++) {
+        struct machine *mover = &sim->machines[i];
+        machine_crash(mover, CRASH_PROCESS, TIMEOUT);
+        snprintf(mover->address.host, sizeof mover->address.host, "elsewhere%zu", i);
+        mover->contact = &sim->machines[0];
+    }
+    run_until(sim, sim_is_settled);
+    for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "hello");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_node_that_joins_gets_the_data_and_can_take_over),
@@ -72,6 +101,8 @@ int main(void) {
         SCENARIO(a_removed_member_stays_out_until_its_directory_is_emptied_whether_it_was_alive_or_dead),
         SCENARIO(a_removal_that_would_leave_no_majority_is_refused),
         SCENARIO(two_data_nodes_fail_over_with_a_third_that_only_votes),
+        SCENARIO(founders_that_all_lose_their_directories_find_the_members_that_joined_later),
+        SCENARIO(voters_that_all_move_at_once_find_each_other_through_the_member_that_they_join),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,6 +95,47 @@ TEST(the_chosen_copy_is_not_given_up_for_a_full_sync_from_the_primary_that_it_re
     expect(old, "GET greeting", "stale");
 }
 
+TEST(a_lapsed_recovery_that_is_chosen_during_a_full_sync_can_be_followed_by_another) {
+    struct sim *sim = leave_the_primary_alone(2, 1);
+    struct machine *old = &sim->machines[0], *chosen = &sim->machines[1];
+    sim_run_for(sim, 20 * TIMEOUT);
+    fill(old, 4000, "");
+    machine_freeze(old, FOREVER);
+    tell(chosen, "MAYFLY RECOVER COPY");
+    run_until(sim, the_voter_has_prepared);
+    network_cut(sim, chosen->index, 2, FOREVER);
+    run_until(sim, the_second_has_made_its_offer);
+    loop_freeze(&chosen->control, FOREVER);
+    machine_freeze(old, 0);
+    network_reunite(sim, 0, 1);
+    network_slow(sim, old->index, chosen->index, 0, MIB / 4, FOREVER);
+    run_until(sim, a_replica_is_loading);
+    network_reunite(sim, 1, 2);
+    loop_freeze(&chosen->control, 0);
+    sim_run_for(sim, 5 * TIMEOUT);
+    assert_null(sim_primary(sim));
+
+    network_heal(sim);
+    expect(old, "MAYFLY RECOVER COPY", "OK");
+    run_until(sim, sim_is_settled);
+    expect(chosen, "GET greeting", "fresh");
+}
+
+TEST(a_lost_majority_that_may_start_empty_does_not_if_it_can_reach_the_survivor) {
+    struct sim *sim = scenario_found(3, "on-total-loss empty");
+    struct machine *survivor = &sim->machines[0];
+    expect(survivor, "SET greeting hello", "OK");
+    network_isolate(sim, survivor->index, FOREVER);
+    run_until(sim, a_successor_serves);
+    stop_from(sim, 1);
+    expect(survivor, "MAYFLY RECOVER MAJORITY", "OK");
+    network_heal(sim);
+    for (EACH_MEMBER(machine, sim)) machine_start(machine);
+    sim_run_for(sim, 5 * TIMEOUT);
+    expect(survivor, "GET greeting", "hello");
+    for (size_t i = 1; i < 3; i++) assert_true(sim->machines[i].node->role.mandate.removed);
+}
+
 TEST(a_survivor_in_sync_loses_nothing_and_the_lost_majority_returns_to_find_itself_removed) {
     struct sim *sim = scenario_found(3, "");
     struct machine *survivor = &sim->machines[0];
@@ -156,6 +197,8 @@ int main(void) {
         SCENARIO(a_promise_that_a_voter_renews_in_the_middle_of_a_recovery_is_kept),
         SCENARIO(a_recovery_lapses_when_the_primary_gains_a_replica),
         SCENARIO(the_chosen_copy_is_not_given_up_for_a_full_sync_from_the_primary_that_it_replaces),
+        SCENARIO(a_lapsed_recovery_that_is_chosen_during_a_full_sync_can_be_followed_by_another),
+        SCENARIO(a_lost_majority_that_may_start_empty_does_not_if_it_can_reach_the_survivor),
         SCENARIO(a_survivor_in_sync_loses_nothing_and_the_lost_majority_returns_to_find_itself_removed),
         SCENARIO(a_recovered_cluster_reuses_no_epoch_that_the_lost_majority_reached),
         SCENARIO(a_recovery_that_was_reported_done_outlasts_a_crash),

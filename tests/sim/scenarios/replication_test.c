@@ -42,8 +42,7 @@ TEST(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog) {
     network_slow(sim, primary->index, replica->index, 0, 2 * MIB, FOREVER);
     machine_crash(replica, CRASH_PROCESS, MILLISECOND);
     run_until(sim, a_replica_is_loading);
-    /* As fast as the primary takes them, which would be ten times the link's speed if it did not slow them.
-     */
+    /* As fast as the primary takes them, which would be ten times the link's speed if unslowed. */
     for (int megabytes = 0; !the_third_streams(sim); megabytes++) {
         assert_in_range(megabytes, 0, 50);
         fill(primary, 1000, "");
