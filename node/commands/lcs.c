@@ -1,7 +1,9 @@
 /* LCS: the longest common subsequence of two strings.
  *
  * In the usual table, cell (i, j) is the answer for a[0..i] and b[0..j]. Along a row it rises by one or not
- * at all, so we keep one bit a cell: whether it rose. */
+ * at all, so we keep one bit a cell: whether it rose. One addition then makes 64 cells of the next row,
+ * as in Crochemore, Iliopoulos, Pinzon and Reid, "A fast and practical bit-vector algorithm for the longest
+ * common subsequence problem" (2001). */
 #include "node/commands/families.h"
 #include "node/commands/string_value.h"
 
@@ -15,9 +17,12 @@ struct request {
     int64_t shortest_run;
 };
 
+/* A row has a bit for each byte of `b`, lowest first. Rows are whole bytes apart, but are read and written in
+ * words: what a word holds past a row's end does no harm, since carries only travel upward. */
 struct grid {
     struct slice a, b;
-    unsigned char *rises;
+    size_t row_bytes;
+    unsigned char *rises; /* A row for each byte of `a`. */
 };
 
 /* Consecutive bytes that the subsequence takes from both strings. */
@@ -26,25 +31,52 @@ struct run {
 };
 
 static bool rises_at(const struct grid *grid, size_t i, size_t j) {
-    size_t cell = i * grid->b.length + j;
-    return grid->rises[cell / CHAR_BIT] >> cell % CHAR_BIT & 1;
+    return grid->rises[i * grid->row_bytes + j / CHAR_BIT] >> j % CHAR_BIT & 1;
+}
+
+static size_t size_of_rows(const struct grid *grid, size_t count) {
+    return count * grid->row_bytes + sizeof(uint64_t);
+}
+
+static uint64_t word_at(const unsigned char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+/* `above` is NULL for the first row. */
+static void fill_row(unsigned char *row, const unsigned char *above, const unsigned char *matches,
+                     size_t bytes) {
+    unsigned __int128 sum = 0;
+    for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+        uint64_t flat = above ? ~word_at(above + at) : UINT64_MAX, matching = word_at(matches + at);
+        sum = (sum >> 64) + flat + (flat & matching);
+        uint64_t rises = htole64(~((uint64_t)sum | (flat & ~matching)));
+        memcpy(row + at, &rises, sizeof rises);
+    }
 }
 
 /* Returns the length of the subsequence. */
-static size_t fill(struct grid grid) {
-    size_t here = 0;
-    for (size_t i = 0, cell = 0; i < grid.a.length; i++) {
-        size_t above = 0;
-        here = 0;
-        for (size_t j = 0; j < grid.b.length; j++, cell++) {
-            size_t diagonal = above + (grid.a.data[i] == grid.b.data[j]);
-            above += i > 0 && rises_at(&grid, i - 1, j);
-            bool rises = MAX(above, diagonal) > here;
-            here += rises;
-            grid.rises[cell / CHAR_BIT] |= (unsigned char)(rises << cell % CHAR_BIT);
-        }
+static size_t fill(const struct grid *grid, struct memory *scratch) {
+    const unsigned char *a = (const void *)grid->a.data, *b = (const void *)grid->b.data;
+    /* Each letter of `a` gets a row of where `b` has it. Row 0 takes the other letters. */
+    uint16_t row_of[UCHAR_MAX + 1] = {0}, rows = 1;
+    for (size_t i = 0; i < grid->a.length; i++)
+        if (!row_of[a[i]]) row_of[a[i]] = rows++;
+    size_t bytes = grid->row_bytes;
+    unsigned char *matches = memory_allocate(scratch, size_of_rows(grid, rows));
+    for (size_t j = 0; j < grid->b.length; j++)
+        matches[row_of[b[j]] * bytes + j / CHAR_BIT] |= (unsigned char)(1 << j % CHAR_BIT);
+    for (size_t i = 0; i < grid->a.length; i++) {
+        unsigned char *row = grid->rises + i * bytes;
+        fill_row(row, i > 0 ? row - bytes : NULL, matches + row_of[a[i]] * bytes, bytes);
     }
-    return here;
+    memory_free(scratch, matches, size_of_rows(grid, rows));
+
+    size_t length = 0;
+    for (size_t j = 0; grid->a.length > 0 && j < grid->b.length; j++)
+        length += rises_at(grid, grid->a.length - 1, j);
+    return length;
 }
 
 static struct run after_last_run(const struct grid *grid) {
@@ -131,9 +163,10 @@ static enum status lcs(struct call *call) {
         return call_fail(call,
                          "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
 
-    size_t size = grid.a.length * grid.b.length / CHAR_BIT + 1;
+    grid.row_bytes = (grid.b.length + CHAR_BIT - 1) / CHAR_BIT;
+    size_t size = size_of_rows(&grid, grid.a.length);
     grid.rises = memory_allocate(call->scratch, size);
-    size_t length = fill(grid);
+    size_t length = fill(&grid, call->scratch);
     if (request.indexes) {
         reply_map(call->reply, 2);
         reply_text(call->reply, "matches");

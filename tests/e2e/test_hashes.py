@@ -79,7 +79,7 @@ def test_no_write_revives_a_dead_field(server, count):
         (["HTTL", "h", "FIELDS", 8, *names(8)], [-1] * 5 + [-2] * 3),
     ]
     connection = server.connect()
-    connection.call("MSET", "a", "a" * 4000, "b", "b" * 4000)
+    connection.call("MSET", "a", "a" * 2_000_000, "b", "b")
     connection.call("HSET", "h", "living", 1, *pairs(names(8) + names(count, "other")))
     # The fields die during the slow command, and no sweep runs in the middle of a pipeline.
     start = [["HPEXPIRE", "h", 1, "FIELDS", 8, *names(8)], ["LCS", "a", "b"]]
