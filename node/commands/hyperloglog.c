@@ -65,25 +65,43 @@ static enum status pfadd(struct call *call) {
     return STATUS_OK;
 }
 
-/* Merges every key of the request into `registers`, which start zeroed. */
-static enum status merge_keys(struct call *call, struct sketch_registers *registers, bool *has_dense) {
+/* What all the keys of a request hold. The dense ones are merged in `call->words`, behind the first key's
+ * header. */
+struct merger {
+    bool has_dense, has_sparse;
+    struct registers registers; /* Those of the sparse ones. */
+};
+
+static enum status merge_keys(struct call *call, struct merger *merger) {
     for (size_t i = 1; i < call->count; i++) {
         struct item item;
         TRY(find_sketch(call, i, ACCESS_READ, &item));
-        if (!sketch_merge(registers, sketch_of(&item))) return fail_as_corrupt(call);
-        *has_dense |= sketch_is_dense(sketch_of(&item));
+        struct slice sketch = sketch_of(&item);
+        if (i == 1) buffer_append(call->words, (struct slice){sketch.data, SKETCH_HEADER_BYTES});
+        if (sketch_is_dense(sketch)) {
+            sketch_merge_dense(call->words, sketch);
+            merger->has_dense = true;
+        } else if (item.entry) {
+            if (!sketch_merge(&merger->registers, sketch)) return fail_as_corrupt(call);
+            merger->has_sparse = true;
+        }
     }
     return STATUS_OK;
 }
 
+static const struct registers *all_registers(const struct call *call, struct merger *merger) {
+    if (merger->has_dense)
+        registers_merge_packed(&merger->registers, call->words->data + SKETCH_HEADER_BYTES);
+    return &merger->registers;
+}
+
 static enum status pfmerge(struct call *call) {
-    struct sketch_registers registers = {0};
-    bool has_dense = false;
+    struct merger merger = {0};
     struct item item;
-    TRY(merge_keys(call, &registers, &has_dense));
+    TRY(merge_keys(call, &merger));
+    if (merger.has_sparse || !merger.has_dense)
+        sketch_assign(call->words, all_registers(call, &merger), merger.has_dense);
     call_find(call, 1, ACCESS_WRITE, &item);
-    buffer_append(call->words, (struct slice){sketch_of(&item).data, SKETCH_HEADER_BYTES});
-    sketch_assign(call->words, &registers, has_dense);
     store_sketch(call, &item);
     reply_ok(call->reply);
     return STATUS_OK;
@@ -111,9 +129,9 @@ static enum status pfcount(struct call *call) {
     if (call->count == 2) {
         TRY(count_one(call, &count));
     } else {
-        struct sketch_registers registers = {0};
-        TRY(merge_keys(call, &registers, &(bool){false}));
-        count = sketch_count_registers(&registers);
+        struct merger merger = {0};
+        TRY(merge_keys(call, &merger));
+        count = registers_count(all_registers(call, &merger));
     }
     reply_integer(call->reply, count);
     return STATUS_OK;

@@ -1,18 +1,11 @@
 #include "node/commands/sketch.h"
 
-#include "node/commands/bits.h"
-
-#include <assert.h>
 #include <endian.h>
-#include <math.h>
 
 enum {
-    INDEX_BITS = 14,
-    RANK_MAX = 64 - INDEX_BITS + 1,
-    REGISTER_BITS = 6,
     REGISTER_MASK = (1 << REGISTER_BITS) - 1,
     ENCODING_OFFSET = 4,
-    DENSE_BYTES = SKETCH_HEADER_BYTES + SKETCH_REGISTERS * REGISTER_BITS / 8,
+    DENSE_BYTES = SKETCH_HEADER_BYTES + REGISTERS_PACKED_BYTES,
     SPARSE_BYTES_MAX = 3000, /* As Redis's default. */
 
     RUN_OF_VALUE = 0x80,
@@ -26,11 +19,6 @@ enum encoding {
     ENCODING_DENSE,
     ENCODING_SPARSE,
 };
-
-typedef uint8_t octets __attribute__((vector_size(16)));
-typedef uint16_t halves __attribute__((vector_size(16)));
-typedef uint32_t words __attribute__((vector_size(16)));
-static_assert(BYTE_ORDER == LITTLE_ENDIAN, "octets are shuffled into words");
 
 struct run {
     unsigned rank, length;
@@ -71,9 +59,9 @@ static uint64_t murmur_hash(struct slice bytes) {
 }
 
 struct sketch_mark sketch_mark_of(struct slice element) {
-    uint64_t hash = murmur_hash(element), rest = hash >> INDEX_BITS;
-    return (struct sketch_mark){hash % SKETCH_REGISTERS,
-                                rest ? (unsigned)__builtin_ctzll(rest) + 1 : RANK_MAX};
+    uint64_t hash = murmur_hash(element), rest = hash >> REGISTER_INDEX_BITS;
+    return (struct sketch_mark){hash % REGISTER_COUNT,
+                                rest ? (unsigned)__builtin_ctzll(rest) + 1 : REGISTER_RANK_MAX};
 }
 
 struct sketch_patch sketch_dense_patch(struct slice sketch, struct sketch_mark mark) {
@@ -111,80 +99,57 @@ static char *put_run(char *at, struct run run) {
     return at;
 }
 
-/* Twelve bytes hold sixteen registers. Each load starts four bytes early, in the header at first, so that the
- * last stays within the sketch. */
-FOR_EACH_PROCESSOR static void merge_dense(uint8_t *restrict ranks, const uint8_t *restrict bytes) {
-#pragma GCC unroll 4
-    for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
-        octets in;
-        memcpy(&in, bytes - 4, sizeof in);
-        /* Two registers to each half, and then one to each byte. The product shifts every other half. */
-        halves pairs =
-            (halves)__builtin_shufflevector(in, in, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 14, 15);
-        pairs *= (halves){16, 1, 16, 1, 16, 1, 16, 1};
-        halves singles = (pairs >> 4 & 0x003f) | (pairs >> 2 & 0x3f00);
-        uint8_t out[sizeof singles];
-        memcpy(out, &singles, sizeof out);
-#pragma GCC unroll 1 /* Unrolled, it would not be vectorized. */
-        for (size_t i = 0; i < sizeof out; i++) ranks[index + i] = MAX(ranks[index + i], out[i]);
-    }
-}
-
-/* Writes four bytes too many. */
-FOR_EACH_PROCESSOR static void pack_dense(uint8_t *restrict bytes, const uint8_t *restrict ranks) {
-#pragma GCC unroll 4
-    for (size_t index = 0; index < SKETCH_REGISTERS; index += sizeof(octets), bytes += 12) {
-        words singles;
-        memcpy(&singles, ranks + index, sizeof singles);
-        words pairs = (singles & 0x003f003f) | (singles >> 2 & 0x0fc00fc0);
-        octets fours = (octets)((pairs & 0x00000fff) | (pairs >> 4 & 0x00fff000));
-        octets out =
-            __builtin_shufflevector(fours, fours, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-        memcpy(bytes, &out, sizeof out);
-    }
-}
-
-bool sketch_merge(struct sketch_registers *registers, struct slice sketch) {
+bool sketch_merge(struct registers *registers, struct slice sketch) {
     struct slice rest = slice_skip(sketch, SKETCH_HEADER_BYTES);
     if (sketch_is_dense(sketch)) {
-        merge_dense(registers->ranks, (const uint8_t *)rest.data);
+        registers_merge_packed(registers, rest.data);
         return true;
     }
     unsigned index = 0;
     for (struct run run; take_run(&rest, &run); index += run.length) {
-        if (index + run.length > SKETCH_REGISTERS) return false;
+        if (index + run.length > REGISTER_COUNT) return false;
         for (unsigned i = index; run.rank > 0 && i < index + run.length; i++)
             registers->ranks[i] = (uint8_t)MAX(registers->ranks[i], run.rank);
     }
-    return index == SKETCH_REGISTERS && rest.length == 0;
+    return index == REGISTER_COUNT && rest.length == 0;
+}
+
+void sketch_merge_dense(struct buffer *sketch, struct slice dense) {
+    struct slice packed = slice_skip(dense, SKETCH_HEADER_BYTES);
+    if (sketch->length == SKETCH_HEADER_BYTES) {
+        sketch->data[ENCODING_OFFSET] = ENCODING_DENSE;
+        buffer_append(sketch, packed);
+    } else {
+        buffer_reserve(sketch, 1);
+        registers_raise_packed(sketch->data + SKETCH_HEADER_BYTES, packed.data);
+    }
 }
 
 /* Needs room for a dense sketch. Returns NULL if the registers are too many or too high. */
 static char *put_sparse(char *at, const uint8_t *ranks) {
     const char *limit = at + SPARSE_BYTES_MAX - SKETCH_HEADER_BYTES;
     for (unsigned index = 0, start = 0; at <= limit; start = ++index) {
-        while (index + 8 <= SKETCH_REGISTERS && little_endian((const char *)ranks + index, 8) == 0)
-            index += 8;
-        while (index < SKETCH_REGISTERS && ranks[index] == 0) index++;
+        while (index + 8 <= REGISTER_COUNT && little_endian((const char *)ranks + index, 8) == 0) index += 8;
+        while (index < REGISTER_COUNT && ranks[index] == 0) index++;
         at = put_run(at, (struct run){0, index - start});
-        if (index == SKETCH_REGISTERS) return at;
+        if (index == REGISTER_COUNT) return at;
         if (ranks[index] > SPARSE_RANK_MAX) break;
         at = put_run(at, (struct run){ranks[index], 1});
     }
     return NULL;
 }
 
-void sketch_assign(struct buffer *sketch, const struct sketch_registers *registers, bool as_dense) {
+void sketch_assign(struct buffer *sketch, const struct registers *registers, bool as_dense) {
     sketch->length = SKETCH_HEADER_BYTES;
     char *start = buffer_reserve(sketch, DENSE_BYTES);
     char *end = as_dense ? NULL : put_sparse(start, registers->ranks);
-    if (!end) pack_dense((uint8_t *)start, registers->ranks);
+    if (!end) registers_pack(registers, start);
     sketch->data[ENCODING_OFFSET] = end ? ENCODING_SPARSE : ENCODING_DENSE;
     sketch->length = end ? (size_t)(end - sketch->data) : DENSE_BYTES;
 }
 
 static bool add_by_turning_dense(struct buffer *sketch, struct sketch_mark mark) {
-    struct sketch_registers registers = {0};
+    struct registers registers = {0};
     registers.ranks[mark.index] = (uint8_t)mark.rank;
     if (!sketch_merge(&registers, buffer_slice(sketch))) return false;
     sketch_assign(sketch, &registers, true);
@@ -239,72 +204,18 @@ bool sketch_add(struct buffer *sketch, struct sketch_mark mark, bool *has_change
     return true;
 }
 
-/* The estimator, with its two series, is from Otmar Ertl, "New cardinality estimation algorithms for
- * HyperLogLog sketches" (2017). Each series is summed until a term adds nothing. */
-static double sigma(double x) {
-    if (x == 1) return INFINITY;
-    double sum = x, previous = -1, weight = 1;
-    while (sum != previous) {
-        previous = sum;
-        x *= x;
-        sum += x * weight;
-        weight *= 2;
-    }
-    return sum;
-}
-
-static double tau(double x) {
-    if (x == 0 || x == 1) return 0;
-    double sum = 1 - x, previous = -1, weight = 1;
-    while (sum != previous) {
-        previous = sum;
-        x = sqrt(x);
-        weight /= 2;
-        sum -= (1 - x) * (1 - x) * weight;
-    }
-    return sum / 3;
-}
-
-static int64_t estimate(const unsigned *registers_by_rank) {
-    const double all = SKETCH_REGISTERS;
-    double sum = all * tau(1 - registers_by_rank[RANK_MAX] / all);
-    for (size_t rank = RANK_MAX - 1; rank > 0; rank--) sum = (sum + registers_by_rank[rank]) / 2;
-    sum += all * sigma(registers_by_rank[0] / all);
-    double count = sum > 0 ? 1 / (2 * M_LN2) * all * all / sum : INFINITY;
-    return count < 0x1p63 ? llround(count) : INT64_MAX;
-}
-
-/* Few ranks occur, so a vectorized pass for each beats one pass over an array of counters. */
-FOR_EACH_PROCESSOR static unsigned count_rank(const uint8_t *ranks, uint8_t rank) {
-    uint8_t columns[128] = {0};
-    for (const uint8_t *row = ranks; row < ranks + SKETCH_REGISTERS; row += sizeof columns)
-        for (size_t i = 0; i < sizeof columns; i++) columns[i] = (uint8_t)(columns[i] + (row[i] == rank));
-    unsigned count = 0;
-    for (size_t i = 0; i < sizeof columns; i++) count += columns[i];
-    return count;
-}
-
-int64_t sketch_count_registers(const struct sketch_registers *registers) {
-    unsigned registers_by_rank[RANK_MAX + 1] = {0}, total = 0;
-    for (unsigned rank = 0; rank <= RANK_MAX && total < SKETCH_REGISTERS; rank++) {
-        registers_by_rank[rank] = count_rank(registers->ranks, (uint8_t)rank);
-        total += registers_by_rank[rank];
-    }
-    return estimate(registers_by_rank);
-}
-
 bool sketch_count(struct slice sketch, int64_t *count) {
     struct slice rest = slice_skip(sketch, SKETCH_HEADER_BYTES);
     if (sketch_is_dense(sketch)) {
-        struct sketch_registers registers = {0};
-        merge_dense(registers.ranks, (const uint8_t *)rest.data);
-        *count = sketch_count_registers(&registers);
+        struct registers registers = {0};
+        registers_merge_packed(&registers, rest.data);
+        *count = registers_count(&registers);
         return true;
     }
-    unsigned registers_by_rank[RANK_MAX + 1] = {0}, total = 0;
-    for (struct run run; total <= SKETCH_REGISTERS && take_run(&rest, &run); total += run.length)
+    unsigned registers_by_rank[REGISTER_RANK_MAX + 1] = {0}, total = 0;
+    for (struct run run; total <= REGISTER_COUNT && take_run(&rest, &run); total += run.length)
         registers_by_rank[run.rank] += run.length;
-    if (total != SKETCH_REGISTERS || rest.length > 0) return false;
-    *count = estimate(registers_by_rank);
+    if (total != REGISTER_COUNT || rest.length > 0) return false;
+    *count = registers_estimate(registers_by_rank);
     return true;
 }

@@ -2,7 +2,7 @@
  *
  *   | "HYLL" | dense 0, sparse 1 | unused: 3 | cached count: 8, little-endian | registers |
  *
- * The top bit of the cached count says that it is stale. Dense registers take six bits each, lowest first.
+ * The top bit of the cached count says that it is stale. Dense registers are packed.
  * Sparse ones come in runs, whose lengths and values are stored less one:
  *   00llllll           zeros
  *   01llllll llllllll  zeros
@@ -13,11 +13,9 @@
 #pragma once
 
 #include "keyspace/base/buffer.h"
-
-#include <stdint.h>
+#include "node/commands/registers.h"
 
 enum {
-    SKETCH_REGISTERS = 16384,
     SKETCH_COUNT_OFFSET = 8,
     SKETCH_HEADER_BYTES = 16,
     SKETCH_STALE = 0x80, /* In the last byte of the header. */
@@ -28,10 +26,6 @@ enum {
 /* What an element leaves behind: this register is at least that high. */
 struct sketch_mark {
     unsigned index, rank;
-};
-
-struct sketch_registers {
-    uint8_t ranks[SKETCH_REGISTERS];
 };
 
 /* The bytes that a mark changes in a dense sketch. */
@@ -50,10 +44,11 @@ struct sketch_patch sketch_dense_patch(struct slice sketch, struct sketch_mark m
 MUST_USE bool sketch_add(struct buffer *sketch, struct sketch_mark mark, bool *has_changed);
 
 /* Raises `registers` to those of the sketch. */
-MUST_USE bool sketch_merge(struct sketch_registers *registers, struct slice sketch);
+MUST_USE bool sketch_merge(struct registers *registers, struct slice sketch);
+/* Merges a dense sketch into another, or into a bare header, which then becomes dense. */
+void sketch_merge_dense(struct buffer *sketch, struct slice dense);
 /* Replaces the sketch's registers. It becomes dense if asked to, or if it must. */
-void sketch_assign(struct buffer *sketch, const struct sketch_registers *registers, bool as_dense);
+void sketch_assign(struct buffer *sketch, const struct registers *registers, bool as_dense);
 
-/* These two ignore the cached count. */
+/* Ignores the cached count. */
 MUST_USE bool sketch_count(struct slice sketch, int64_t *count);
-int64_t sketch_count_registers(const struct sketch_registers *registers);
