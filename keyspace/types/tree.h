@@ -16,7 +16,8 @@ struct tree_cursor {
     struct entry *entry; /* NULL past either end. */
     uint64_t order;
     size_t rank; /* Past the last entry, the tree's count. */
-    struct tree_node *root, *leaf;
+    struct tree tree;
+    struct tree_node *leaf;
     unsigned slot;
 };
 
