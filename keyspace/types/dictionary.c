@@ -1,19 +1,33 @@
 /* Reading a dictionary. */
 #include "keyspace/types/dictionary_layout.h"
 
+struct shard_time dictionary_earliest_deadline(const struct entry *entry) {
+    if (!dictionary_of(entry)) return pack_earliest_of(entry);
+    return (struct shard_time){(int64_t)tree_at(&dictionary_of(entry)->tree, 0).order};
+}
+
+bool dictionary_has_dead(const struct entry *entry, struct shard_time now) {
+    return UNLIKELY(entry->has_field_deadlines) &&
+           element_is_dead(&(struct element){.deadline = dictionary_earliest_deadline(entry)}, now);
+}
+
 static size_t count_dead(const struct entry *entry, struct shard_time now) {
-    if (!entry->has_field_deadlines) return 0;
-    return tree_rank(&dictionary_of(entry)->tree, (uint64_t)now.ms, SLICE(""));
+    if (dictionary_of(entry)) return tree_rank(&dictionary_of(entry)->tree, (uint64_t)now.ms, SLICE(""));
+    size_t count = 0;
+    struct element element;
+    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
+        count += element_is_dead(&element, now);
+    return count;
 }
 
 size_t dictionary_count(const struct entry *entry, struct shard_time now) {
     if (!entry) return 0;
-    if (dictionary_of(entry)) return dictionary_of(entry)->object.count - count_dead(entry, now);
-    size_t count = 0;
-    struct element element;
-    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
-        count += !element_is_dead(&element, now);
-    return count;
+    size_t stored = dictionary_of(entry) ? dictionary_of(entry)->object.count : pack_head_of(entry).count;
+    return stored - (dictionary_has_dead(entry, now) ? count_dead(entry, now) : 0);
+}
+
+bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now) {
+    return dictionary_count(entry, now) == 0;
 }
 
 bool dictionary_find(const struct entry *entry, struct slice name, struct shard_time now,
@@ -33,6 +47,23 @@ bool dictionary_find(const struct entry *entry, struct slice name, struct shard_
     if (element_is_dead(&found, now)) return false;
     *element = found;
     return true;
+}
+
+void dictionary_find_batch(const struct entry *entry, struct element *elements, size_t count) {
+    assert(count <= DICTIONARY_PREFETCH_MAX);
+    if (!dictionary_of(entry)) {
+        for (size_t i = 0; i < count; i++)
+            if (element_seek(entry, elements[i].name, &elements[i]).size == 0) elements[i].value.data = NULL;
+        return;
+    }
+    const struct table *table = &dictionary_of(entry)->table;
+    uint64_t hashes[DICTIONARY_PREFETCH_MAX];
+    for (size_t i = 0; i < count; i++) hashes[i] = siphash(table->secret, elements[i].name);
+    members_prefetch(table, hashes, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *member = table_find(table, elements[i].name, hashes[i], &(struct place){0});
+        elements[i].value = member ? entry_value(member) : (struct slice){NULL};
+    }
 }
 
 struct living_scan {
@@ -64,27 +95,6 @@ void dictionary_each(const struct entry *entry, struct shard_time now, element_v
     for (uint64_t cursor = 0;
          (cursor = dictionary_scan(entry, now, cursor, SEGMENT_BUCKETS, visit, context));)
         continue;
-}
-
-struct shard_time dictionary_earliest_deadline(const struct entry *entry) {
-    if (dictionary_of(entry))
-        return (struct shard_time){(int64_t)tree_at(&dictionary_of(entry)->tree, 0).order};
-    struct shard_time earliest = NO_DEADLINE;
-    struct element element;
-    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
-        if (earliest.ms == NO_DEADLINE.ms || element_is_dead(&element, earliest)) earliest = element.deadline;
-    return earliest;
-}
-
-bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now) {
-    const struct dictionary *dictionary = dictionary_of(entry);
-    if (dictionary)
-        return dictionary->tree.count == dictionary->object.count &&
-               (int64_t)tree_at(&dictionary->tree, dictionary->tree.count - 1).order < now.ms;
-    struct element element;
-    for (struct element_reader reader = element_reader_of(entry); element_read(&reader, &element);)
-        if (!element_is_dead(&element, now)) return false;
-    return true;
 }
 
 static void list_dead_members(const struct tree *tree, struct shard_time now, size_t most,

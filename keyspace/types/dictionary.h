@@ -1,7 +1,7 @@
 /* keyspace/types/dictionary.h: sets, sorted sets and hashes, which are all elements found by name.
  *
- * A small one is a pack, with these words for each element:
- *   set         name             integers in numeric order, as programs see them in Redis
+ * A small one is a head (keyspace/types/dictionary_layout.h) and a pack, with these words for each element:
+ *   set         name             oldest first; while all are integers in numeric order, as Redis has them
  *   sorted set  name, score      in the set's order; the score is a number (keyspace/types/score.h)
  *   hash        name, value      oldest first; with `has_field_deadlines`, then a deadline or an empty word
  * A large one is a `struct dictionary`, whose entries hold the same words as key, value and deadline.
@@ -65,6 +65,12 @@ enum {
 
 /* Brings a batch of elements into the cache, so that their misses overlap. */
 void dictionary_prefetch(const struct wanted_element *elements, size_t count);
+
+/* Looks up at most as many elements by their names, the dead too. A missing one's value gets NULL for data.
+ */
+void dictionary_find_batch(const struct entry *entry, struct element *elements, size_t count);
+
+bool dictionary_has_dead(const struct entry *entry, struct shard_time now);
 
 /* For a hash with `has_field_deadlines`. */
 struct shard_time dictionary_earliest_deadline(const struct entry *entry); /* Exact; or NO_DEADLINE. */

@@ -1,15 +1,11 @@
 /* Sets, sorted sets and hashes, as the keyspace sees them: checked, digested, copied and compacted. */
-#include "keyspace/base/number.h"
-#include "keyspace/types/dictionary_layout.h"
+#include "keyspace/types/dictionary_edit.h"
 #include "keyspace/types/score.h"
 
 #include <math.h>
 
 static const char *set_encoding(const struct entry *entry) {
-    if (dictionary_of(entry)) return "hashtable";
-    for (struct slice rest = entry_value(entry); rest.length > 0;)
-        if (!number_parse(pack_take(&rest), &(int64_t){0})) return "listpack";
-    return "intset";
+    return dictionary_of(entry) ? "hashtable" : dictionary_is_integers(entry) ? "intset" : "listpack";
 }
 
 static const char *sorted_set_encoding(const struct entry *entry) {
@@ -80,7 +76,7 @@ static bool copy_some(const struct entry *entry, struct key key, struct value_cu
                                                         : CHANGE_ZADD;
     const struct object *object = entry_object(entry);
     if (!object && !entry->has_field_deadlines) {
-        change_encode(records, &(struct change){kind, CAUSE_SYNC, key, entry_value(entry)});
+        change_encode(records, &(struct change){kind, CAUSE_SYNC, key, pack_elements_of(entry)});
         return true;
     }
     size_t buckets = object ? VALUE_COPY_BYTES * object->count / object->bytes / (BUCKET_SLOTS / 2) : 0;

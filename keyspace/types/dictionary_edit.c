@@ -1,9 +1,5 @@
 /* Editing a dictionary: in its pack while that has room, and then in a table and a tree. */
-#include "keyspace/types/dictionary_layout.h"
-
-enum {
-    PREFETCH_BATCH = 16
-};
+#include "keyspace/types/dictionary_edit.h"
 
 /* An edit of a large dictionary. */
 struct table_editor {
@@ -61,37 +57,15 @@ static void edit_member(const struct table_editor *editor, enum deed deed, const
     editor->tally->updated++;
 }
 
-/* Buckets, and then members, so that the misses of a batch overlap. */
-static void prefetch_members(const struct table *table, const uint64_t *hashes, size_t count) {
-    for (size_t i = 0; i < count; i++) prefetch(table_home(table, hashes[i]).bucket);
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *member = table_guess(table_home(table, hashes[i]), hashes[i]);
-        if (member) prefetch(member);
-    }
-}
-
-/* The elements of an edit that are still to come. */
-struct agenda {
-    enum deed deed;
-    struct element_reader reader;
-    struct shard_time deadline;
-};
-
-static ALWAYS_INLINE bool agenda_take(struct agenda *agenda, struct element *element) {
-    if (!element_read(&agenda->reader, element)) return false;
-    element->deadline = agenda->deadline;
-    return true;
-}
-
 static void edit_table(const struct table_editor *editor, struct agenda agenda) {
     struct table *table = &editor->dictionary->table;
     while (agenda.reader.rest.length > 0) {
-        struct element batch[PREFETCH_BATCH];
-        uint64_t hashes[PREFETCH_BATCH];
+        struct element batch[DICTIONARY_PREFETCH_MAX];
+        uint64_t hashes[DICTIONARY_PREFETCH_MAX];
         size_t count = 0;
-        for (; count < PREFETCH_BATCH && agenda_take(&agenda, &batch[count]); count++)
+        for (; count < DICTIONARY_PREFETCH_MAX && agenda_take(&agenda, &batch[count]); count++)
             hashes[count] = siphash(table->secret, batch[count].name);
-        if (count > 1) prefetch_members(table, hashes, count);
+        if (count > 1) members_prefetch(table, hashes, count);
         for (size_t i = 0; i < count; i++) edit_member(editor, agenda.deed, &batch[i], hashes[i]);
     }
     editor->dictionary->object.count = table->count;
@@ -132,16 +106,9 @@ static struct agenda agenda_of(const struct change *edit) {
 
 void dictionary_edit(struct editor *editor, const struct change *edit) {
     struct agenda agenda = agenda_of(edit);
-    bool is_new = !dictionary_of(editor->entry) && entry_value(editor->entry).length == 0;
-    if (is_new && deed_adds(agenda.deed) && agenda.deadline.ms == NO_DEADLINE.ms &&
-        !dictionary_fill_pack(editor, &agenda.reader))
-        unpack(editor);
-    while (!dictionary_of(editor->entry)) {
-        struct slice untaken = agenda.reader.rest;
-        struct element element;
-        if (!agenda_take(&agenda, &element)) return;
-        if (dictionary_edit_pack(editor, agenda.deed, &element)) continue;
-        agenda.reader.rest = untaken;
+    if (!dictionary_of(editor->entry)) {
+        bool may_fit = entry_value(editor->entry).length > 0 || dictionary_start_pack(editor, &agenda);
+        if (may_fit && dictionary_edit_pack(editor, &agenda)) return;
         unpack(editor);
     }
     struct entry *entry = editor->entry;

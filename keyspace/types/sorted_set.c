@@ -1,15 +1,14 @@
 #include "keyspace/types/sorted_set.h"
 
 enum {
-    SCORE_WORD_SIZE = 1 + sizeof(uint64_t),
-    PREFETCH_BATCH = 32,
+    SCORE_WORD_SIZE = 1 + sizeof(uint64_t)
 };
 static_assert(DICTIONARY_PACK_BYTES <= UINT16_MAX + 1, "every offset in a pack must fit");
 
 void sorted_set_open(struct sorted_set *set, const struct entry *entry) {
     const struct dictionary *dictionary = entry ? dictionary_of(entry) : NULL;
     set->tree = dictionary ? &dictionary->tree : NULL;
-    set->pack = entry && !dictionary ? entry_value(entry) : SLICE("");
+    set->pack = entry && !dictionary ? pack_elements_of(entry) : SLICE("");
     size_t count = 0;
     for (struct slice rest = set->pack; rest.length > 0; rest = slice_skip(rest, SCORE_WORD_SIZE)) {
         set->offsets[count++] = (uint16_t)(rest.data - set->pack.data);
@@ -62,8 +61,8 @@ size_t sorted_set_count_below_name(const struct sorted_set *set, struct slice na
 static void each_in_tree(struct tree_cursor at, size_t count, void (*step)(struct tree_cursor *),
                          element_visitor *visit, void *context) {
     while (count > 0) {
-        const struct entry *batch[PREFETCH_BATCH];
-        size_t size = MIN(count, (size_t)PREFETCH_BATCH);
+        const struct entry *batch[DICTIONARY_PREFETCH_MAX];
+        size_t size = MIN(count, (size_t)DICTIONARY_PREFETCH_MAX);
         for (size_t i = 0; i < size; i++) {
             prefetch(batch[i] = at.entry);
             if (--count > 0) step(&at);

@@ -4,6 +4,7 @@
 
 #include "keyspace/types/dictionary_layout.h"
 #include "keyspace/types/score.h"
+#include "keyspace/types/span.h"
 
 /* A view, which lasts until the key changes. */
 struct sorted_set {
@@ -12,15 +13,6 @@ struct sorted_set {
     struct slice pack;
     uint16_t offsets[DICTIONARY_PACK_ELEMENTS];
 };
-
-/* The ranks from `first` up to but without `end`. It is empty unless `first` is the lower. */
-struct span {
-    size_t first, end;
-};
-
-static inline size_t span_length(struct span span) {
-    return span.first < span.end ? span.end - span.first : 0;
-}
 
 static inline double element_score(const struct element *element) {
     return score_from_order(pack_number(element->value));

@@ -9,16 +9,18 @@
 enum {
     POOLED_COST = 2 * sizeof(struct pooled), /* With its slots, or the room to sort it in. */
     FEW_PROBES = 6, /* Searching a pack this often costs less than hashing all its names. */
+    /* So few may each be asked about every member of another, which needs no pool of the whole result. */
+    FEW_OPERANDS = 4,
+    MERGED_OPERANDS_MAX = 16, /* Each merge copies the result so far. */
 };
 
-enum status algebra_open(struct algebra *algebra, const struct call *call, size_t first, size_t count,
-                         bool takes_sorted) {
-    algebra->result = pool_create(call);
+enum status algebra_open(struct algebra *algebra, const struct call *call, size_t first, size_t count) {
+    algebra->pool = pool_create(call);
     algebra->operands = memory_allocate(call->scratch, count * sizeof *algebra->operands);
     algebra->operand_count = count;
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = call_find(call, first + i, ACCESS_READ, &(struct item){0});
-        if (entry && entry->type != VALUE_SET && !(takes_sorted && entry->type == VALUE_SORTED_SET))
+        if (entry && entry->type != VALUE_SET && !(algebra->has_scores && entry->type == VALUE_SORTED_SET))
             return STATUS_WRONG_TYPE;
         algebra->operands[i] = (struct operand){entry, i, dictionary_count(entry, DICTIONARY_STORED), 1};
     }
@@ -27,9 +29,8 @@ enum status algebra_open(struct algebra *algebra, const struct call *call, size_
 
 void algebra_release(struct algebra *algebra) {
     if (!algebra->operands) return;
-    memory_free(algebra->result.memory, algebra->operands,
-                algebra->operand_count * sizeof *algebra->operands);
-    pool_release(&algebra->result);
+    memory_free(algebra->pool.memory, algebra->operands, algebra->operand_count * sizeof *algebra->operands);
+    pool_release(&algebra->pool);
 }
 
 static int compare_sizes(const void *left, const void *right) {
@@ -43,12 +44,10 @@ static void put_smallest_first(struct algebra *algebra) {
     qsort(algebra->operands, algebra->operand_count, sizeof *algebra->operands, compare_sizes);
 }
 
-/* One operand's turn at the members gathered so far. */
+/* One operand's turn at the members in the pool. */
 struct pass {
-    struct pool *pool;
+    struct algebra *algebra;
     const struct operand *operand;
-    enum aggregate aggregate;
-    size_t mark; /* That of the members which are still in question. */
 };
 
 static double weighted_score(const struct pass *pass, const struct element *element) {
@@ -60,90 +59,141 @@ static double zero_if_nan(double score) {
     return isnan(score) ? 0 : score;
 }
 
-/* A member's mark counts the operands, after the one that brought it, in which it was met. */
-static void meet(const struct pass *pass, struct pooled *member, double score) {
-    member->mark++;
-    if (pass->aggregate == AGGREGATE_SUM)
+static void meet(const struct pass *pass, struct pooled *member, const struct element *element) {
+    double score = weighted_score(pass, element);
+    if (pass->algebra->operation == OPERATION_UNION) score = zero_if_nan(score);
+    if (pass->algebra->aggregate == AGGREGATE_SUM)
         member->score = zero_if_nan(member->score + score);
-    else if (pass->aggregate == AGGREGATE_MIN ? score < member->score : score > member->score)
+    else if (pass->algebra->aggregate == AGGREGATE_MIN ? score < member->score : score > member->score)
         member->score = score;
+    member->is_marked = true;
 }
 
 static void gather(void *context, const struct element *element) {
     const struct pass *pass = context;
-    pool_append(pass->pool, element->name, zero_if_nan(weighted_score(pass, element)));
+    pool_append(&pass->algebra->pool, element->name, zero_if_nan(weighted_score(pass, element)));
 }
 
-static void merge(void *context, const struct element *element) {
+static void gather_or_meet(void *context, const struct element *element) {
     const struct pass *pass = context;
-    size_t count = pass->pool->count;
-    struct pooled *member = pool_find_or_append(pass->pool, element->name);
-    double score = zero_if_nan(weighted_score(pass, element));
-    if (pass->pool->count > count)
-        member->score = score;
+    struct pool *pool = &pass->algebra->pool;
+    size_t count = pool->count;
+    struct pooled *member = pool_find_or_append(pool, element->name);
+    if (pool->count > count)
+        member->score = zero_if_nan(weighted_score(pass, element));
     else
-        meet(pass, member, score);
+        meet(pass, member, element);
 }
 
 static void meet_if_gathered(void *context, const struct element *element) {
     const struct pass *pass = context;
-    struct pooled *member = pool_find(pass->pool, element->name);
-    if (member && member->mark == pass->mark) meet(pass, member, weighted_score(pass, element));
+    struct pooled *member = pool_find(&pass->algebra->pool, element->name);
+    if (member) meet(pass, member, element);
 }
 
-/* Meets the members in question that the operand has. It goes through whichever side costs less. */
-static void match(struct pass pass) {
+static void look_up_batch(const struct pass *pass, struct pooled *members, size_t count) {
+    struct element found[DICTIONARY_PREFETCH_MAX];
+    for (size_t i = 0; i < count; i++) found[i].name = members[i].name;
+    dictionary_find_batch(pass->operand->entry, found, count);
+    for (size_t i = 0; i < count; i++)
+        if (found[i].value.data) meet(pass, &members[i], &found[i]);
+}
+
+/* Meets, and so marks, the members in the pool that an operand has. It goes through the cheaper side. */
+static void match(struct algebra *algebra, size_t index) {
+    struct pass pass = {algebra, &algebra->operands[index]};
     const struct entry *entry = pass.operand->entry;
+    const struct pool *pool = &algebra->pool;
     if (!entry) return;
-    if (pass.pool->count > (dictionary_of(entry) ? pass.operand->size : FEW_PROBES)) {
+    size_t most_probes = dictionary_of(entry)            ? 2 * pass.operand->size
+                         : dictionary_is_integers(entry) ? pass.operand->size / 2
+                                                         : FEW_PROBES;
+    if (pool->count > most_probes) {
         dictionary_each(entry, DICTIONARY_STORED, meet_if_gathered, &pass);
         return;
     }
-    for (size_t i = 0; i < pass.pool->count; i++) {
-        struct pooled *member = &pass.pool->members[i];
-        struct element element;
-        if (member->mark == pass.mark && dictionary_find(entry, member->name, DICTIONARY_STORED, &element))
-            meet(&pass, member, weighted_score(&pass, &element));
+    for (size_t i = 0; i < pool->count; i += DICTIONARY_PREFETCH_MAX)
+        look_up_batch(&pass, pool->members + i, MIN(pool->count - i, (size_t)DICTIONARY_PREFETCH_MAX));
+}
+
+/* Leaves in the pool those members of the operand `source` that the result takes from it. A union takes each
+ * from the first operand that has it. */
+static void sift(struct algebra *algebra, size_t source) {
+    switch (algebra->operation) {
+    case OPERATION_UNION:
+        for (size_t i = 0; i < source; i++) match(algebra, i);
+        pool_keep(&algebra->pool, false);
+        for (size_t i = source + 1; algebra->has_scores && i < algebra->operand_count; i++) match(algebra, i);
+        break;
+    case OPERATION_INTERSECTION:
+        for (size_t i = 1; i < algebra->operand_count; i++) {
+            match(algebra, i);
+            pool_keep(&algebra->pool, true);
+        }
+        break;
+    case OPERATION_DIFFERENCE:
+        for (size_t i = 1; i < algebra->operand_count; i++) match(algebra, i);
+        pool_keep(&algebra->pool, false);
+        break;
     }
+}
+
+static void hand_over(struct algebra *algebra) {
+    struct pool *pool = &algebra->pool;
+    for (size_t i = 0; algebra->visit && i < pool->count; i++)
+        algebra->visit(algebra->context, pool->members[i].name, pool->members[i].score);
+    algebra->count += pool->count;
+    pool_clear(pool);
+}
+
+/* A part stays in the cache, and lets it stop once the result has `enough`. */
+static void sift_in_parts(struct algebra *algebra, size_t source, size_t enough) {
+    const struct operand *operand = &algebra->operands[source];
+    size_t buckets = MIN(enough, (size_t)SEGMENT_BUCKETS);
+    pool_reserve(&algebra->pool, MIN(operand->size, buckets * BUCKET_SLOTS));
+    uint64_t cursor = 0;
+    do {
+        cursor = dictionary_scan(operand->entry, DICTIONARY_STORED, cursor, buckets, gather,
+                                 &(struct pass){algebra, operand});
+        sift(algebra, source);
+        hand_over(algebra);
+    } while (cursor != 0 && algebra->count < enough);
+}
+
+static void gather_all(struct algebra *algebra, size_t index, element_visitor *take) {
+    const struct operand *operand = &algebra->operands[index];
+    dictionary_each(operand->entry, DICTIONARY_STORED, take, &(struct pass){algebra, operand});
 }
 
 static void unite(struct algebra *algebra) {
     put_smallest_first(algebra);
     size_t largest = algebra->operands[algebra->operand_count - 1].size;
-    pool_reserve(&algebra->result, largest + algebra->operands[0].size);
+    if (algebra->operand_count <= FEW_OPERANDS && largest > DICTIONARY_PACK_ELEMENTS) {
+        for (size_t i = 0; i < algebra->operand_count; i++) sift_in_parts(algebra, i, SIZE_MAX);
+        return;
+    }
+    pool_reserve(&algebra->pool, largest + algebra->operands[0].size);
     for (size_t i = 0; i < algebra->operand_count; i++)
-        dictionary_each(algebra->operands[i].entry, DICTIONARY_STORED, i == 0 ? gather : merge,
-                        &(struct pass){&algebra->result, &algebra->operands[i], algebra->aggregate});
+        gather_all(algebra, i, i == 0 ? gather : gather_or_meet);
+    hand_over(algebra);
 }
 
-/* Takes the smallest operand a part at a time, so that it can stop once it has `enough`. */
 static void intersect(struct algebra *algebra, size_t enough) {
     put_smallest_first(algebra);
-    struct pool part = algebra->result;
-    size_t buckets = MIN(enough, (size_t)SEGMENT_BUCKETS);
-    uint64_t cursor = 0;
-    do {
-        pool_reserve(&part, MIN(algebra->operands[0].size, buckets * BUCKET_SLOTS));
-        cursor = dictionary_scan(algebra->operands[0].entry, DICTIONARY_STORED, cursor, buckets, gather,
-                                 &(struct pass){&part, &algebra->operands[0]});
-        for (size_t i = 1; i < algebra->operand_count; i++)
-            match((struct pass){&part, &algebra->operands[i], algebra->aggregate, i - 1});
-        for (size_t i = 0; i < part.count; i++)
-            if (part.members[i].mark == algebra->operand_count - 1)
-                pool_append(&algebra->result, part.members[i].name, part.members[i].score);
-        pool_release(&part);
-    } while (cursor != 0 && algebra->result.count < enough);
+    sift_in_parts(algebra, 0, enough);
 }
 
 static void subtract(struct algebra *algebra) {
-    struct pool *pool = &algebra->result;
     for (size_t i = 1; i < algebra->operand_count; i++)
         if (algebra->operands[i].entry == algebra->operands[0].entry) return;
-    pool_reserve(pool, algebra->operands[0].size);
-    dictionary_each(algebra->operands[0].entry, DICTIONARY_STORED, gather,
-                    &(struct pass){pool, &algebra->operands[0]});
-    for (size_t i = 1; i < algebra->operand_count; i++) match((struct pass){pool, &algebra->operands[i]});
-    pool_drop_marked(pool);
+    if (algebra->operand_count <= FEW_OPERANDS) {
+        sift_in_parts(algebra, 0, SIZE_MAX);
+        return;
+    }
+    pool_reserve(&algebra->pool, algebra->operands[0].size);
+    gather_all(algebra, 0, gather);
+    sift(algebra, 0);
+    hand_over(algebra);
 }
 
 /* At worst: a place in the pool for each member that may be in the result, and for a store, a copy of it. */
@@ -158,14 +208,38 @@ static size_t scratch_needed(const struct algebra *algebra, bool stores) {
     return total;
 }
 
-enum status algebra_compute(struct algebra *algebra, struct call *call) {
+enum status algebra_compute(struct algebra *algebra, struct call *call, algebra_visitor *visit,
+                            void *context) {
     TRY(headroom_check_scratch(call, scratch_needed(algebra, call->command->flags & WRITES)));
+    algebra->visit = visit;
+    algebra->context = context;
     switch (algebra->operation) {
     case OPERATION_UNION: unite(algebra); break;
     case OPERATION_INTERSECTION: intersect(algebra, SIZE_MAX); break;
     case OPERATION_DIFFERENCE: subtract(algebra); break;
     }
     return STATUS_OK;
+}
+
+bool algebra_merge_integers(struct algebra *algebra, struct buffer *pack) {
+    static const unsigned kept[] = {
+        [OPERATION_UNION] = INTEGERS_FIRST_ONLY | INTEGERS_SECOND_ONLY | INTEGERS_BOTH,
+        [OPERATION_INTERSECTION] = INTEGERS_BOTH,
+        [OPERATION_DIFFERENCE] = INTEGERS_FIRST_ONLY,
+    };
+    if (algebra->operand_count > MERGED_OPERANDS_MAX) return false;
+    for (size_t i = 0; i < algebra->operand_count; i++)
+        if (!algebra->operands[i].entry || !dictionary_is_integers(algebra->operands[i].entry)) return false;
+    buffer_append(pack, pack_elements_of(algebra->operands[0].entry));
+    for (size_t i = 1; i < algebra->operand_count; i++) {
+        struct slice next = pack_elements_of(algebra->operands[i].entry);
+        size_t length = pack->length;
+        buffer_reserve(pack, length + next.length);
+        integers_merge(buffer_slice(pack), next, kept[algebra->operation], pack);
+        buffer_drop_front(pack, length);
+    }
+    algebra->count = integers_count(buffer_slice(pack));
+    return true;
 }
 
 enum status algebra_parse_limit(struct call *call, size_t position, size_t *limit) {
@@ -179,7 +253,7 @@ enum status algebra_parse_limit(struct call *call, size_t position, size_t *limi
     return STATUS_OK;
 }
 
-size_t algebra_count_common(struct algebra *algebra, size_t limit) {
-    intersect(algebra, limit);
-    return MIN(algebra->result.count, limit);
+size_t algebra_count_common(struct algebra *algebra, const struct call *call, size_t limit) {
+    if (!algebra_merge_integers(algebra, call->words)) intersect(algebra, limit);
+    return MIN(algebra->count, limit);
 }

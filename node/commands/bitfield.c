@@ -125,7 +125,7 @@ static enum status bitfield(struct call *call) {
         TRY(parse_operation(call, &position, &operation));
         if (operation.action == ACTION_OVERFLOW) continue;
         if (operation.action != ACTION_GET) needed = MAX(needed, end_byte_of(operation.field));
-        buffer_append(operations, (struct slice){(const char *)&operation, sizeof operation});
+        BUFFER_PUSH(operations, operation);
     }
     if (needed > 0 && !(call->command->flags & WRITES))
         return call_fail(call, "ERR BITFIELD_RO only supports the GET subcommand");

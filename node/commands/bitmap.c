@@ -48,59 +48,60 @@ static enum status set_bit(struct call *call) {
 }
 
 /* Both ends are included, and a negative one counts from the end. */
-struct span {
+struct extent {
     int64_t first, last;
     size_t unit; /* In bits. */
 };
 
-static enum status parse_unit(const struct call *call, size_t position, struct span *span) {
+static enum status parse_unit(const struct call *call, size_t position, struct extent *extent) {
     if (position >= call->count || slice_is(call->args[position], "byte")) return STATUS_OK;
-    span->unit = 1;
+    extent->unit = 1;
     return slice_is(call->args[position], "bit") ? STATUS_OK : STATUS_SYNTAX;
 }
 
-/* Returns false if the span holds no bit of the value. */
-static bool resolve_span(struct span span, struct slice value, struct bit_range *range) {
-    int64_t length = (int64_t)(8 * value.length / span.unit);
-    if (span.first < 0) span.first = MAX(span.first + length, 0);
-    if (span.last < 0) span.last = MAX(span.last + length, 0);
-    span.last = MIN(span.last, length - 1);
-    *range = (struct bit_range){(size_t)span.first * span.unit, (size_t)(span.last + 1) * span.unit};
-    return span.first <= span.last;
+/* Returns false if the extent holds no bit of the value. */
+static bool resolve_extent(struct extent extent, struct slice value, struct bit_range *range) {
+    int64_t length = (int64_t)(8 * value.length / extent.unit);
+    if (extent.first < 0) extent.first = MAX(extent.first + length, 0);
+    if (extent.last < 0) extent.last = MAX(extent.last + length, 0);
+    extent.last = MIN(extent.last, length - 1);
+    *range = (struct bit_range){(size_t)extent.first * extent.unit, (size_t)(extent.last + 1) * extent.unit};
+    return extent.first <= extent.last;
 }
 
 static enum status bitcount(struct call *call) {
-    struct span span = {0, -1, 8};
+    struct extent extent = {0, -1, 8};
     if (call->count == 3 || call->count > 5) return STATUS_SYNTAX;
     if (call->count > 2) {
-        TRY(call_integer(call, 2, &span.first));
-        TRY(call_integer(call, 3, &span.last));
-        TRY(parse_unit(call, 4, &span));
+        TRY(call_integer(call, 2, &extent.first));
+        TRY(call_integer(call, 3, &extent.last));
+        TRY(parse_unit(call, 4, &extent));
     }
     struct item item;
     struct bit_range range;
     TRY(string_find(call, 1, ACCESS_READ, &item));
     struct slice value = string_of(&item);
-    bool is_empty = (span.first < 0 && span.last < span.first) || !resolve_span(span, value, &range);
+    bool is_empty =
+        (extent.first < 0 && extent.last < extent.first) || !resolve_extent(extent, value, &range);
     reply_integer(call->reply, is_empty ? 0 : (int64_t)bits_count(value.data, range));
     return STATUS_OK;
 }
 
 static enum status bitpos(struct call *call) {
     int64_t bit;
-    struct span span = {0, -1, 8};
+    struct extent extent = {0, -1, 8};
     bool has_end = call->count > 4;
     TRY(call_integer(call, 2, &bit));
     if (bit < 0 || bit > 1) return call_fail(call, "ERR The bit argument must be 1 or 0.");
     if (call->count > 6) return STATUS_SYNTAX;
-    if (call->count > 3) TRY(call_integer(call, 3, &span.first));
-    TRY(parse_unit(call, 5, &span));
-    if (has_end) TRY(call_integer(call, 4, &span.last));
+    if (call->count > 3) TRY(call_integer(call, 3, &extent.first));
+    TRY(parse_unit(call, 5, &extent));
+    if (has_end) TRY(call_integer(call, 4, &extent.last));
     struct item item;
     struct bit_range range;
     TRY(string_find(call, 1, ACCESS_READ, &item));
     int64_t position = item.entry || bit ? -1 : 0;
-    if (resolve_span(span, string_of(&item), &range)) {
+    if (resolve_extent(extent, string_of(&item), &range)) {
         size_t found = bits_find(string_of(&item).data, range, bit);
         /* With no end given, the string counts as followed by zeros. */
         if (found < range.end || (!bit && !has_end)) position = (int64_t)found;

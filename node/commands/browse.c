@@ -18,8 +18,7 @@ struct listing {
 
 static void consider(void *context, const struct element *element) {
     struct listing *listing = context;
-    if (cursor_visit(&listing->cursor, element->name))
-        buffer_append(&listing->found, (struct slice){(const char *)element, sizeof *element});
+    if (cursor_visit(&listing->cursor, element->name)) BUFFER_PUSH(&listing->found, *element);
 }
 
 static void reply_listing(struct reply *reply, const struct listing *listing, enum value_type type) {

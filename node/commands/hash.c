@@ -2,6 +2,7 @@
 #include "node/commands/decimal.h"
 #include "node/commands/families.h"
 #include "node/commands/hash_fields.h"
+#include "node/commands/members.h"
 
 #include <math.h>
 
@@ -132,14 +133,7 @@ static enum status hstrlen(struct call *call) {
 }
 
 static enum status hlen(struct call *call) {
-    struct item item;
-    TRY(hash_find(call, ACCESS_READ, &item));
-    reply_integer(call->reply, (int64_t)dictionary_count(item.entry, call->keyspace->now));
-    return STATUS_OK;
-}
-
-static void reply_name(void *reply, const struct element *field) {
-    reply_bulk(reply, field->name);
+    return members_count(call, VALUE_HASH);
 }
 
 static void reply_value(void *reply, const struct element *field) {
@@ -160,7 +154,7 @@ static enum status list_all(struct call *call, void (*begin)(struct reply *, siz
 }
 
 static enum status hkeys(struct call *call) {
-    return list_all(call, reply_array, reply_name);
+    return list_all(call, reply_array, members_reply_name);
 }
 
 static enum status hvals(struct call *call) {

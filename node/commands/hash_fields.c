@@ -10,8 +10,6 @@ enum {
 
 void hash_expire_fields(const struct call *call, struct item *item, struct fields fields) {
     struct shard_time now = call->keyspace->now;
-    /* To ask a pack would cost more than to look its fields up. */
-    if (entry_object(item->entry) && dictionary_earliest_deadline(item->entry).ms >= now.ms) return;
     call->words->length = 0;
     for (size_t i = fields.first; i < fields.end; i += fields.step) {
         struct element field;

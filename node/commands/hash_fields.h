@@ -25,7 +25,8 @@ void hash_expire_fields(const struct call *call, struct item *item, struct field
 MUST_USE static inline enum status hash_find_for_edit(const struct call *call, struct fields fields,
                                                       struct item *item) {
     TRY(hash_find(call, ACCESS_WRITE, item));
-    if (item->entry && UNLIKELY(item->entry->has_field_deadlines)) hash_expire_fields(call, item, fields);
+    if (item->entry && dictionary_has_dead(item->entry, call->keyspace->now))
+        hash_expire_fields(call, item, fields);
     return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "node/commands/deadline.h"
 #include "node/commands/families.h"
 #include "node/commands/hash_fields.h"
+#include "node/commands/pool.h"
 
 enum {
     FIELD_MISSING = -2,
@@ -14,30 +15,17 @@ enum {
 
 #define LONG_AGO ((struct shard_time){-1})
 
-/* The fields that a command has chosen so far. It makes one edit of them at the end, yet a name that it gives
- * twice must find the first change made. */
-struct choice {
-    const struct slice **slots; /* NULL if it gives only one. */
-    size_t room;
-};
-
-static const struct slice **slot_for(const struct call *call, struct choice choice, struct slice name) {
-    size_t at = siphash(call->keyspace->options.secret, name) % choice.room;
-    while (choice.slots[at] && !slice_equal(*choice.slots[at], name)) at = (at + 1) % choice.room;
-    return &choice.slots[at];
-}
-
-/* Returns one of the codes above, and adds the name to the edit if that is to change the field. */
-static int choose_field(const struct call *call, const struct field_request *request, struct choice choice,
-                        const struct slice *name, struct shard_time deadline) {
-    const struct slice *none = NULL, **slot = choice.slots ? slot_for(call, choice, *name) : &none;
+/* Returns one of the codes above, and adds the name to the edit if that is to change the field. A command
+ * makes one edit at the end, yet a name that it gives again must find the change made: hence `*is_chosen`. */
+static int choose_field(const struct call *call, const struct field_request *request,
+                        const struct element *field, bool *is_chosen) {
     bool deletes = deadline_has_passed(call, request->deadline);
-    if (*slot && deletes) return FIELD_MISSING;
-    if (*slot) deadline = request->deadline;
+    if (*is_chosen && deletes) return FIELD_MISSING;
+    struct shard_time deadline = *is_chosen ? request->deadline : field->deadline;
     if (request->given & OPTION_PERSIST && deadline.ms == NO_DEADLINE.ms) return FIELD_HAS_NO_DEADLINE;
     if (!deadline_may_change(request->given, deadline, request->deadline)) return FIELD_REFUSED;
-    if (!*slot) pack_append(call->words, *name);
-    *slot = name;
+    if (!*is_chosen) pack_append(call->words, field->name);
+    *is_chosen = true;
     return deletes ? FIELD_DELETED : FIELD_CHANGED;
 }
 
@@ -61,14 +49,15 @@ enum answer {
 static enum status retime(const struct call *call, struct item *item, const struct field_request *request,
                           enum answer answer) {
     size_t count = request->fields.end - request->fields.first;
-    struct choice choice = {.room = 2 * count};
-    if (count > 1) choice.slots = memory_allocate(call->scratch, choice.room * sizeof(void *));
+    struct pool seen = pool_create(call);
     reply_array(call->reply, count);
     for (size_t i = request->fields.first; i < request->fields.end; i++) {
         struct element field;
-        int code = hash_find_field(call, item, i, &field)
-                       ? choose_field(call, request, choice, &call->args[i], field.deadline)
-                       : FIELD_MISSING;
+        int code = FIELD_MISSING;
+        if (hash_find_field(call, item, i, &field))
+            code =
+                choose_field(call, request, &field,
+                             count > 1 ? &pool_find_or_append(&seen, field.name)->is_marked : &(bool){false});
         if (answer == ANSWER_CODES) {
             reply_integer(call->reply, code);
         } else if (code == FIELD_MISSING) {
@@ -77,7 +66,7 @@ static enum status retime(const struct call *call, struct item *item, const stru
             reply_bulk(call->reply, field.value);
         }
     }
-    if (choice.slots) memory_free(call->scratch, (void *)choice.slots, choice.room * sizeof(void *));
+    pool_release(&seen);
     apply_deadline(call, item, request->deadline);
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
 /* Commands on lists. Those that pop are in list_pop.c. */
+#include "keyspace/types/span.h"
 #include "node/commands/families.h"
 #include "node/commands/list_value.h"
 
@@ -79,42 +80,35 @@ static enum status lset(struct call *call) {
     return STATUS_OK;
 }
 
-struct range {
-    size_t first, count;
-};
-
 /* For a key that is followed by two indexes, both included. */
-static enum status find_range(struct call *call, enum access access, struct item *item,
-                              struct list_reader *reader, struct range *range) {
+static enum status find_span(struct call *call, enum access access, struct item *item,
+                             struct list_reader *reader, struct span *span) {
     int64_t first, last;
     TRY(call_integer(call, 2, &first));
     TRY(call_integer(call, 3, &last));
     TRY(list_find(call, 1, access, item, reader));
-    int64_t length = (int64_t)reader->length;
-    if (first < 0) first = MAX(first + length, 0);
-    last = last < 0 ? last + length : MIN(last, length - 1);
-    *range = first <= last ? (struct range){(size_t)first, (size_t)(last - first + 1)} : (struct range){0};
+    *span = span_of_indexes(first, last, reader->length);
     return STATUS_OK;
 }
 
 static enum status lrange(struct call *call) {
     struct item item;
     struct list_reader reader;
-    struct range range;
-    TRY(find_range(call, ACCESS_READ, &item, &reader, &range));
-    if (range.count > 0) list_seek(&reader, range.first, SIDE_BACK);
-    list_reply(call, &reader, range.count);
+    struct span span;
+    TRY(find_span(call, ACCESS_READ, &item, &reader, &span));
+    if (span_length(span) > 0) list_seek(&reader, span.first, SIDE_BACK);
+    list_reply(call, &reader, span_length(span));
     return STATUS_OK;
 }
 
 static enum status ltrim(struct call *call) {
     struct item item;
     struct list_reader reader;
-    struct range kept;
-    TRY(find_range(call, ACCESS_WRITE, &item, &reader, &kept));
-    size_t end = kept.first + kept.count;
-    if (end < reader.length) list_edit(call, &item, end, reader.length - end, CAUSE_LTRIM);
-    if (kept.first > 0) list_edit(call, &item, 0, kept.first, end < reader.length ? CAUSE_NONE : CAUSE_LTRIM);
+    struct span kept;
+    TRY(find_span(call, ACCESS_WRITE, &item, &reader, &kept));
+    size_t after = reader.length - kept.end;
+    if (after > 0) list_edit(call, &item, kept.end, after, CAUSE_LTRIM);
+    if (kept.first > 0) list_edit(call, &item, 0, kept.first, after > 0 ? CAUSE_NONE : CAUSE_LTRIM);
     reply_ok(call->reply);
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 /* Commands that take elements off the ends of lists, or wait for some to take. */
 #include "node/commands/families.h"
 #include "node/commands/list_value.h"
-#include "node/commands/multi_pop.h"
+#include "node/commands/pop.h"
 
 static enum status parse_end(const struct call *call, size_t position, enum side *end) {
     *end = slice_is(call->args[position], "left") ? SIDE_FRONT : SIDE_BACK;
@@ -13,38 +13,32 @@ static void drop(const struct call *call, struct item *item, size_t length, enum
               end == SIDE_FRONT ? CAUSE_LPOP : CAUSE_RPOP);
 }
 
-/* What a command takes from a list. */
-struct portion {
-    enum side end;
-    bool is_array; /* Otherwise it is a single element. */
-    int64_t most;
-};
-
-/* Replies with the portion, and removes it. The list must exist. */
 static void pop_portion(const struct call *call, struct item *item, struct portion portion) {
     struct list_reader reader;
     list_open(&reader, item->entry);
-    list_seek_end(&reader, portion.end);
-    size_t count = MIN((size_t)portion.most, reader.length);
-    if (portion.is_array) {
+    enum side end = portion.is_from_back ? SIDE_BACK : SIDE_FRONT;
+    list_seek_end(&reader, end);
+    size_t count = MIN(portion.most, reader.length);
+    if (portion.is_counted) {
         list_reply(call, &reader, count);
     } else {
         reply_bulk(call->reply, list_next(&reader));
     }
     /* A reply that cannot be sent takes nothing with it. */
-    if (count > 0 && !call->reply->overflowed) drop(call, item, reader.length, portion.end, count);
+    if (count > 0 && !call->reply->overflowed) drop(call, item, reader.length, end, count);
 }
 
-static enum status pop(struct call *call, enum side end) {
+static const struct poppable lists = {VALUE_LIST, "left", "right", .single_replies = 1, pop_portion};
+
+static enum status pop(struct call *call, bool is_from_back) {
     if (call->count > 3) return STATUS_WRONG_ARITY;
-    struct portion portion = {end, .is_array = call->count == 3, .most = 1};
-    if (portion.is_array && (!number_parse(call->args[2], &portion.most) || portion.most < 0))
-        return STATUS_NOT_POSITIVE;
+    struct portion portion = {is_from_back};
+    TRY(pop_parse_count(call, &portion));
     struct item item;
     TRY(call_find_typed(call, 1, VALUE_LIST, ACCESS_WRITE, &item));
     if (item.entry) {
         pop_portion(call, &item, portion);
-    } else if (portion.is_array) {
+    } else if (portion.is_counted) {
         reply_null_array(call->reply);
     } else {
         reply_null(call->reply);
@@ -53,48 +47,23 @@ static enum status pop(struct call *call, enum side end) {
 }
 
 static enum status lpop(struct call *call) {
-    return pop(call, SIDE_FRONT);
+    return pop(call, false);
 }
 
 static enum status rpop(struct call *call) {
-    return pop(call, SIDE_BACK);
-}
-
-/* Pops from the first of the keys that exists, and names it in the reply. */
-static enum status pop_first(struct call *call, struct wait keys, struct portion portion) {
-    for (size_t i = keys.first_key; i < keys.end_key; i++) {
-        struct item item;
-        TRY(call_find_typed(call, i, VALUE_LIST, ACCESS_WRITE, &item));
-        if (!item.entry) continue;
-        reply_array(call->reply, 2);
-        reply_bulk(call->reply, call->args[i]);
-        pop_portion(call, &item, portion);
-        return STATUS_OK;
-    }
-    if (call->command->flags & BLOCKS) return call_wait(call, keys);
-    reply_null_array(call->reply);
-    return STATUS_OK;
-}
-
-static enum status blocking_pop(struct call *call, enum side end) {
-    struct wait wait = {.first_key = 1, .end_key = call->count - 1, .type = VALUE_LIST};
-    TRY(call_timeout_seconds(call, call->count - 1, &wait.until));
-    return pop_first(call, wait, (struct portion){end, .most = 1});
+    return pop(call, true);
 }
 
 static enum status blpop(struct call *call) {
-    return blocking_pop(call, SIDE_FRONT);
+    return pop_one_or_wait(call, &lists, false);
 }
 
 static enum status brpop(struct call *call) {
-    return blocking_pop(call, SIDE_BACK);
+    return pop_one_or_wait(call, &lists, true);
 }
 
 static enum status lmpop(struct call *call) {
-    struct multi_pop given;
-    TRY(multi_pop_parse(call, VALUE_LIST, "left", "right", &given));
-    struct portion portion = {given.is_from_back ? SIDE_BACK : SIDE_FRONT, .is_array = true, given.most};
-    return pop_first(call, given.wait, portion);
+    return pop_several(call, &lists);
 }
 
 static enum status move(struct call *call, enum side from, enum side to) {

@@ -17,6 +17,17 @@ enum status members_edit(struct call *call, enum change_kind kind, enum change_c
     return STATUS_OK;
 }
 
+enum status members_count(struct call *call, enum value_type type) {
+    struct item item;
+    TRY(call_find_typed(call, 1, type, ACCESS_READ, &item));
+    reply_integer(call->reply, (int64_t)dictionary_count(item.entry, call->keyspace->now));
+    return STATUS_OK;
+}
+
+void members_reply_name(void *reply, const struct element *element) {
+    reply_bulk(reply, element->name);
+}
+
 void members_reply_header(struct reply *reply, enum member_form form, size_t count) {
     reply_array(reply, form == FORM_FLAT ? 2 * count : count);
 }

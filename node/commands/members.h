@@ -1,4 +1,4 @@
-/* node/commands/members.h: the steps that the commands on sets and on sorted sets share. */
+/* node/commands/members.h: the steps that the commands on sets, sorted sets and hashes share. */
 #pragma once
 
 #include "keyspace/types/sorted_set.h"
@@ -7,14 +7,10 @@
 /* A whole command: edits the key at position 1 with the names that follow, and counts those that mattered. */
 MUST_USE enum status members_edit(struct call *call, enum change_kind kind, enum change_cause cause);
 
-/* Looks up a sorted set, and opens it for reading. A missing key counts as empty. */
-MUST_USE static inline enum status members_find_sorted(const struct call *call, size_t position,
-                                                       enum access access, struct item *item,
-                                                       struct sorted_set *set) {
-    TRY(call_find_typed(call, position, VALUE_SORTED_SET, access, item));
-    sorted_set_open(set, item->entry);
-    return STATUS_OK;
-}
+/* A whole command: counts the elements of the key at position 1. */
+MUST_USE enum status members_count(struct call *call, enum value_type type);
+
+void members_reply_name(void *reply, const struct element *element); /* An element_visitor. */
 
 static inline void members_pack_scored(struct buffer *pack, struct slice name, double score) {
     pack_append(pack, name);

@@ -101,10 +101,18 @@ struct pooled *pool_find_or_append(struct pool *pool, struct slice name) {
     return &pool->members[slot->member - 1];
 }
 
-void pool_drop_marked(struct pool *pool) {
+void pool_keep(struct pool *pool, bool marked) {
     size_t kept = 0;
-    for (size_t i = 0; i < pool->count; i++)
-        if (pool->members[i].mark == 0) pool->members[kept++] = pool->members[i];
+    for (size_t i = 0; i < pool->count; i++) {
+        struct pooled member = pool->members[i];
+        pool->members[kept] = (struct pooled){member.name, member.score};
+        kept += member.is_marked == marked;
+    }
     pool->count = kept;
+    drop_slots(pool);
+}
+
+void pool_clear(struct pool *pool) {
+    pool->count = 0;
     drop_slots(pool);
 }

@@ -7,7 +7,7 @@
 struct pooled {
     struct slice name;
     double score;
-    size_t mark; /* For the caller. It starts at 0. */
+    bool is_marked; /* For the caller. */
 };
 
 struct pool {
@@ -29,4 +29,6 @@ void pool_reserve(struct pool *pool, size_t count);
 void pool_append(struct pool *pool, struct slice name, double score); /* The name must be new. */
 struct pooled *pool_find(struct pool *pool, struct slice name);       /* Or NULL. */
 struct pooled *pool_find_or_append(struct pool *pool, struct slice name);
-void pool_drop_marked(struct pool *pool);
+/* Drops the members that are marked, or those that are not, and clears the marks. */
+void pool_keep(struct pool *pool, bool marked);
+void pool_clear(struct pool *pool); /* It keeps its room. */

@@ -1,7 +1,5 @@
 #include "node/commands/ranking.h"
 
-#include "keyspace/base/macros.h"
-
 #include <endian.h>
 
 enum {

@@ -1,6 +1,7 @@
 /* Commands on the members of a set. SSCAN and SRANDMEMBER are in browse.c. */
 #include "node/commands/families.h"
 #include "node/commands/members.h"
+#include "node/commands/pop.h"
 
 static enum status sadd(struct call *call) {
     return members_edit(call, CHANGE_SADD, CAUSE_SADD);
@@ -11,10 +12,7 @@ static enum status srem(struct call *call) {
 }
 
 static enum status scard(struct call *call) {
-    struct item item;
-    TRY(call_find_typed(call, 1, VALUE_SET, ACCESS_READ, &item));
-    reply_integer(call->reply, (int64_t)dictionary_count(item.entry, DICTIONARY_STORED));
-    return STATUS_OK;
+    return members_count(call, VALUE_SET);
 }
 
 static bool has_member(const struct item *item, struct slice name) {
@@ -36,15 +34,11 @@ static enum status smismember(struct call *call) {
     return STATUS_OK;
 }
 
-static void reply_name(void *reply, const struct element *element) {
-    reply_bulk(reply, element->name);
-}
-
 static enum status smembers(struct call *call) {
     struct item item;
     TRY(call_find_typed(call, 1, VALUE_SET, ACCESS_READ, &item));
     reply_set(call->reply, dictionary_count(item.entry, DICTIONARY_STORED));
-    dictionary_each(item.entry, DICTIONARY_STORED, reply_name, call->reply);
+    dictionary_each(item.entry, DICTIONARY_STORED, members_reply_name, call->reply);
     return STATUS_OK;
 }
 
@@ -72,12 +66,12 @@ static void take(void *context, const struct element *element) {
 
 static enum status spop(struct call *call) {
     if (call->count > 3) return STATUS_SYNTAX;
-    int64_t wanted = 1;
-    if (call->count == 3 && (!number_parse(call->args[2], &wanted) || wanted < 0)) return STATUS_NOT_POSITIVE;
+    struct portion portion = {0};
+    TRY(pop_parse_count(call, &portion));
     struct item item;
     TRY(call_find_typed(call, 1, VALUE_SET, ACCESS_WRITE, &item));
-    size_t count = (size_t)wanted;
-    if (call->count == 3) {
+    size_t count = portion.most;
+    if (portion.is_counted) {
         count = MIN(count, dictionary_count(item.entry, DICTIONARY_STORED));
         reply_set(call->reply, count);
     } else if (!item.entry) {

@@ -2,33 +2,47 @@
 #include "node/commands/algebra.h"
 #include "node/commands/families.h"
 
-static enum status store_result(struct call *call, const struct algebra *algebra) {
+static void pack_name(void *pack, struct slice name, double score) {
+    (void)score;
+    pack_append(pack, name);
+}
+
+static enum status store_result(struct call *call, struct algebra *algebra) {
     static const enum change_cause causes[] = {[OPERATION_UNION] = CAUSE_SUNIONSTORE,
                                                [OPERATION_INTERSECTION] = CAUSE_SINTERSTORE,
                                                [OPERATION_DIFFERENCE] = CAUSE_SDIFFSTORE};
-    const struct pool *result = &algebra->result;
-    for (size_t i = 0; i < result->count; i++) pack_append(call->words, result->members[i].name);
+    if (!algebra_merge_integers(algebra, call->words))
+        TRY(algebra_compute(algebra, call, pack_name, call->words));
     TRY(call_store(
         call, 1,
         (struct change){CHANGE_SADD, causes[algebra->operation], .value = buffer_slice(call->words)}));
-    reply_integer(call->reply, (int64_t)result->count);
+    reply_integer(call->reply, (int64_t)algebra->count);
     return STATUS_OK;
 }
 
-static enum status deliver(struct call *call, struct algebra *algebra) {
-    size_t first = call->command->flags & WRITES ? 2 : 1;
-    TRY(algebra_open(algebra, call, first, call->count - first, false));
-    TRY(algebra_compute(algebra, call));
-    if (call->command->flags & WRITES) return store_result(call, algebra);
-    reply_set(call->reply, algebra->result.count);
-    for (size_t i = 0; i < algebra->result.count; i++)
-        reply_bulk(call->reply, algebra->result.members[i].name);
+static void reply_name(void *reply, struct slice name, double score) {
+    (void)score;
+    reply_bulk(reply, name);
+}
+
+static enum status reply_result(struct call *call, struct algebra *algebra) {
+    size_t start = call->reply->bytes.length;
+    if (algebra_merge_integers(algebra, call->words)) {
+        for (struct slice rest = buffer_slice(call->words); rest.length > 0;)
+            reply_bulk(call->reply, pack_take(&rest));
+    } else {
+        TRY(algebra_compute(algebra, call, reply_name, call->reply));
+    }
+    reply_insert_header(call->reply, start, reply_set, algebra->count);
     return STATUS_OK;
 }
 
 static enum status combine(struct call *call, enum operation operation) {
+    bool stores = call->command->flags & WRITES;
+    size_t first = stores ? 2 : 1;
     struct algebra algebra = {operation};
-    enum status status = deliver(call, &algebra);
+    enum status status = algebra_open(&algebra, call, first, call->count - first);
+    if (status == STATUS_OK) status = stores ? store_result(call, &algebra) : reply_result(call, &algebra);
     algebra_release(&algebra);
     return status;
 }
@@ -54,8 +68,8 @@ static enum status sintercard(struct call *call) {
         return call_fail(call, "ERR Number of keys can't be greater than number of args");
     TRY(algebra_parse_limit(call, 2 + (size_t)keys, &limit));
     struct algebra algebra = {OPERATION_INTERSECTION};
-    enum status status = algebra_open(&algebra, call, 2, (size_t)keys, false);
-    if (status == STATUS_OK) reply_integer(call->reply, (int64_t)algebra_count_common(&algebra, limit));
+    enum status status = algebra_open(&algebra, call, 2, (size_t)keys);
+    if (status == STATUS_OK) reply_integer(call->reply, (int64_t)algebra_count_common(&algebra, call, limit));
     algebra_release(&algebra);
     return status;
 }

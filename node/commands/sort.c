@@ -32,8 +32,6 @@ struct job {
     struct buffer text;       /* Room for a key's name. */
 };
 
-#define APPEND(buffer, item) buffer_append(buffer, (struct slice){(const char *)&(item), sizeof(item)})
-
 static struct pattern pattern_of(struct slice text) {
     const char *star = memchr(text.data, '*', text.length);
     if (!star) return (struct pattern){slice_is(text, "#") ? PATTERN_ELEMENT : PATTERN_NOTHING};
@@ -114,7 +112,7 @@ static enum status parse_option(struct job *job, size_t position) {
         job->is_unsorted = true;
     } else if (slice_is(word, "get")) {
         struct pattern pattern = pattern_of(call->args[position + 1]);
-        APPEND(&job->gets, pattern);
+        BUFFER_PUSH(&job->gets, pattern);
         return check_reach(call, "GET", &pattern);
     } else {
         return STATUS_SYNTAX;
@@ -128,7 +126,7 @@ static struct span wanted_ranks(const struct job *job, size_t count) {
 }
 
 static void keep_name(void *elements, const struct element *element) {
-    APPEND(elements, element->name);
+    BUFFER_PUSH(elements, element->name);
 }
 
 /* Gathers the elements that are wanted if there is no sorting, and otherwise all. Returns the wanted ranks
@@ -138,11 +136,12 @@ static struct span gather(struct job *job, const struct entry *entry) {
         dictionary_each(entry, job->call->keyspace->now, keep_name, &job->elements);
         return wanted_ranks(job, job->elements.length / sizeof(struct slice));
     }
-    size_t count = entry->type == VALUE_LIST ? list_length(entry) : dictionary_count(entry, NO_DEADLINE);
+    size_t count =
+        entry->type == VALUE_LIST ? list_length(entry) : dictionary_count(entry, DICTIONARY_STORED);
     struct span wanted = wanted_ranks(job, count), read = job->is_unsorted ? wanted : (struct span){0, count};
     if (span_length(read) == 0) return (struct span){0};
     bool is_reversed = job->is_unsorted && job->is_descending;
-    if (is_reversed) read = (struct span){count - read.end, count - read.first};
+    if (is_reversed) read = span_mirrored(read, count);
     buffer_reserve(&job->elements, span_length(read) * sizeof(struct slice));
     if (entry->type == VALUE_LIST) {
         struct list_reader reader;
@@ -211,7 +210,7 @@ static enum status run(struct job *job) {
     struct call *call = job->call;
     const struct pattern itself = {PATTERN_ELEMENT};
     for (size_t i = 2; i < call->count; i += option_length(call->args[i])) TRY(parse_option(job, i));
-    if (job->gets.length == 0) APPEND(&job->gets, itself);
+    if (job->gets.length == 0) BUFFER_PUSH(&job->gets, itself);
     const struct entry *entry = call_find(call, 1, ACCESS_READ, &(struct item){0});
     if (entry && entry->type != VALUE_LIST && entry->type != VALUE_SET && entry->type != VALUE_SORTED_SET)
         return STATUS_WRONG_TYPE;

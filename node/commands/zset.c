@@ -70,7 +70,7 @@ static void apply_conditions(const struct call *call, const struct item *item,
         pack_take(&rest);
         double score = score_from_order(pack_number(pack_take(&rest)));
         struct pooled *member = may_repeat ? pool_find_or_append(&seen, name) : &(struct pooled){0};
-        if (member->mark++ == 0) member->score = score_of(item, name);
+        if (!member->is_marked) *member = (struct pooled){name, score_of(item, name), .is_marked = true};
         if (!allows(addition->conditions, member->score, score)) continue;
         member->score = score;
         memmove(call->words->data + call->words->length, start, (size_t)(rest.data - start));
@@ -124,11 +124,7 @@ static enum status zrem(struct call *call) {
 }
 
 static enum status zcard(struct call *call) {
-    struct item item;
-    struct sorted_set set;
-    TRY(members_find_sorted(call, 1, ACCESS_READ, &item, &set));
-    reply_integer(call->reply, (int64_t)set.count);
-    return STATUS_OK;
+    return members_count(call, VALUE_SORTED_SET);
 }
 
 static enum status reply_scores(struct call *call, bool is_array) {

@@ -2,9 +2,8 @@
 #include "node/commands/algebra.h"
 #include "node/commands/families.h"
 #include "node/commands/members.h"
+#include "node/commands/ranking.h"
 #include "node/resp/real.h"
-
-#include <stdlib.h>
 
 /* `*position` is that of the number of keys, and moves past them. */
 static enum status open_operands(struct call *call, struct algebra *algebra, size_t *position) {
@@ -13,7 +12,7 @@ static enum status open_operands(struct call *call, struct algebra *algebra, siz
     if (keys < 1)
         return call_fail(call, "ERR at least 1 input key is needed for '%s' command", call->command->name);
     if ((size_t)keys > call->count - *position) return STATUS_SYNTAX;
-    TRY(algebra_open(algebra, call, *position, (size_t)keys, true));
+    TRY(algebra_open(algebra, call, *position, (size_t)keys));
     *position += (size_t)keys;
     return STATUS_OK;
 }
@@ -45,54 +44,61 @@ static enum status parse_options(struct call *call, size_t position, struct alge
     return STATUS_OK;
 }
 
-static int compare_ranks(const void *left, const void *right) {
-    const struct pooled *a = left, *b = right;
-    if (a->score != b->score) return a->score < b->score ? -1 : 1;
-    return slice_compare(a->name, b->name);
+static void enter(void *contenders, struct slice name, double score) {
+    struct contender contender = {score_to_order(score), name};
+    BUFFER_PUSH(contenders, contender);
 }
 
-static enum status store_result(struct call *call, const struct algebra *algebra) {
+static enum status store_result(struct call *call, enum operation operation, const struct ranking *result) {
     static const enum change_cause causes[] = {[OPERATION_UNION] = CAUSE_ZUNIONSTORE,
                                                [OPERATION_INTERSECTION] = CAUSE_ZINTERSTORE,
                                                [OPERATION_DIFFERENCE] = CAUSE_ZDIFFSTORE};
-    const struct pool *result = &algebra->result;
-    for (size_t i = 0; i < result->count; i++)
-        members_pack_scored(call->words, result->members[i].name, result->members[i].score);
-    TRY(call_store(
-        call, 1,
-        (struct change){CHANGE_ZADD, causes[algebra->operation], .value = buffer_slice(call->words)}));
+    for (size_t i = 0; i < result->count; i++) {
+        const struct contender *member = ranking_at(result, i);
+        members_pack_scored(call->words, member->text, score_from_order(member->order));
+    }
+    TRY(call_store(call, 1,
+                   (struct change){CHANGE_ZADD, causes[operation], .value = buffer_slice(call->words)}));
     reply_integer(call->reply, (int64_t)result->count);
     return STATUS_OK;
 }
 
-static enum status deliver(struct call *call, struct algebra *algebra) {
-    size_t position = call->command->flags & WRITES ? 2 : 1;
-    bool with_scores = false;
-    TRY(open_operands(call, algebra, &position));
-    TRY(parse_options(call, position, algebra, &with_scores));
-    TRY(algebra_compute(algebra, call));
-    struct pool *result = &algebra->result;
-    if (result->count > 1) qsort(result->members, result->count, sizeof *result->members, compare_ranks);
-    if (call->command->flags & WRITES) return store_result(call, algebra);
-
+static enum status reply_result(const struct call *call, bool with_scores, const struct ranking *result) {
     enum member_form form = members_form(call, with_scores);
     members_reply_header(call->reply, form, result->count);
-    for (size_t i = 0; i < result->count; i++)
-        members_reply_one(call->reply, form, result->members[i].name, result->members[i].score);
+    for (size_t i = 0; i < result->count; i++) {
+        const struct contender *member = ranking_at(result, i);
+        members_reply_one(call->reply, form, member->text, score_from_order(member->order));
+    }
     return STATUS_OK;
+}
+
+static enum status deliver(struct call *call, struct algebra *algebra) {
+    bool stores = call->command->flags & WRITES, with_scores = false;
+    size_t position = stores ? 2 : 1;
+    struct buffer members = {.memory = call->scratch};
+    TRY(open_operands(call, algebra, &position));
+    TRY(parse_options(call, position, algebra, &with_scores));
+    TRY(algebra_compute(algebra, call, enter, &members));
+    struct ranking result = {(void *)members.data, algebra->count, .end = algebra->count};
+    ranking_settle(&result, &call->keyspace->random);
+    enum status status =
+        stores ? store_result(call, algebra->operation, &result) : reply_result(call, with_scores, &result);
+    buffer_release(&members);
+    return status;
 }
 
 static enum status deliver_count(struct call *call, struct algebra *algebra) {
     size_t position = 1, limit;
     TRY(open_operands(call, algebra, &position));
     TRY(algebra_parse_limit(call, position, &limit));
-    reply_integer(call->reply, (int64_t)algebra_count_common(algebra, limit));
+    reply_integer(call->reply, (int64_t)algebra_count_common(algebra, call, limit));
     return STATUS_OK;
 }
 
 static enum status combine(struct call *call, enum operation operation,
                            enum status (*run)(struct call *call, struct algebra *algebra)) {
-    struct algebra algebra = {operation};
+    struct algebra algebra = {operation, .has_scores = true};
     enum status status = run(call, &algebra);
     algebra_release(&algebra);
     return status;

@@ -51,6 +51,14 @@ struct selection {
     struct span span;
 };
 
+/* A missing key counts as empty. */
+static enum status open_set(const struct call *call, size_t key, enum access access,
+                            struct selection *selection) {
+    TRY(call_find_typed(call, key, VALUE_SORTED_SET, access, &selection->item));
+    sorted_set_open(&selection->set, selection->item.entry);
+    return STATUS_OK;
+}
+
 /* Skips `offset` of the span, counted in the query's direction, and keeps at most `limit` of the rest. */
 static struct span narrow(struct span span, bool is_reversed, size_t offset, size_t limit) {
     if (offset >= span_length(span)) return (struct span){0};
@@ -64,12 +72,9 @@ static enum status select_by_rank(struct call *call, size_t key, const struct qu
     int64_t first, last;
     TRY(call_integer(call, key + 1, &first));
     TRY(call_integer(call, key + 2, &last));
-    TRY(members_find_sorted(call, key, access, &selection->item, &selection->set));
-    int64_t count = (int64_t)selection->set.count;
-    if (first < 0) first = MAX(first + count, 0);
-    if (last < 0) last += count;
-    selection->span = narrow((struct span){0, (size_t)count}, query->is_reversed, (size_t)first,
-                             first <= last ? (size_t)(last - first) + 1 : 0);
+    TRY(open_set(call, key, access, selection));
+    selection->span = span_of_indexes(first, last, selection->set.count);
+    if (query->is_reversed) selection->span = span_mirrored(selection->span, selection->set.count);
     return STATUS_OK;
 }
 
@@ -85,7 +90,7 @@ static enum status select_range(struct call *call, size_t key, const struct quer
                   measure == BY_SCORE ? "is not a float" : "not valid string range item");
         return STATUS_FAILED;
     }
-    TRY(members_find_sorted(call, key, access, &selection->item, &selection->set));
+    TRY(open_set(call, key, access, selection));
     selection->span = (struct span){count_below(&selection->set, measure, &low, low.is_exclusive),
                                     count_below(&selection->set, measure, &high, !high.is_exclusive)};
     /* As unsigned numbers, a negative offset skips everything, and a negative limit keeps it. */

@@ -1,6 +1,5 @@
-#include "keyspace/base/number.h"
-#include "keyspace/base/pack.h"
 #include "keyspace/reclaim.h"
+#include "keyspace/types/dictionary_layout.h"
 #include "keyspace/types/score.h"
 #include "tests/unit/keyspace/draining.h"
 #include "tests/unit/keyspace/store.h"
@@ -12,7 +11,8 @@ enum {
 
 static const enum value_type types[] = {VALUE_SET, VALUE_SORTED_SET, VALUE_HASH};
 
-/* Elements are named by number, from -names / 2 on. */
+/* Elements are named by number, from -names / 2 on. If `names` is odd, the first is the empty name instead.
+ */
 struct trial {
     struct random random;
     struct store primary, replica;
@@ -47,11 +47,13 @@ static void trial_close(struct trial *trial) {
 }
 
 static struct slice name_of(struct trial *trial, size_t index) {
+    if (index == 0 && trial->names % 2 != 0) return SLICE("");
     return (struct slice){trial->name,
                           number_format(trial->name, (int64_t)index - (int64_t)trial->names / 2)};
 }
 
 static size_t index_of(const struct trial *trial, struct slice name) {
+    if (name.length == 0) return 0;
     int64_t number = 0;
     assert_true(number_parse(name, &number));
     return (size_t)(number + (int64_t)trial->names / 2);
@@ -162,7 +164,7 @@ static void check_order(struct trial *trial, const struct entry *entry) {
     const struct dictionary *dictionary = (const struct dictionary *)entry_object(entry);
     size_t ranked[NAMES_MAX], count = 0;
     if (!dictionary) {
-        for (struct slice rest = entry_value(entry); rest.length > 0;) {
+        for (struct slice rest = pack_elements_of(entry); rest.length > 0;) {
             ranked[count++] = index_of(trial, pack_take(&rest));
             if (trial->type == VALUE_SORTED_SET) pack_take(&rest);
         }
@@ -192,7 +194,8 @@ static void check_against_model(struct trial *trial, const struct entry *entry, 
     if (!entry) return;
     assert_int_equal(entry->has_field_deadlines ? dictionary_earliest_deadline(entry).ms : 0, earliest);
     assert_int_equal(entry->has_field_deadlines && dictionary_is_all_dead(entry, now), living == 0);
-    if (trial->type != VALUE_HASH) check_order(trial, entry);
+    if (trial->type == VALUE_SORTED_SET || (trial->type == VALUE_SET && trial->names % 2 == 0))
+        check_order(trial, entry);
 }
 
 static void check_both(struct trial *trial) {
@@ -205,7 +208,7 @@ static void check_both(struct trial *trial) {
 
 TEST(edits_match_a_naive_model_on_a_primary_and_its_replica) {
     struct random random = seeded_random();
-    static const size_t sizes[] = {2, 12, 13, 128, 170, NAMES_MAX};
+    static const size_t sizes[] = {2, 12, 13, 127, 170, 171, 512, NAMES_MAX};
     for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(sizes); i++) {
         struct trial *trial = trial_open(&random, types[i % COUNT_OF(types)], sizes[i / COUNT_OF(types)]);
         trial->has_long_values = trial->names == 13;
@@ -367,11 +370,13 @@ static void check_fairness(const struct census *census, struct shard_time now, s
 TEST(each_living_element_is_drawn_equally_often_and_distinct_ones_never_twice) {
     struct random random = seeded_random();
     struct shard_time now = {STORE_START_MS + 10};
-    for (size_t names = 100; names <= NAMES_MAX; names *= 5) {
-        struct trial *trial = trial_open_filled(&random, VALUE_HASH, names);
+    static const size_t sizes[] = {100, 500, NAMES_MAX};
+    for (size_t kind = 0; kind < 2 * COUNT_OF(sizes); kind++) {
+        size_t names = sizes[kind / 2];
+        struct trial *trial = trial_open_filled(&random, kind % 2 ? VALUE_HASH : VALUE_SET, names);
         size_t living = dictionary_count(item_of(trial).entry, now);
-        for (size_t i = 0; i < 4; i++) {
-            size_t count = i / 2 ? living / 2 : living / 5, rounds = 100;
+        for (size_t i = 0; i < 6; i++) {
+            size_t count = i < 2 ? 1 : i < 4 ? living / 20 : living / 2, rounds = 20 * living / count;
             struct census census = {trial};
             for (size_t round = 0; round < rounds; round++) draw(&census, now, count, i % 2);
             check_fairness(&census, now, living, rounds * count);
