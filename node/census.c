@@ -8,11 +8,11 @@ enum {
     CROWD = 256
 };
 
-void census_update(struct census *census, const struct clients *clients) {
+void census_update(struct clients_census *census, const struct clients *clients) {
     struct mono_time now = clients->node->now;
     bool is_crowd = clients->count >= CROWD;
     if (is_crowd && mono_before(now, census->good_until)) return;
-    *census = (struct census){.good_until = is_crowd ? mono_add(now, CROWD_LIFETIME) : now};
+    *census = (struct clients_census){.good_until = is_crowd ? mono_add(now, CROWD_LIFETIME) : now};
     LIST_EACH(link, &clients->all) {
         const struct client *client = CONTAINER_OF(link, struct client, sibling);
         census->blocked += client->state == CLIENT_BLOCKED || client->state == CLIENT_POSTPONED;

@@ -35,7 +35,7 @@ struct stats {
     struct rate command_rate, input_rate, output_rate;
     int64_t started_at_unix;
     struct slowlog slowlog;
-    struct census census;
+    struct clients_census census;
     size_t error_code_count;
     struct error_count error_counts[ERROR_CODES_KEPT + 1];
     struct spikes stalls[STALL_KINDS];
