@@ -16,5 +16,5 @@ endforeach()
 
 # The loader picks the loops for the newest processor, so the portable ones need a program of their own.
 add_unit_test(unit-node-commands-portable_loops node node/commands/vector_loops_test.c
-              ${PROJECT_SOURCE_DIR}/node/commands/bits.c ${PROJECT_SOURCE_DIR}/node/commands/sketch.c)
+              ${PROJECT_SOURCE_DIR}/node/commands/bits.c ${PROJECT_SOURCE_DIR}/node/commands/registers.c)
 target_compile_definitions(unit-node-commands-portable_loops PRIVATE MAYFLY_PORTABLE)

@@ -5,9 +5,7 @@
 #include "tests/unit/support.h"
 
 enum {
-    BYTES = 700,
-    RANK_MAX = 51,
-    REGISTER_BITS = 6,
+    BYTES = 700
 };
 
 /* Long runs of equal bits, which are skipped a line at a time, with noise between. */
@@ -61,9 +59,9 @@ TEST(bits_are_combined_at_any_length_and_alignment) {
     }
 }
 
-static struct sketch_registers random_registers(struct random *random, unsigned rank_max) {
-    struct sketch_registers registers;
-    for (size_t i = 0; i < SKETCH_REGISTERS; i++)
+static struct registers random_registers(struct random *random, unsigned rank_max) {
+    struct registers registers;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
         registers.ranks[i] = (uint8_t)random_below(random, rank_max + 1);
     return registers;
 }
@@ -77,33 +75,52 @@ static unsigned dense_rank(const struct buffer *sketch, size_t index) {
 
 TEST(dense_registers_are_packed_and_merged) {
     struct random random = seeded_random();
-    struct sketch_registers stored = random_registers(&random, RANK_MAX);
-    struct sketch_registers before = random_registers(&random, RANK_MAX), merged = before;
+    struct registers stored = random_registers(&random, REGISTER_RANK_MAX);
+    struct registers before = random_registers(&random, REGISTER_RANK_MAX), merged = before;
     struct memory memory = {0};
     struct buffer sketch = {.memory = &memory};
     buffer_append(&sketch, SKETCH_EMPTY);
     sketch_assign(&sketch, &stored, true);
     assert_true(sketch_merge(&merged, buffer_slice(&sketch)));
-    for (size_t i = 0; i < SKETCH_REGISTERS; i++) {
+    for (size_t i = 0; i < REGISTER_COUNT; i++) {
         assert_int_equal(dense_rank(&sketch, i), stored.ranks[i]);
         assert_int_equal(merged.ranks[i], MAX(before.ranks[i], stored.ranks[i]));
     }
     buffer_release(&sketch);
 }
 
+TEST(packed_registers_are_merged_in_place) {
+    struct random random = seeded_random();
+    enum {
+        STORABLE_MAX = (1 << REGISTER_BITS) - 1
+    };
+    struct registers ranks[2] = {random_registers(&random, STORABLE_MAX),
+                                 random_registers(&random, STORABLE_MAX)};
+    struct memory memory = {0};
+    struct buffer sketches[2] = {{.memory = &memory}, {.memory = &memory}};
+    for (size_t i = 0; i < 2; i++) {
+        buffer_append(&sketches[i], SKETCH_EMPTY);
+        sketch_assign(&sketches[i], &ranks[i], true);
+    }
+    sketch_merge_dense(&sketches[0], buffer_slice(&sketches[1]));
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        assert_int_equal(dense_rank(&sketches[0], i), MAX(ranks[0].ranks[i], ranks[1].ranks[i]));
+    for (size_t i = 0; i < 2; i++) buffer_release(&sketches[i]);
+}
+
 /* The count of a sparse sketch takes its runs one by one, so it serves as the model. */
 TEST(registers_count_as_their_runs_do) {
     struct random random = seeded_random();
     for (unsigned rank_max = 1; rank_max <= 32; rank_max++) {
-        struct sketch_registers registers = random_registers(&random, rank_max);
-        char sparse[SKETCH_HEADER_BYTES + SKETCH_REGISTERS];
+        struct registers registers = random_registers(&random, rank_max);
+        char sparse[SKETCH_HEADER_BYTES + REGISTER_COUNT];
         slice_copy(sparse, SKETCH_EMPTY);
-        for (size_t i = 0; i < SKETCH_REGISTERS; i++)
+        for (size_t i = 0; i < REGISTER_COUNT; i++)
             sparse[SKETCH_HEADER_BYTES + i] =
                 (char)(registers.ranks[i] == 0 ? 0 : 0x80 | (registers.ranks[i] - 1) << 2);
         int64_t expected;
         assert_true(sketch_count((struct slice){sparse, sizeof sparse}, &expected));
-        assert_int_equal(sketch_count_registers(&registers), expected);
+        assert_int_equal(registers_count(&registers), expected);
     }
 }
 
@@ -112,6 +129,7 @@ int main(void) {
         cmocka_unit_test(bits_are_counted_and_found_in_any_range),
         cmocka_unit_test(bits_are_combined_at_any_length_and_alignment),
         cmocka_unit_test(dense_registers_are_packed_and_merged),
+        cmocka_unit_test(packed_registers_are_merged_in_place),
         cmocka_unit_test(registers_count_as_their_runs_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
