@@ -33,11 +33,11 @@ def select_rows(known: list[Row], patterns: str) -> list[Row]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = ", ".join(row.name for row in ROWS)
+    names = ", ".join(dict.fromkeys(re.sub(r"^(command-\w+)-.*", r"\1-*", row.name) for row in ROWS))
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__, epilog=f"Rows: {names}.")
     add = parser.add_argument
     add("peers", nargs="*", type=Path, metavar="PEER-BINARY", help="a redis-server or valkey-server")
-    add("--rows", help="names or patterns, as in 'get,exp*' [all but soak and memory-sizes]")
+    add("--rows", help="names or patterns, as in 'get,exp*' [all but soak, memory-sizes, command-*]")
     add("--traces", type=Path, metavar="DIR", help="adds a row misses-NAME for each NAME.txt or NAME.txt.xz")
     add("--quick", action="store_true", help="one short round with few keys, to check that it all runs")
     add("--keys", type=int, help="every row's size scales with it [1000000]")

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
 
-from . import expiry, failover, families, memory, misses, shards, soak, speed, sync, wide
+from . import commands, expiry, failover, families, memory, misses, shards, soak, speed, sync, wide
 from .common import LONG_TTL, Trial
 from .row import Figure, Row, rates
 from .server import Server
@@ -209,6 +209,7 @@ ROWS = [
     _misses("loop", "A loop over 1.5 times the keys that fit", partial(misses.synthetic, misses.loop)),
     _misses("scans", "Zipf reads, a quarter of the time a scan", partial(misses.synthetic, misses.scans)),
     _misses("shifts", "Zipf reads whose popular keys change", partial(misses.synthetic, misses.shifts)),
+    *commands.ROWS,
     Row(
         "soak",
         "Ten minutes at full load, with slow commands, `failure-timeout 300`",
