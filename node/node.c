@@ -1,7 +1,7 @@
 #include "node/node.h"
 
 #include "node/config/load.h"
-#include "node/monitor.h"
+#include "node/messages/monitor.h"
 
 #include <stdlib.h>
 

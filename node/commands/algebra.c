@@ -1,7 +1,7 @@
 #include "node/commands/algebra.h"
 
 #include "keyspace/types/sorted_set.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 
 #include <math.h>
 #include <stdlib.h>

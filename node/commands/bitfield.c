@@ -2,7 +2,7 @@
 #include "node/commands/bitmap.h"
 #include "node/commands/families.h"
 #include "node/commands/string_patch.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 
 enum action {
     ACTION_GET,

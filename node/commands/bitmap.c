@@ -4,7 +4,7 @@
 #include "node/commands/bits.h"
 #include "node/commands/families.h"
 #include "node/commands/string_patch.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 
 enum {
     RESULT_PIECE = 64 * 1024 /* BITOP works on so much at a time, which stays in the cache. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/commands/call.h"
-#include "node/stats.h"
+#include "node/stats/stats.h"
 
 enum {
     CATALOG_SLOT_BITS = 11,

@@ -1,10 +1,10 @@
 /* Commands that change the cluster: Redis's FAILOVER and REPLICAOF, and MAYFLY, which the operator's tool
  * uses. */
+#include "node/clients/published.h"
 #include "node/commands/doctor.h"
 #include "node/commands/families.h"
 #include "node/commands/status.h"
 #include "node/node.h"
-#include "node/published.h"
 
 #include <inttypes.h>
 #include <stdio.h>

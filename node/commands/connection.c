@@ -3,7 +3,7 @@
 #include "node/commands/families.h"
 #include "node/commands/info.h"
 #include "node/node.h"
-#include "node/routing.h"
+#include "node/shard/routing.h"
 
 static enum status ping(struct call *call) {
     if (call->count > 2) return STATUS_WRONG_ARITY;

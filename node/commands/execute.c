@@ -1,9 +1,9 @@
 #include "node/commands/execute.h"
 
 #include "node/commands/vetting.h"
-#include "node/monitor.h"
+#include "node/messages/monitor.h"
 #include "node/node.h"
-#include "node/routing.h"
+#include "node/shard/routing.h"
 
 enum {
     STACK_ARGUMENTS = 32,

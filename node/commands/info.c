@@ -1,7 +1,7 @@
-/* INFO: the rows of node/metrics.h, in Redis's format. */
+/* INFO: the rows of node/metrics/metrics.h, in Redis's format. */
+#include "node/clients/published.h"
 #include "node/commands/families.h"
-#include "node/metrics.h"
-#include "node/published.h"
+#include "node/metrics/metrics.h"
 
 static void write_for_humans(const char *name, int64_t bytes, struct buffer *text) {
     buffer_append(text, slice_of(name));

@@ -1,4 +1,4 @@
-/* node/commands/info.h: what INFO and HELLO both say. INFO's figures are in node/metrics.h. */
+/* node/commands/info.h: what INFO and HELLO both say. INFO's figures are in node/metrics/metrics.h. */
 #pragma once
 
 /* The Redis release whose protocol clients should assume. */

@@ -1,7 +1,7 @@
 /* Commands on keys of any type, and on whole databases. */
 #include "keyspace/replay.h"
 #include "node/commands/families.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 
 static enum status del(struct call *call) {
     int64_t deleted = 0;

@@ -1,9 +1,9 @@
 #include "node/commands/layout.h"
 
 #include "cluster/sharding.h"
+#include "node/clients/published.h"
 #include "node/config/finish.h"
-#include "node/published.h"
-#include "node/standing.h"
+#include "node/shard/standing.h"
 
 #include <inttypes.h>
 #include <stdio.h>

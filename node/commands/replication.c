@@ -1,7 +1,7 @@
 /* What clients can ask about replication: ROLE, WAIT and WAITAOF. None needs a lease. */
+#include "node/clients/published.h"
 #include "node/commands/families.h"
-#include "node/published.h"
-#include "node/standing.h"
+#include "node/shard/standing.h"
 
 static void reply_primary_role(struct node *node, const char *host, struct reply *reply) {
     struct progress replicas[REPLICAS_MAX];

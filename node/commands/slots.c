@@ -1,9 +1,9 @@
 /* CLUSTER: what a Redis Cluster client asks in order to find its way. */
+#include "node/clients/published.h"
 #include "node/commands/families.h"
 #include "node/commands/help.h"
 #include "node/commands/layout.h"
-#include "node/published.h"
-#include "node/routing.h"
+#include "node/shard/routing.h"
 
 static const struct mandate *mandate_of(const struct call *call) {
     return &call->node->role.mandate;

@@ -4,7 +4,7 @@
 #include "node/acl/acl.h"
 #include "node/commands/families.h"
 #include "node/commands/ranking.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 #include "node/resp/real.h"
 
 #define MISSING ((struct slice){NULL, 0})

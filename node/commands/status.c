@@ -1,8 +1,8 @@
 #include "node/commands/status.h"
 
 #include "cluster/sharding.h"
+#include "node/clients/published.h"
 #include "node/node.h"
-#include "node/published.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "node/commands/deadline.h"
 #include "node/commands/families.h"
 #include "node/commands/string_value.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 
 static enum status get(struct call *call) {
     struct item item;

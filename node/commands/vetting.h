@@ -1,7 +1,7 @@
 /* node/commands/vetting.h: whether a request is sound, and its connection may make it. */
 #pragma once
 
-#include "node/client.h"
+#include "node/clients/client.h"
 
 /* If not, the error is written and the call rejected. */
 bool vetting_examine(struct call *call);

@@ -1,7 +1,7 @@
 /* Commands on a range of a sorted set. Each turns its range into a span of ranks first. */
 #include "node/commands/families.h"
 #include "node/commands/members.h"
-#include "node/headroom.h"
+#include "node/data/headroom.h"
 #include "node/resp/real.h"
 
 enum measure {

@@ -1,7 +1,7 @@
 #include "node/http/exposition.h"
 
 #include "keyspace/base/number.h"
-#include "node/metrics.h"
+#include "node/metrics/metrics.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* node/http/exposition.h: the rows of node/metrics.h, in Prometheus's text format. */
+/* node/http/exposition.h: the rows of node/metrics/metrics.h, in Prometheus's text format. */
 #pragma once
 
 #include "node/node.h"

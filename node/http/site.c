@@ -3,7 +3,7 @@
 #include "node/http/access.h"
 #include "node/http/exposition.h"
 #include "node/http/status.h"
-#include "node/readiness.h"
+#include "node/shard/readiness.h"
 
 #define SCRIPT_TYPE "text/javascript; charset=utf-8"
 

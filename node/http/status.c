@@ -1,8 +1,8 @@
 #include "node/http/status.h"
 
 #include "cluster/sharding.h"
-#include "node/metrics.h"
-#include "node/readiness.h"
+#include "node/metrics/metrics.h"
+#include "node/shard/readiness.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
 #include "node/io/pause.h"
 
+#include "node/data/stop_file.h"
 #include "node/io/system.h"
-#include "node/stop_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The shards and their slots, each replica's lag, and failovers. */
 #include "cluster/sharding.h"
 #include "node/metrics/rows.h"
-#include "node/standing.h"
+#include "node/shard/standing.h"
 
 static void update_lags(struct reading *reading) {
     lags_update(reading->node);

@@ -1,7 +1,7 @@
 /* The node's role, its link to the primary, and its replicas. */
+#include "node/clients/published.h"
 #include "node/metrics/rows.h"
-#include "node/published.h"
-#include "node/standing.h"
+#include "node/shard/standing.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* node/metrics/rows.h: what the tables of figures are written with. */
 #pragma once
 
-#include "node/metrics.h"
+#include "node/metrics/metrics.h"
 
 /* The start of a row. Its help and its source follow. */
 #define TEXT(name) name, NULL, METRIC_TEXT, UNIT_NONE

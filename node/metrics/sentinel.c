@@ -1,6 +1,6 @@
 /* What the Sentinel port has announced. That lags a switchover on purpose, so as to raise no alarm. */
+#include "node/clients/published.h"
 #include "node/metrics/rows.h"
-#include "node/published.h"
 
 static bool knows_primary(const struct reading *reading) {
     return reading->node->sentinel.announced.count > 0;

@@ -1,8 +1,8 @@
 /* SENTINEL, and what ROLE and INFO say on the Sentinel port. */
+#include "node/clients/published.h"
 #include "node/commands/families.h"
 #include "node/commands/help.h"
 #include "node/node.h"
-#include "node/published.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "node/sentinel/sentinel.h"
 
+#include "node/messages/pubsub.h"
 #include "node/node.h"
-#include "node/pubsub.h"
 
 void sentinel_init(struct node *node) {
     struct sentinel *sentinel = &node->sentinel;

@@ -4,7 +4,7 @@
  * memory and channels, so they take nothing from data clients, and stay open when the node's role changes. */
 #pragma once
 
-#include "node/clients.h"
+#include "node/clients/clients.h"
 #include "node/sentinel/survey.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "node/sentinel/survey.h"
 
-#include "node/published.h"
+#include "node/clients/published.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -31,7 +31,7 @@ struct instance_name {
 };
 
 void survey_take(struct survey *survey, const struct mandate *mandate, bool primary_serves);
-/* Gives every instance `host`, unless that is NULL. See node/published.h. */
+/* Gives every instance `host`, unless that is NULL. See node/clients/published.h. */
 void survey_publish(struct survey *survey, const char *host);
 size_t survey_count(const struct survey *survey, enum instance_kind kind);
 /* The one of the same kind at the same address, or NULL. */

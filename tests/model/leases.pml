@@ -1,5 +1,5 @@
 /* Leases, the in-sync set, failover and switchover: cluster/roster.c, failover.c, handover.c,
- * replication/ledger.h, node/role.c and node/gate.c. The properties are at the end.
+ * replication/ledger.h, node/shard/role.c and node/shard/gate.c. The properties are at the end.
  *
  * Three nodes go through three epochs, with any number of crashes and changes to the in-sync set.
  *

@@ -1,6 +1,6 @@
 #include "tests/sim/stop_files.h"
 
-#include "node/stop_file.h"
+#include "node/data/stop_file.h"
 #include "tests/sim/sim.h"
 
 struct open_file {
