@@ -79,8 +79,8 @@ static void dial(struct driver *driver, struct connection *connection) {
 }
 
 static void send_more(struct driver *driver, struct connection *connection) {
-    struct slice rest = slice_skip(buffer_slice(&connection->batch), connection->sent);
-    connection->sent += transport_send(connection->transport, rest);
+    struct slice unsent = slice_skip(buffer_slice(&connection->batch), connection->sent);
+    connection->sent += transport_send(connection->transport, unsent);
 
     bool awaits_room = connection->sent < connection->batch.length;
     if (awaits_room == connection->awaits_room) return;
@@ -117,14 +117,24 @@ static void ask(struct driver *driver, struct connection *connection, uint64_t n
     send_batch(driver, connection, replies);
 }
 
+/* A stall would otherwise be one sample among thousands, however long it lasted. Returns the time after. */
+static uint64_t rest(struct driver *driver, uint64_t wait) {
+    uint64_t interval = (uint64_t)driver->workload->options->interval_us * 1000;
+    for (uint64_t due = interval; due < wait; due += interval)
+        histogram_add(&driver->outcome->latency_ns, wait - due);
+    nanosleep(&(struct timespec){.tv_nsec = (long)interval}, NULL);
+    return now_ns();
+}
+
 static void end_batch(struct driver *driver, struct connection *connection) {
     bool was_asking = connection->state == ASKING;
     connection->state = IDLE;
     driver->batches_in_flight--;
     if (!was_asking) return;
     uint64_t now = now_ns();
-    histogram_add(&driver->outcome->latency_ns, now - connection->started_ns);
-    ask(driver, connection, now);
+    uint64_t wait = now - connection->started_ns;
+    histogram_add(&driver->outcome->latency_ns, wait);
+    ask(driver, connection, driver->workload->options->interval_us ? rest(driver, wait) : now);
 }
 
 static _Noreturn void fail_at(struct slice reply) {

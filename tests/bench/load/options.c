@@ -33,6 +33,9 @@ static const struct number_option {
     {"--listeners", FIELD(listeners), 0, 0, 10000, "more connections, which only send --subscription"},
     {"--fan-out", FIELD(fan_out), 0, 0, 10000, "the messages that they must hear for each request"},
     {"--reconnect", FIELD(reconnect), 0, 0, 1, "1 opens a new connection for each batch"},
+    {"--interval-us", FIELD(interval_us), 0, 0, 100000,
+     "sleep so long between batches; a late reply then also counts\n"
+     "                   for each batch that it kept from being sent"},
 };
 
 static const struct text_option {
@@ -98,5 +101,7 @@ struct options options_parse(int count, char **arguments) {
     }
     if (options.ttl && options.deadline) errx(BAD_USAGE, "give --ttl or --deadline, not both");
     if (options.reconnect && options.greeting[0]) errx(BAD_USAGE, "give --reconnect or --greeting, not both");
+    if (options.interval_us && options.connections > 1)
+        errx(BAD_USAGE, "--interval-us needs --connections 1");
     return options;
 }

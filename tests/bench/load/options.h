@@ -24,6 +24,7 @@ struct options {
     int64_t listeners;
     int64_t fan_out;
     int64_t reconnect;
+    int64_t interval_us;
 };
 
 /* Exits on --help, and with a message on a mistake. */

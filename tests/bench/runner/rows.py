@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from signal import SIGKILL, SIGSTOP, Signals
 
-from . import commands, expiry, failover, families, memory, misses, shards, soak, speed, sync, wide
+from . import commands, expiry, failover, families, memory, misses, shards, soak, speed, sync, tails, wide
 from .common import LONG_TTL, Trial
 from .row import Figure, Row, rates
 from .server import Server
@@ -96,6 +96,18 @@ ROWS = [
         partial(speed.one_node, workload="get", pipeline=4, value_size=16384, key_share=0.01),
         rates(1, 1),
     ),
+    Row(
+        "evicting",
+        "`SET` at `maxmemory`, pipeline 32, `allkeys-lru`",
+        partial(speed.evicting, mayfly_policy="allkeys-lru"),
+        rates(1, 1),
+    ),
+    Row(
+        "evicting-adaptive",
+        "The same with `allkeys-adaptive`, beside the peers' `allkeys-lru`",
+        partial(speed.evicting, mayfly_policy="allkeys-adaptive"),
+        rates(1, 1),
+    ),
     *map(_family, families.WORKLOADS),
     *wide.ROWS,
     Row(
@@ -122,6 +134,7 @@ ROWS = [
         sync.full_sync,
         [Figure("s", ratio=0.5), Figure("primary's extra memory, %", limit=10)],
     ),
+    *tails.ROWS,
     _outage("primary", SIGKILL, 300),
     _outage("primary", SIGSTOP, 300),
     _outage("primary", SIGKILL, 150),

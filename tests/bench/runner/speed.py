@@ -1,5 +1,7 @@
 """Throughput. Each round yields requests a second, requests a server CPU-second, and that CPU's load."""
 
+from itertools import count
+
 from .cluster import REPLICAS, await_replicas, cluster, replicas_in_sync
 from .common import CORES, LOAD_CORE, LONG_TTL, BenchError, Rounds, Trial
 from .load import fill, run_load
@@ -31,6 +33,16 @@ def one_node(
         fill(trial, server, workload="incr" if workload == "incr" else "set", **data)
         while True:
             yield measure(trial, [server], LOAD_CORE, data | {"workload": workload, "pipeline": pipeline})
+
+
+def evicting(trial: Trial, mayfly_policy: str) -> Rounds:
+    """The limit is what the trial's keys take, and nearly every write is to a new key."""
+    options: dict[str, object] = {"workload": "set", "pipeline": 32, "keys": 1000 * trial.keys}
+    with single_server(trial, maxmemory_policy=mayfly_policy if trial.is_mayfly else "allkeys-lru") as server:
+        fill(trial, server)
+        server.call("CONFIG", "SET", "maxmemory", server.info("memory")["used_memory"])
+        for seed in count():
+            yield measure(trial, [server], LOAD_CORE, options | {"seed": seed})
 
 
 def replicated(trial: Trial, pipeline: int, held: bool) -> Rounds:

@@ -8,7 +8,7 @@ from .load import fill
 from .server import Server
 
 
-def _remove(primary: Server, replica: Server) -> None:
+def remove(primary: Server, replica: Server) -> None:
     replica.kill()
     wait_for("the primary to drop its replica", lambda: replicas_in_sync(primary) == REPLICAS - 1)
     primary.call("SET", "probe", 1)  # Mayfly replies once the replica has left the in-sync set.
@@ -21,12 +21,17 @@ def _has_synced(primary: Server, replica: Server, keys: int) -> bool:
     return replica.info("keyspace").get("db0", "").startswith(f"keys={keys},")
 
 
+def bring_back(primary: Server, replica: Server, keys: int) -> None:
+    replica.start()
+    wait_for("the sync", lambda: _has_synced(primary, replica, keys))
+
+
 def _peak_growth_percent(primary: Server, replica: Server, keys: int) -> float:
     def sample() -> bool:
         sizes.append(primary.resident_bytes())
         return _has_synced(primary, replica, keys)
 
-    _remove(primary, replica)
+    remove(primary, replica)
     sizes = [primary.resident_bytes()]
     replica.start()
     wait_for("the sync", sample)
@@ -34,10 +39,9 @@ def _peak_growth_percent(primary: Server, replica: Server, keys: int) -> float:
 
 
 def _seconds(primary: Server, replica: Server, keys: int) -> float:
-    _remove(primary, replica)
+    remove(primary, replica)
     start = time.monotonic()
-    replica.start()
-    wait_for("the sync", lambda: _has_synced(primary, replica, keys))
+    bring_back(primary, replica, keys)
     return time.monotonic() - start
 
 
