@@ -123,7 +123,9 @@ static bool recover(const struct options *options, struct survey *survey, struct
     if (!change_recover(survey, survey_find(survey, &agreed.survivor.address), agreed.lost_majority, problem))
         return false;
     printf("\nRecovered: %s is the primary.\n", name_of(survey->primary).text);
-    if (agreed.lost_majority) puts("To bring a former member back, empty its dir and start it with --join.");
+    if (agreed.lost_majority)
+        puts("Empty each former member's dir before it starts again, or they may resume the old cluster.\n"
+             "To bring one back after that, start it with --join.");
     return true;
 }
 

@@ -16,7 +16,7 @@ struct line escaped(struct slice name) {
     return escape(name, "\\");
 }
 
-struct line quoted(struct slice name) {
+static struct line quoted(struct slice name) {
     bool is_plain = name.length > 0;
     for (size_t i = 0; i < name.length; i++)
         is_plain &=

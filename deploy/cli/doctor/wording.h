@@ -6,9 +6,8 @@
 
 /* A backslash, and each byte beyond printable ASCII, becomes \xNN. */
 struct line escaped(struct slice name);
-/* As one word for redis-cli or a config file. Nothing in it runs if it is pasted into a shell, bare or in
- * single quotes. */
-struct line quoted(struct slice name);
+/* Each as one word for redis-cli or a config file. Nothing in it runs if it is pasted into a shell, bare or
+ * in single quotes. */
 struct line quoted_pattern(const struct pattern *pattern);
 struct line quoted_key(const struct leader *key); /* With dots after a name that is cut short. */
 

@@ -54,10 +54,32 @@ TEST(a_restored_file_is_never_served_though_no_other_copy_is_left) {
     }
 }
 
+/* They are a majority of the old cluster and have its copies, so only word of the recovery holds them back.
+ */
+TEST(members_that_a_recovery_dropped_do_not_resume_from_their_files) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *survivor = &sim->machines[2];
+    network_isolate(sim, survivor->index, FOREVER);
+    expect(&sim->machines[0], "SET greeting stale", "OK");
+    for (size_t i = 0; i < 2; i++) machine_terminate(&sim->machines[i], 0, FOREVER);
+    sim_run_for(sim, 5 * TIMEOUT);
+    network_heal(sim);
+    expect(survivor, "MAYFLY RECOVER MAJORITY", "OK");
+    expect(survivor, "SET greeting fresh", "OK");
+    for (size_t i = 0; i < 2; i++) {
+        machine_start(&sim->machines[i]);
+        assert_true(machine_holds_a_copy(&sim->machines[i]));
+    }
+    sim_run_for(sim, 10 * TIMEOUT);
+    expect(survivor, "GET greeting", "fresh");
+    for (size_t i = 0; i < 2; i++) assert_true(sim->machines[i].node->role.mandate.removed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_whole_cluster_comes_back_warm_and_the_downtime_counts_against_its_keys),
         SCENARIO(a_restored_file_is_never_served_though_no_other_copy_is_left),
+        SCENARIO(members_that_a_recovery_dropped_do_not_resume_from_their_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
