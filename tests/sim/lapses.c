@@ -76,6 +76,7 @@ void lapses_destroy(struct lapses *lapses) {
 }
 
 void lapses_await_deaths(struct lapses *lapses) {
+    sessions_await(lapses->sessions, 5 * SECOND); /* A reply puts off `all_dead_at`. */
     sim_run_for(lapses->sim, MAX(0, lapses->all_dead_at - sim_now(lapses->sim)));
 }
 

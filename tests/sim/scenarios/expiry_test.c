@@ -1,3 +1,4 @@
+#include "tests/sim/lapses.h"
 #include "tests/sim/scenarios/scenario.h"
 
 #define HOUR_MS ((int64_t)3600 * 1000)
@@ -147,6 +148,19 @@ TEST(dead_keys_do_not_pile_up_under_steady_writes_and_a_long_scan) {
     }
 }
 
+TEST(a_key_whose_write_is_still_held_when_the_trial_ends_has_its_event) {
+    struct sim *sim = scenario_found(2, LAPSES_SETTING);
+    struct lapses lapses;
+    machine_freeze(&sim->machines[1], TIMEOUT / 10);
+    lapses_start(&lapses, sim);
+    sim_run_for(sim, MILLISECOND);
+    lapses_stop(&lapses);
+    lapses_await_deaths(&lapses);
+    lapses_check(&lapses);
+    lapses_destroy(&lapses);
+    expect(&sim->machines[0], "XLEN gone", "1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_key_is_readable_on_the_replicas_until_its_deadline_and_then_leaves_untouched),
@@ -159,6 +173,7 @@ int main(void) {
         SCENARIO(a_lock_lasts_as_long_as_was_asked_through_a_step_of_the_wall_clock),
         SCENARIO(a_lock_lasts_as_long_as_was_asked_on_a_successor_whose_clock_is_an_hour_off),
         SCENARIO(dead_keys_do_not_pile_up_under_steady_writes_and_a_long_scan),
+        SCENARIO(a_key_whose_write_is_still_held_when_the_trial_ends_has_its_event),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
