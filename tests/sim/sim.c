@@ -180,6 +180,12 @@ bool sim_has_removed(const struct sim *sim, const struct machine *machine) {
     return machine_state(machine)->was_member && !member_of(sim, machine);
 }
 
+bool sim_has_member_left(struct sim *sim) {
+    for (EACH_MEMBER(machine, sim))
+        if (member_of(sim, machine)) return true;
+    return false;
+}
+
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine) {
     return !machine->vote_only && member_of(sim, machine);
 }

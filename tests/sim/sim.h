@@ -103,6 +103,7 @@ bool sim_counts_on(const struct sim *sim, const struct machine *machine);
 bool sim_lists(const struct sim *sim, const struct machine *machine);
 /* Whether its node has been a member, and the latest topology is without it. */
 bool sim_has_removed(const struct sim *sim, const struct machine *machine);
+bool sim_has_member_left(struct sim *sim); /* One that still has its directory, whether it runs or not. */
 /* Whether it should hold a copy: it is a member that does not only vote. */
 bool sim_wants_copy_on(const struct sim *sim, const struct machine *machine);
 

@@ -134,6 +134,11 @@ static bool has_lost_majority(struct sim *sim) {
     return sim->is_reshaped && voters <= topology_voter_count(latest) / 2;
 }
 
+/* Likewise, it can leave none. Then there is nothing to recover, and the operator founds another cluster. */
+static void demand_progress(struct sim *sim, const char *failure) {
+    if (!sim->is_reshaped || sim_has_member_left(sim)) sim_violate(sim, "progress", "%s", failure);
+}
+
 static bool has_come_to_rest(struct sim *sim) {
     return sim_is_settled(sim) || awaits_operator(sim) || has_lost_majority(sim) || has_deserted_shard(sim);
 }
@@ -245,7 +250,7 @@ static void check_moving(struct cast *cast) {
             return;
         sim_run_for(sim, SECOND + 5 * sim->failure_timeout); /* For an earlier order to lapse. */
     }
-    sim_violate(sim, "progress", "no move is completed once the faults have healed");
+    demand_progress(sim, "no move is completed once the faults have healed");
 }
 
 static void check_progress(struct cast *cast) {
@@ -262,7 +267,7 @@ static void check_progress(struct cast *cast) {
         /* Too few may be left for min-replicas-to-write. */
         for (EACH_MEMBER(machine, sim)) admin_readmit(admin, machine);
     }
-    sim_violate(sim, "progress", "the cluster does not recover once the faults have healed");
+    demand_progress(sim, "the cluster does not recover once the faults have healed");
 }
 
 struct trial trial_run(uint64_t seed, bool verbose) {

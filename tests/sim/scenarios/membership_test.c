@@ -81,6 +81,19 @@ TEST(founders_that_all_lose_their_directories_find_the_members_that_joined_later
     for (EACH_MEMBER(machine, sim)) expect(machine, "GET greeting", "hello");
 }
 
+TEST(removed_members_do_not_stand_in_for_a_last_member_that_loses_its_directory) {
+    struct sim *sim = scenario_found(3, "");
+    struct machine *last = &sim->machines[0];
+    expect(last, "MAYFLY REMOVE m2 6379", "OK");
+    expect(last, "MAYFLY REMOVE m1 6379", "OK");
+    assert_true(sim_has_member_left(sim));
+    machine_crash(last, CRASH_POWER, TIMEOUT);
+    machine_lose_directory(last);
+    sim_run_for(sim, 10 * TIMEOUT);
+    assert_false(sim_has_member_left(sim));
+    for (EACH_MEMBER(machine, sim)) assert_false(machine_would_serve(machine));
+}
+
 TEST(voters_that_all_move_at_once_find_each_other_through_the_member_that_they_join) {
     struct sim *sim = scenario_found(5, "");
     expect(&sim->machines[0], "SET greeting hello", "OK");
@@ -102,6 +115,7 @@ int main(void) {
         SCENARIO(a_removal_that_would_leave_no_majority_is_refused),
         SCENARIO(two_data_nodes_fail_over_with_a_third_that_only_votes),
         SCENARIO(founders_that_all_lose_their_directories_find_the_members_that_joined_later),
+        SCENARIO(removed_members_do_not_stand_in_for_a_last_member_that_loses_its_directory),
         SCENARIO(voters_that_all_move_at_once_find_each_other_through_the_member_that_they_join),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
