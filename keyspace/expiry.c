@@ -41,7 +41,7 @@ static struct segment *earliest_segment(const struct table *table) {
     size_t node = EXPIRY_ROOT;
     while (node < first_leaf(table))
         node = 2 * node + (table->earliest[2 * node + 1] < table->earliest[2 * node]);
-    return table->directory[node - first_leaf(table)].segment;
+    return route_segment(table->directory[node - first_leaf(table)]);
 }
 
 static size_t earliest_group(const struct segment *segment) {
@@ -134,7 +134,7 @@ static struct segment *random_bounded_segment(const struct table *table, uint64_
         node = 2 * node + turns % 2;
         if (table->earliest[node] == BOUND_NEVER) node ^= 1;
     }
-    return table->directory[node - first_leaf(table)].segment;
+    return route_segment(table->directory[node - first_leaf(table)]);
 }
 
 size_t expiry_sample(struct table *table, struct random *random, struct entry **entries, size_t wanted,

@@ -89,9 +89,9 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
     }
 }
 
-void keyspace_note_served(struct keyspace *keyspace, const struct item *item) {
-    if (keyspace->served->length + item->key.name.length < SERVED_BYTES_MAX)
-        change_encode(keyspace->served, &(struct change){CHANGE_TOUCH, .key = item->key});
+void keyspace_note_served(struct keyspace *keyspace, struct key key) {
+    if (keyspace->served->length + key.name.length < SERVED_BYTES_MAX)
+        change_encode(keyspace->served, &(struct change){CHANGE_TOUCH, .key = key});
 }
 
 static void count_in_slot(struct keyspace *keyspace, struct key key, int change) {
@@ -253,6 +253,11 @@ void keyspace_expire(struct keyspace *keyspace, struct item *item) {
     bool by_fields = !entry_is_dead(item->entry, keyspace->now);
     if (by_fields) keyspace->counters.expired_fields += dictionary_count(item->entry, (struct shard_time){0});
     keyspace_delete(keyspace, item, by_fields ? CAUSE_HEXPIRED : CAUSE_EXPIRED);
+}
+
+void keyspace_expire_key(struct keyspace *keyspace, struct key key) {
+    struct item item;
+    if (keyspace_find_stored(keyspace, key, &item)) keyspace_expire(keyspace, &item);
 }
 
 struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry) {

@@ -124,7 +124,9 @@ size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead one
 struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry);
 void keyspace_expire(struct keyspace *keyspace, struct item *item);   /* The key is dead. */
 uint16_t keyspace_earliest_database(const struct keyspace *keyspace); /* By expiry_earliest. */
-void keyspace_note_served(struct keyspace *keyspace, const struct item *item);
+/* These take no item, so that a look-up may keep its own in registers. */
+NEVER_INLINE void keyspace_expire_key(struct keyspace *keyspace, struct key key);
+NEVER_INLINE void keyspace_note_served(struct keyspace *keyspace, struct key key);
 
 static ALWAYS_INLINE struct entry *keyspace_find_stored(const struct keyspace *keyspace, struct key key,
                                                         struct item *item) {
@@ -167,7 +169,7 @@ static ALWAYS_INLINE bool keyspace_use(struct keyspace *keyspace, struct entry *
 static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace, struct key key,
                                                        enum access access, struct item *item) {
     if (keyspace_find_stored(keyspace, key, item) && UNLIKELY(keyspace_is_dead(keyspace, item->entry))) {
-        if (keyspace->may_delete) keyspace_expire(keyspace, item);
+        if (keyspace->may_delete) keyspace_expire_key(keyspace, key);
         item->entry = NULL;
     }
     if (access != ACCESS_WRITE) ++*(item->entry ? &keyspace->counters.hits : &keyspace->counters.misses);
@@ -175,6 +177,6 @@ static ALWAYS_INLINE const struct entry *keyspace_find(struct keyspace *keyspace
         keyspace->observe_miss(keyspace->options.observer, key);
     if (access != ACCESS_PEEK && item->entry && !keyspace->is_unobtrusive &&
         keyspace_use(keyspace, item->entry) && keyspace->served)
-        keyspace_note_served(keyspace, item);
+        keyspace_note_served(keyspace, key);
     return item->entry;
 }

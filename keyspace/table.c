@@ -18,7 +18,7 @@ static uint64_t last_hash(const struct segment *segment) {
 }
 
 static struct segment *segment_for(const struct table *table, uint64_t hash) {
-    return table->directory[table_route_index(table, hash)].segment;
+    return route_segment(table->directory[table_route_index(table, hash)]);
 }
 
 static uint64_t hash_of(const struct table *table, const struct entry *entry) {
@@ -48,7 +48,7 @@ static void resize_directory(struct table *table, unsigned depth) {
 static void route_to(struct table *table, struct segment *segment) {
     size_t last = table_route_index(table, last_hash(segment));
     for (size_t i = table_route_index(table, segment->prefix); i <= last; i++)
-        table->directory[i] = (struct route){segment, segment->depth};
+        table->directory[i] = (struct route){(uint8_t)segment->depth, (uintptr_t)segment & UINT64_MAX >> 8};
 }
 
 static void add_segment(struct table *table, uint64_t prefix, unsigned depth) {

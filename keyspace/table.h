@@ -29,9 +29,13 @@ static_assert(offsetof(struct segment, buckets) % HEAP_RUN_STEP == 0, "the bucke
 
 /* Repeats the depth so that a look-up need not read the segment's header. */
 struct route {
-    struct segment *segment;
-    unsigned depth;
+    uint64_t depth : 8;
+    uint64_t address : 56;
 };
+
+static inline struct segment *route_segment(struct route route) {
+    return (struct segment *)(uintptr_t)route.address;
+}
 
 struct table {
     struct route *directory; /* 2^depth of them. */
@@ -92,7 +96,8 @@ static inline struct bucket *segment_next(struct segment *segment, struct bucket
 
 static inline struct place table_home(const struct table *table, uint64_t hash) {
     struct route route = table->directory[table_route_index(table, hash)];
-    return (struct place){route.segment, &route.segment->buckets[segment_home_index(route.depth, hash)], 0};
+    struct segment *segment = route_segment(route);
+    return (struct place){segment, &segment->buckets[segment_home_index(route.depth, hash)], 0};
 }
 
 /* For fetching ahead: the entry that most likely has this hash, without a look at any. NULL if none can. */

@@ -12,12 +12,18 @@ enum {
     MARK_PRECISION = 32,
 };
 
+static void set_chances(struct usage *usage) {
+    for (unsigned count = 0; count < USAGE_COUNT_MAX; count++)
+        usage->chances[count] = UINT64_MAX / ((uint64_t)usage_steps(count) * usage->settings.log_factor + 1);
+}
+
 void usage_init(struct usage *usage, struct heap *heap, uint64_t seed) {
     *usage = (struct usage){.settings = {.log_factor = 10, .decay_minutes = 1},
                             .uses_per_tick = USES_PER_TICK_MIN,
                             .dice = seed,
                             .ghosts.heap = heap,
                             .mark_count = 1};
+    set_chances(usage);
     forecast_init(&usage->forecast);
 }
 
@@ -28,6 +34,7 @@ void usage_configure(struct usage *usage, struct usage_settings settings) {
         forecast_init(&usage->forecast);
     }
     usage->settings = settings;
+    set_chances(usage);
 }
 
 static int64_t second_of_tick(const struct usage *usage, uint64_t tick) {

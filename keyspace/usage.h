@@ -44,6 +44,7 @@ struct usage {
     uint64_t minute_tick;    /* The first of this minute. */
     uint64_t walked_tick;
     uint64_t dice;
+    uint64_t chances[USAGE_COUNT_MAX + 1]; /* In 2^64, that a use raises each count. */
     struct ghosts ghosts;
     struct forecast forecast;
     /* The first tick of past seconds, oldest first, thinned out with age. */
@@ -64,8 +65,8 @@ unsigned usage_frequency(const struct keyspace *keyspace, const struct entry *en
 int64_t usage_idle_seconds(const struct keyspace *keyspace, const struct entry *entry);
 
 /* For the keyspace. Every table must be whole. */
-void usage_advance(struct keyspace *keyspace);
-unsigned usage_decayed_count(const struct keyspace *keyspace, const struct entry *entry);
+COLD void usage_advance(struct keyspace *keyspace);
+NEVER_INLINE unsigned usage_decayed_count(const struct keyspace *keyspace, const struct entry *entry);
 
 static inline unsigned usage_count(const struct entry *entry) {
     return entry->usage & USAGE_COUNT_MAX;
@@ -115,6 +116,5 @@ static inline void usage_begin(struct usage *usage, struct entry *entry, uint64_
 static ALWAYS_INLINE bool usage_rolls_higher(struct usage *usage, unsigned count) {
     /* A plain congruential step: only the top bits matter, and random_next would cost a GET more. */
     usage->dice = usage->dice * 6364136223846793005 + 1;
-    uint64_t odds = (uint64_t)usage_steps(count) * usage->settings.log_factor + 1;
-    return ((unsigned __int128)usage->dice * odds >> 64 == 0) & (count < USAGE_COUNT_MAX);
+    return usage->dice < usage->chances[count];
 }

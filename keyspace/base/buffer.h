@@ -15,7 +15,7 @@ struct buffer {
     struct memory *memory;
 };
 
-void buffer_grow(struct buffer *buffer, size_t room);
+NEVER_INLINE void buffer_grow(struct buffer *buffer, size_t room);
 void buffer_release(struct buffer *buffer); /* Leaves it empty and usable. */
 void buffer_drop_front(struct buffer *buffer, size_t count);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);

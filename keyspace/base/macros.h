@@ -5,6 +5,9 @@
 #include <sys/param.h> /* MIN and MAX */
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define HOT __attribute__((flatten)) /* Inlines all that it calls, but for what is COLD or NEVER_INLINE. */
+#define COLD __attribute__((cold, noinline))
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

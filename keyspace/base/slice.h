@@ -1,6 +1,8 @@
 /* keyspace/base/slice.h: a borrowed run of bytes. It may hold NULs and is not terminated. */
 #pragma once
 
+#include "keyspace/base/macros.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -47,7 +49,7 @@ static inline bool slice_is(struct slice slice, const char *word) {
 }
 
 /* memcpy, but without a library call for the short runs that most keys and values are. */
-static inline void slice_copy(char *to, struct slice from) {
+static ALWAYS_INLINE void slice_copy(char *to, struct slice from) {
     if (from.length >= 16 && from.length <= 64) {
         for (size_t at = 0; at + 16 < from.length; at += 16) memcpy(to + at, from.data + at, 16);
         memcpy(to + from.length - 16, from.data + from.length - 16, 16);

@@ -74,7 +74,7 @@ bool dictionary_has_dead(const struct entry *entry, struct shard_time now);
 
 /* For a hash with `has_field_deadlines`. */
 struct shard_time dictionary_earliest_deadline(const struct entry *entry); /* Exact; or NO_DEADLINE. */
-bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now);
+NEVER_INLINE bool dictionary_is_all_dead(const struct entry *entry, struct shard_time now);
 /* Appends the names of up to `most` dead fields to an empty pack: fewer, if they are long. */
 void dictionary_list_dead(const struct entry *entry, struct shard_time now, size_t most,
                           struct buffer *names);

@@ -77,7 +77,7 @@ static const void *probe_table(const struct table *table, struct random *random)
     size_t index = table_route_index(table, bits), slot = (bits & UINT32_MAX) * SEGMENT_SLOTS >> 32;
     struct route route = table->directory[index];
     if (index & (((size_t)1 << (table->depth - route.depth)) - 1)) return NULL;
-    const struct bucket *bucket = &route.segment->buckets[slot / BUCKET_SLOTS];
+    const struct bucket *bucket = &route_segment(route)->buckets[slot / BUCKET_SLOTS];
     return bucket->tags[slot % BUCKET_SLOTS] ? bucket_entry(bucket, slot % BUCKET_SLOTS) : NULL;
 }
 

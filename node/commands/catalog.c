@@ -2,6 +2,9 @@
 
 #include "node/commands/families.h"
 
+#include <endian.h>
+#include <stdlib.h>
+
 static const struct family families[] = {
     {string_commands, "string", CATEGORY_STRING},
     {store_commands, "string", CATEGORY_STRING},
@@ -59,14 +62,23 @@ enum {
     SIGNATURE_LETTERS = 7
 };
 
+static inline uint64_t load_four(const char *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le32toh(word);
+}
+
 /* The length and the first letters, in lower case. It settles a short name without comparing strings. */
-static uint64_t signature_of(struct slice name) {
-    uint64_t signature = MIN(name.length, UINT8_MAX);
-    for (size_t i = 0; i < MIN(name.length, SIGNATURE_LETTERS); i++) {
-        unsigned letter = (unsigned char)name.data[i];
-        signature |= (uint64_t)(letter | (letter & 0x40) >> 1) << 8 * (i + 1);
-    }
-    return signature;
+static inline uint64_t signature_of(struct slice name) {
+    size_t count = MIN(name.length, SIGNATURE_LETTERS);
+    uint64_t letters = 0;
+    if (count >= 4) {
+        letters = load_four(name.data) | load_four(name.data + count - 4) << 8 * (count - 4);
+    } else if (count == 3) {
+        const unsigned char *bytes = (const unsigned char *)name.data;
+        letters = bytes[0] | (uint64_t)bytes[1] << 8 | (uint64_t)bytes[2] << 16;
+    } /* No command is shorter. */
+    return (letters | (letters & 0x40404040404040) >> 1) << 8 | MIN(name.length, UINT8_MAX);
 }
 
 static size_t first_slot(uint64_t signature) {
@@ -80,13 +92,16 @@ static bool offers(const struct catalog *catalog, const struct command *command)
 static struct catalog_entry *add_entry(struct catalog *catalog, const struct family *family,
                                        const struct command *command) {
     assert(catalog->count < CATALOG_MAX);
-    catalog->entries[catalog->count] = (struct catalog_entry){command, .family = family};
+    const struct key_positions *keys = &command->keys;
+    bool has_one_key = keys->first == 1 && keys->last == 1 && !keys->more && abs(command->arity) > 1;
+    catalog->entries[catalog->count] = (struct catalog_entry){command, has_one_key, .family = family};
     return &catalog->entries[catalog->count++];
 }
 
 static void add_family(struct catalog *catalog, const struct family *family) {
     for (const struct command *command = family->commands; command->name; command++) {
         if (!offers(catalog, command)) continue;
+        assert(strlen(command->name) >= 3);
         uint64_t signature = signature_of(slice_of(command->name));
         size_t slot = first_slot(signature);
         while (catalog->slots[slot].entry) slot = (slot + 1) % COUNT_OF(catalog->slots);

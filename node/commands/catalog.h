@@ -24,6 +24,7 @@ struct family {
 
 struct catalog_entry {
     const struct command *command;
+    bool has_one_key; /* Its first argument, as most have. */
     struct command_stats stats;
     const struct family *family;
     size_t subcommand_count; /* Their entries follow this one. */

@@ -32,7 +32,8 @@ void dispatcher_release(struct dispatcher *dispatcher) {
     buffer_release(&dispatcher->words);
 }
 
-static enum request_result parse_batch(struct client *client, struct slice input, struct batch *batch) {
+HOT NEVER_INLINE static enum request_result parse_batch(struct client *client, struct slice input,
+                                                        struct batch *batch) {
     struct arguments *arguments = &client->node->dispatcher.arguments;
     arguments_clear(arguments);
     batch->count = 0;
@@ -48,8 +49,8 @@ static enum request_result parse_batch(struct client *client, struct slice input
 }
 
 /* In a large dictionary, finding the element misses the cache as often as finding a key does. */
-static void prefetch_elements(const struct client *client, const struct batch *batch,
-                              const uint64_t *hashes) {
+NEVER_INLINE static void prefetch_elements(const struct client *client, const struct batch *batch,
+                                           const uint64_t *hashes) {
     struct wanted_element wanted[BATCH_REQUESTS];
     size_t count = 0;
     for (const struct request *request = batch->requests; request < batch->requests + batch->count;
@@ -67,34 +68,44 @@ static void prefetch_elements(const struct client *client, const struct batch *b
     dictionary_prefetch(wanted, count);
 }
 
+/* The keys of a batch, as far as they are worth fetching ahead. */
+struct fetch {
+    struct wanted_key keys[KEYSPACE_PREFETCH_MAX];
+    size_t count;
+};
+
+static inline uint64_t hash_and_want(const struct client *client, struct slice name, struct fetch *fetch) {
+    uint64_t hash = keyspace_key(&client->node->copy.keyspace, client->database, name).hash;
+    if (LIKELY(fetch->count < KEYSPACE_PREFETCH_MAX))
+        fetch->keys[fetch->count++] = (struct wanted_key){client->database, hash};
+    return hash;
+}
+
 /* Finds each request's command, and hashes and prefetches its keys. Returns the hashes. */
-static const uint64_t *prepare_batch(struct client *client, struct batch *batch) {
+HOT NEVER_INLINE static const uint64_t *prepare_batch(struct client *client, struct batch *batch) {
     struct dispatcher *dispatcher = &client->node->dispatcher;
-    const struct keyspace *keyspace = &client->node->copy.keyspace;
     const struct catalog *catalog = &dispatcher->catalogs[client->pool->service];
     const struct slice *args = dispatcher->arguments.items;
     uint64_t *hashes =
         (void *)buffer_reserve(&dispatcher->hashes, dispatcher->arguments.count * sizeof(uint64_t));
-    struct wanted_key wanted[KEYSPACE_PREFETCH_MAX];
-    size_t wanted_count = 0;
+    struct fetch fetch;
+    fetch.count = 0;
     bool names_elements = false;
 
-    for (struct request *request = batch->requests; request < batch->requests + batch->count; request++) {
-        if (UNLIKELY(request->count == 0)) continue;
-        size_t first = request->first_argument;
-        request->listed = catalog_resolve(catalog, args + first, request->count);
-        if (UNLIKELY(!request->listed || !command_fits_arity(request->listed->command, request->count)))
+    for (struct request *request = batch->requests, *end = request + batch->count; request < end; request++) {
+        size_t first = request->first_argument, count = request->count;
+        if (UNLIKELY(count == 0)) continue;
+        const struct catalog_entry *listed = request->listed = catalog_resolve(catalog, args + first, count);
+        if (UNLIKELY(!listed || !command_fits_arity(listed->command, count))) continue;
+        names_elements |= listed->command->element != 0;
+        if (LIKELY(listed->has_one_key)) {
+            hashes[first + 1] = hash_and_want(client, args[first + 1], &fetch);
             continue;
-        names_elements |= request->listed->command->element != 0;
-        for (struct key_walk key = command_keys(request->listed->command, args + first, request->count);
-             key_walk_next(&key);) {
-            size_t i = first + key.at;
-            hashes[i] = keyspace_key(keyspace, client->database, args[i]).hash;
-            if (wanted_count < KEYSPACE_PREFETCH_MAX)
-                wanted[wanted_count++] = (struct wanted_key){client->database, hashes[i]};
         }
+        for (struct key_walk key = command_keys(listed->command, args + first, count); key_walk_next(&key);)
+            hashes[first + key.at] = hash_and_want(client, args[first + key.at], &fetch);
     }
-    keyspace_prefetch(keyspace, wanted, wanted_count);
+    keyspace_prefetch(&client->node->copy.keyspace, fetch.keys, fetch.count);
     if (names_elements && batch->count > 1) prefetch_elements(client, batch, hashes);
     return hashes;
 }

@@ -24,9 +24,7 @@ struct call execute_prepare(struct client *client) {
                          .node = node};
 }
 
-static unsigned flags_of(const struct call *call) {
-    unsigned flags = call->command->flags;
-    if (LIKELY(!(flags & (RUNS_QUEUE | RUNS_SCRIPT)))) return flags;
+NEVER_INLINE static unsigned flags_of_runner(const struct call *call, unsigned flags) {
     const struct client *client = call->client;
     if (flags & RUNS_SCRIPT) {
         /* Looking the script up is worth it only if it might have to wait, now or at EXEC. */
@@ -36,6 +34,11 @@ static unsigned flags_of(const struct call *call) {
     bool watches = client->subscriber.counts[TOPIC_WATCHED_KEY] > 0;
     unsigned queued = client->transaction.is_doomed ? 0 : client->transaction.flags & GATE_FLAGS;
     return flags | queued | (watches ? READS : 0) | ALL_KEYS;
+}
+
+static inline unsigned flags_of(const struct call *call) {
+    unsigned flags = call->command->flags;
+    return LIKELY(!(flags & (RUNS_QUEUE | RUNS_SCRIPT))) ? flags : flags_of_runner(call, flags);
 }
 
 static ALWAYS_INLINE bool is_accepted(struct call *call) {

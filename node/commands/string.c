@@ -5,14 +5,14 @@
 #include "node/commands/string_value.h"
 #include "node/data/headroom.h"
 
-static enum status get(struct call *call) {
+HOT static enum status get(struct call *call) {
     struct item item;
     TRY(string_find(call, 1, ACCESS_READ, &item));
     string_reply(call, &item);
     return STATUS_OK;
 }
 
-static enum status mget(struct call *call) {
+HOT static enum status mget(struct call *call) {
     reply_array(call->reply, call->count - 1);
     for (size_t i = 1; i < call->count; i++) {
         struct item item;

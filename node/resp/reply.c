@@ -20,12 +20,12 @@ static inline char *end_line(char *at) {
 
 static inline char *write_header(char *at, char type, int64_t number) {
     *at++ = type;
-    if (number >= 10 && number < 100) { /* Most lengths. */
-        *at++ = (char)('0' + number / 10);
-        *at++ = (char)('0' + number % 10);
-        return end_line(at);
-    }
-    return end_line(at + number_format(at, number));
+    if (UNLIKELY((uint64_t)number >= 1000)) return end_line(at + number_format(at, number));
+    unsigned small = (unsigned)number; /* As most lengths are. */
+    if (small >= 100) *at++ = (char)('0' + small / 100);
+    if (small >= 10) *at++ = (char)('0' + small / 10 % 10);
+    *at++ = (char)('0' + small % 10);
+    return end_line(at);
 }
 
 static inline void commit(struct reply *reply, const char *end) {

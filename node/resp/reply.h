@@ -16,7 +16,7 @@ struct reply {
                         must close. */
 };
 
-char *reply_grow(struct reply *reply, size_t room);
+NEVER_INLINE char *reply_grow(struct reply *reply, size_t room);
 
 /* NULL once it has overflowed. */
 static inline char *reply_reserve(struct reply *reply, size_t room) {

@@ -116,7 +116,7 @@ TEST(removals_leave_no_trace_that_would_lengthen_searches) {
     assert_int_equal(world.table.depth, 0);
     make_all_present(false);
     for (size_t i = 0; i < SEGMENT_BUCKETS; i++)
-        assert_int_equal(world.table.directory[0].segment->buckets[i].overflow, 0);
+        assert_int_equal(route_segment(world.table.directory[0])->buckets[i].overflow, 0);
     finish();
 }
 
