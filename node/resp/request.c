@@ -85,7 +85,7 @@ static inline bool is_line_end(const char *at) {
 static ALWAYS_INLINE struct header read_header(const struct reader *reader, const struct header_kind *kind) {
     const unsigned char *at = (const unsigned char *)reader->at;
     size_t left = (size_t)(reader->end - reader->at);
-    if (LIKELY(left >= 5 && at[0] == kind->type && at[1] - (unsigned)'1' < 9)) {
+    if (LIKELY(left >= 5 && reader->at[0] == kind->type && at[1] - (unsigned)'1' < 9)) {
         unsigned first = at[1] - (unsigned)'0', second = at[2] - (unsigned)'0';
         if (is_line_end(reader->at + 2)) return (struct header){REQUEST_WHOLE, 4, first};
         if (LIKELY(second < 10 && is_line_end(reader->at + 3)))
