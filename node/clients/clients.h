@@ -1,5 +1,4 @@
-/* node/clients/clients.h: the connections of one of a node's services, and the memory budget that they share.
- */
+/* node/clients/clients.h: the connections of one of a node's services, and their shared memory budget. */
 #pragma once
 
 #include "node/clients/client.h"

@@ -1,5 +1,4 @@
-/* node/clients/strangers.h: closes the clients that need a password and do not give it within auth-timeout.
- */
+/* node/clients/strangers.h: closes the clients that need a password and give none within auth-timeout. */
 #pragma once
 
 #include "keyspace/base/list.h"

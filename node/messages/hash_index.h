@@ -1,5 +1,5 @@
-/* node/messages/hash_index.h: finds borrowed items by their hashes. Start one as `{.chains.memory =
- * account}`.
+/* node/messages/hash_index.h: finds borrowed items by their hashes. It starts zeroed, but for
+ * `chains.memory`.
  *
  * It is Litwin's linear hashing: an addition splits at most one chain, so none has to wait for a rehash. It
  * holds memory only while it holds items. */
