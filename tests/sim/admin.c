@@ -91,8 +91,9 @@ static bool recovery_is_over(const struct admin *admin) {
 
 static void release_the_missing(struct admin *admin) {
     struct sim *sim = admin->sim;
-    /* With this setting and their old directories, they start empty unless they hear of the recovery. */
-    bool must_forget = sim->config.on_total_loss == ON_TOTAL_LOSS_EMPTY &&
+    /* As the manual asks. With either setting, they would resume the old cluster if no survivor answered.
+     * Without, they keep their directories, since it must then do no harm. */
+    bool must_forget = (sim->config.on_total_loss == ON_TOTAL_LOSS_EMPTY || sim->config.stop_file) &&
                        sim->invariants.latest.cluster != admin->lost_cluster;
     admin->survivor = NULL;
     for (EACH_MEMBER(machine, sim)) {
