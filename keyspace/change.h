@@ -49,6 +49,10 @@ enum change_kind {
     CHANGE_XGROUP_DELCONSUMER,
     CHANGE_XCLAIM,
     CHANGE_XACK,
+
+    /* The numbers are stored, so a new kind goes last. These two never reach a full sync or a stop file. */
+    CHANGE_PREPARE_COPY, /* Changes no data: one slice of the work for a COPY of this key. */
+    CHANGE_COPY, /* The key is the new one. `value` is its source, and `number` that one's database. */
     CHANGE_KINDS,
 };
 
@@ -147,16 +151,16 @@ struct change {
     struct slice value;
     int64_t number;
     unsigned outcome;
-    unsigned deleted_type; /* For a DEL: the enum value_type that the key had. It does not travel either. */
+    unsigned type; /* For a DEL or a COPY: the key's enum value_type. It does not travel either. */
 };
 
 static inline bool change_is_edit(enum change_kind kind) {
-    return kind >= CHANGE_LSPLICE;
+    return kind >= CHANGE_LSPLICE && kind <= CHANGE_XACK;
 }
 
 /* Otherwise it is about whole databases, or changes no data. */
 static inline bool change_has_key(enum change_kind kind) {
-    return kind <= CHANGE_RENAME || change_is_edit(kind);
+    return kind <= CHANGE_RENAME || change_is_edit(kind) || kind == CHANGE_COPY;
 }
 
 static inline bool change_is_of_databases(enum change_kind kind) {
@@ -171,7 +175,8 @@ static inline bool change_reaches_database(const struct change *change, uint16_t
 
 /* Only a stream's consumer groups changed. As in Redis, that spoils no WATCH and no client's cache. */
 static inline bool change_is_of_groups(const struct change *change) {
-    return change->kind >= CHANGE_XGROUP_SETID && !(change->outcome & OUTCOME_CREATED);
+    return change->kind >= CHANGE_XGROUP_SETID && change->kind <= CHANGE_XACK &&
+           !(change->outcome & OUTCOME_CREATED);
 }
 
 void change_encode(struct buffer *buffer, const struct change *change);

@@ -38,6 +38,7 @@ static void retire_table(struct keyspace *keyspace, const struct table *table) {
 void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *options) {
     *keyspace = (struct keyspace){.options = *options, .random = {options->seed}};
     heap_init(&keyspace->heap, options->source);
+    clones_init(&keyspace->clones, &keyspace->heap, options->secret);
     usage_init(&keyspace->usage, &keyspace->heap, options->seed);
     /* Not from the heap, which aligns to 8 bytes only. */
     keyspace->databases = memory_or_abort(calloc(options->database_count, sizeof(struct database)));
@@ -48,6 +49,7 @@ void keyspace_init(struct keyspace *keyspace, const struct keyspace_options *opt
 }
 
 void keyspace_destroy(struct keyspace *keyspace) {
+    clones_destroy(&keyspace->clones);
     for (size_t i = 0; i < keyspace->options.database_count; i++)
         retire_table(keyspace, &keyspace->databases[i].table);
     while (heap_collect(&keyspace->heap)) continue;
@@ -57,7 +59,8 @@ void keyspace_destroy(struct keyspace *keyspace) {
     heap_destroy(&keyspace->heap);
 }
 
-static void emit(const struct keyspace *keyspace, const struct change *change) {
+static void emit(struct keyspace *keyspace, const struct change *change) {
+    if (UNLIKELY(!list_is_empty(&keyspace->clones.all))) clones_follow(&keyspace->clones, change);
     keyspace->options.observe(keyspace->options.observer, change);
 }
 
@@ -184,42 +187,21 @@ void keyspace_splice(struct keyspace *keyspace, struct item *item, size_t offset
     emit(keyspace, &(struct change){CHANGE_SETRANGE, cause, item->key, bytes, (int64_t)offset, outcome});
 }
 
-static bool is_spent(const struct entry *entry) {
-    const struct object *object = entry_object(entry);
-    return object ? object->count == 0 && !value_class_of(entry)->lives_when_empty
-                  : entry_value(entry).length == 0;
-}
-
-/* Edits `editor.entry`, and keeps count of what an object takes. */
-static void edit_value(struct editor *editor, const struct change *edit) {
-    bool was_object = entry_object(editor->entry);
-    size_t footprint = entry_footprint(editor->entry), elsewhere = editor->heap->used - footprint;
-    value_class_of(editor->entry)->edit(editor, edit);
-    struct object *object = entry_object(editor->entry);
-    if (!object) return;
-    if (!was_object) object->bytes = 0;
-    object->bytes += editor->heap->used - elsewhere - entry_footprint(editor->entry);
-}
-
 struct tally keyspace_edit(struct keyspace *keyspace, struct item *item, struct change edit) {
     enum value_type type = value_type_edited_by(edit.kind);
     assert(change_is_edit(edit.kind) && (!item->entry || item->entry->type == type));
     edit.key = item->key;
     edit.outcome = item->entry ? 0 : OUTCOME_CREATED;
     struct editor editor = {&keyspace->heap, keyspace->options.secret, withdraw(keyspace, item)};
-    if (!editor.entry) editor.entry = entry_create(editor.heap, item->key.name, type);
-    edit_value(&editor, &edit);
-
-    bool has_changed = editor.tally.added || editor.tally.updated || editor.tally.removed;
-    if (is_spent(editor.entry) || (!item->entry && !has_changed)) {
-        if (item->entry) remove_item(keyspace, item);
-        entry_free(editor.heap, editor.entry);
-        edit.outcome = OUTCOME_EMPTIED;
-    } else {
+    value_edit(&editor, &edit);
+    if (editor.entry) {
         store(keyspace, item, editor.entry);
+    } else {
+        if (item->entry) remove_item(keyspace, item);
+        edit.outcome = OUTCOME_EMPTIED;
     }
     if (edit.cause == CAUSE_HEXPIRED) keyspace->counters.expired_fields += editor.tally.removed;
-    if (has_changed) emit(keyspace, &edit);
+    if (tally_has_any(editor.tally)) emit(keyspace, &edit);
     return editor.tally;
 }
 
@@ -244,8 +226,7 @@ void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_c
     if (cause == CAUSE_EVICTED && keyspace->usage.settings.is_adaptive)
         ghosts_add(&keyspace->usage.ghosts, item->key.hash, usage_class(entry));
     unsigned outcome = cause == CAUSE_NONE && entry->has_deadline ? OUTCOME_LOST_DEADLINE : 0;
-    emit(keyspace,
-         &(struct change){CHANGE_DEL, cause, item->key, .outcome = outcome, .deleted_type = entry->type});
+    emit(keyspace, &(struct change){CHANGE_DEL, cause, item->key, .outcome = outcome, .type = entry->type});
     entry_free(&keyspace->heap, entry); /* Last, since the key's name may lie inside it. */
 }
 
@@ -276,6 +257,19 @@ void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key ta
     put(keyspace, &replaced, entry_move(&keyspace->heap, entry, target.name, entry_deadline(entry)));
     emit(keyspace,
          &(struct change){CHANGE_RENAME, CAUSE_COMMAND, item->key, target.name, target.database, outcome});
+}
+
+bool keyspace_prepare_copy(struct keyspace *keyspace, const struct item *source) {
+    bool is_ready = clones_advance(&keyspace->clones, source->key, source->entry);
+    emit(keyspace, &(struct change){CHANGE_PREPARE_COPY, CAUSE_NONE, source->key});
+    return is_ready;
+}
+
+void keyspace_copy(struct keyspace *keyspace, const struct item *source, struct item *target) {
+    struct entry *clone = clones_take(&keyspace->clones, source->key, source->entry);
+    store(keyspace, target, entry_move(&keyspace->heap, clone, target->key.name, NO_DEADLINE));
+    emit(keyspace, &(struct change){CHANGE_COPY, CAUSE_COPY_TO, target->key, source->key.name,
+                                    source->key.database, OUTCOME_CREATED, target->entry->type});
 }
 
 static void empty_database(struct keyspace *keyspace, struct database *database) {

@@ -4,6 +4,7 @@
  * caller can forget to replicate one. */
 #pragma once
 
+#include "keyspace/clones.h"
 #include "keyspace/slot.h"
 #include "keyspace/types/dictionary.h"
 #include "keyspace/usage.h"
@@ -47,6 +48,7 @@ struct keyspace {
     struct slot_map *slots; /* NULL without `has_slots`. */
     struct random random;
     size_t fruitless_effort; /* Eviction's, since it last found a key. */
+    struct clones clones;
     struct heap heap;
     struct usage usage;
 };
@@ -95,6 +97,10 @@ void keyspace_set_deadline(struct keyspace *keyspace, struct item *item, struct 
                            enum change_cause cause);
 void keyspace_delete(struct keyspace *keyspace, struct item *item, enum change_cause cause);
 void keyspace_rename(struct keyspace *keyspace, struct item *item, struct key target);
+/* For a collection. The first does one slice of the work, and returns true when none is left.
+ * The second does the rest, and gives the value, without its deadline, to a target that must be missing. */
+bool keyspace_prepare_copy(struct keyspace *keyspace, const struct item *source);
+void keyspace_copy(struct keyspace *keyspace, const struct item *source, struct item *target);
 /* The keys go at once; their memory follows in slices, through heap_collect. */
 void keyspace_flush(struct keyspace *keyspace, uint16_t database);
 void keyspace_flush_all(struct keyspace *keyspace, enum change_cause cause);

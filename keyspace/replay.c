@@ -24,6 +24,14 @@ static bool apply_edit(struct keyspace *keyspace, struct item *item, const struc
     return true;
 }
 
+static bool apply_copy(struct keyspace *keyspace, struct item *target, const struct change *copy) {
+    struct item source;
+    struct key key = keyspace_key(keyspace, (uint16_t)copy->number, copy->value);
+    if (!keyspace_find_stored(keyspace, key, &source) || source.entry->type == VALUE_STRING) return false;
+    keyspace_copy(keyspace, &source, target);
+    return true;
+}
+
 static bool apply(struct keyspace *keyspace, const struct change *change) {
     struct item item;
     const struct entry *entry = keyspace_find_stored(keyspace, change->key, &item);
@@ -48,6 +56,11 @@ static bool apply(struct keyspace *keyspace, const struct change *change) {
         if (entry && names_database)
             keyspace_rename(keyspace, &item, keyspace_rename_target(keyspace, change));
         return entry && names_database;
+    case CHANGE_PREPARE_COPY:
+        if (!entry || entry->type == VALUE_STRING) return false;
+        keyspace_prepare_copy(keyspace, &item);
+        return true;
+    case CHANGE_COPY: return !entry && names_database && apply_copy(keyspace, &item, change);
     case CHANGE_FLUSHDB: keyspace_flush(keyspace, change->key.database); return true;
     case CHANGE_FLUSHALL: keyspace_flush_all(keyspace, change->cause); return true;
     case CHANGE_SWAPDB:

@@ -96,7 +96,7 @@ static bool convert(struct intake *intake, struct slice records) {
     intake->converted.length = 0;
     for (struct change change; records.length > 0;) {
         if (!change_decode(&records, &change) || !change_has_key(change.kind) ||
-            change.kind == CHANGE_RENAME || change.key.database != 0)
+            change.kind == CHANGE_RENAME || change.kind == CHANGE_COPY || change.key.database != 0)
             return false;
         uint16_t slot = slot_of_key(map, change.key.name);
         if (slot == SLOT_LOCAL) continue; /* An ordinary key there, with the name of our expiry stream. */

@@ -16,7 +16,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 enum {
-    LINK_PROTOCOL_VERSION = 2,
+    LINK_PROTOCOL_VERSION = 3,
     UNPROVEN_MAX = 64, /* As many as may found a cluster together. */
 };
 

@@ -138,10 +138,11 @@ static void follow_flush(struct snapshot *snapshot, const struct change *change)
 
 void snapshot_observe(struct snapshot *snapshot, const struct change *change) {
     size_t before = snapshot->queue.tail->length;
-    if (change->kind ==
-        CHANGE_RENAME) { /* Either key may lie ahead of the walk, so it travels as its result. */
+    if (change->kind == CHANGE_RENAME || change->kind == CHANGE_COPY) {
+        /* Either key may lie ahead of the walk, so it travels as its result. */
         resend(snapshot, change->key);
-        resend(snapshot, keyspace_rename_target(snapshot->keyspace, change));
+        if (change->kind == CHANGE_RENAME)
+            resend(snapshot, keyspace_rename_target(snapshot->keyspace, change));
     } else if (change_is_of_databases(change->kind) && snapshot->slots) {
         snapshot->is_spoiled = true;
     } else if (change->kind == CHANGE_SWAPDB) {

@@ -18,6 +18,10 @@ struct tally {
     size_t added, updated, removed;
 };
 
+static inline bool tally_has_any(struct tally tally) {
+    return tally.added || tally.updated || tally.removed;
+}
+
 struct editor {
     struct heap *heap;
     struct siphash_key secret;
@@ -62,6 +66,9 @@ extern const struct value_class *const value_classes[VALUE_TYPES];
 static inline const struct value_class *value_class_of(const struct entry *entry) {
     return value_classes[entry->type];
 }
+
+/* Makes the edit through its type. `editor.entry` is NULL, before and after, where there is no collection. */
+void value_edit(struct editor *editor, const struct change *edit);
 
 static inline enum value_type value_type_edited_by(enum change_kind kind) {
     return kind >= CHANGE_XADD   ? VALUE_STREAM

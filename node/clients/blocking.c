@@ -108,7 +108,8 @@ void blocking_observe(struct node *node, const struct change *change) {
         LIST_EACH(sibling, &node->subscriptions.topics_of[TOPIC_AWAITED_KEY])
             if (change_reaches_database(change, topic_at(sibling)->id.database))
                 note_topic(node, topic_at(sibling), true);
-    } else if (change_has_key(change->kind) && change->kind < CHANGE_XGROUP_CREATECONSUMER) {
+    } else if (change_has_key(change->kind) &&
+               (change->kind < CHANGE_XGROUP_CREATECONSUMER || change->kind == CHANGE_COPY)) {
         note_topic(node, find_topic(node, change->key), !change_is_edit(change->kind));
         if (change->kind == CHANGE_RENAME)
             note_topic(node, find_topic(node, keyspace_rename_target(&node->copy.keyspace, change)), true);

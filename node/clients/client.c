@@ -202,9 +202,17 @@ static struct mono_time await_lease(struct client *client) {
     return deadline;
 }
 
+/* Slices that piled up would stall the replicas. */
+static bool has_unconfirmed_slice(const struct client *client) {
+    const struct primary *primary = client->node->role.primary;
+    return client->postponed_flags & BETWEEN_SLICES && primary &&
+           primary->ledger.confirmed < MIN(client->written_offset, primary->copy->backlog.end);
+}
+
 bool client_is_runnable(const struct client *client) {
     if (client->state == CLIENT_POSTPONED)
-        return !verdict_is_wait(gate_check(client->node, client->postponed_flags));
+        return !verdict_is_wait(gate_check(client->node, client->postponed_flags)) &&
+               !has_unconfirmed_slice(client);
     return client->has_requests && client_can_run(client);
 }
 

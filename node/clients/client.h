@@ -75,6 +75,7 @@ struct client {
 
     unsigned postponed_flags;
     bool has_awaited_room; /* See headroom_claim. */
+    unsigned clones_begun; /* By the COPY that is postponed. */
     struct mono_time leaseless_since;
     bool has_waited_in_vain;        /* Its waiting commands get CLUSTERDOWN, until they are through. */
     struct mono_time lagging_since; /* Over the soft limit on unread messages. */

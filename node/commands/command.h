@@ -53,6 +53,8 @@ enum command_flags {
 
     NAMES_CHANNELS = 1 << 20, /* Its key positions hold shard channels, which have slots as keys do. */
     ANY_SLOT = 1 << 21,       /* It runs here, wherever those slots are. */
+
+    BETWEEN_SLICES = 1 << 22, /* In no row. A command that works in slices adds it as it postpones itself. */
 };
 
 /* Redis's ACL categories, less those that follow from the flags. */

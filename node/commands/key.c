@@ -1,7 +1,12 @@
 /* Commands on keys of any type, and on whole databases. */
 #include "keyspace/replay.h"
+#include "node/clients/client.h"
 #include "node/commands/families.h"
 #include "node/data/headroom.h"
+
+enum {
+    CLONES_BEGUN_MAX = 4 /* Or a source that is replaced again and again would never be copied. */
+};
 
 static enum status del(struct call *call) {
     int64_t deleted = 0;
@@ -84,6 +89,35 @@ static enum status move(struct call *call) {
     return STATUS_OK;
 }
 
+/* Does one slice of a large copy, or none if that is to be made in one go. Between slices the client waits,
+ * and then runs the command afresh. So it takes effect in the last run, all at once. */
+static enum status prepare_copy(struct call *call, const struct item *source, bool *is_prepared) {
+    struct client *client = call->client;
+    bool may_wait = call->origin == CALL_DIRECT && replay_is_large(source->entry);
+    if (!may_wait || !clones_have(&call->keyspace->clones, source->key)) {
+        TRY(headroom_claim(call, entry_footprint(source->entry)));
+        if (!may_wait || client->clones_begun++ >= CLONES_BEGUN_MAX) return STATUS_OK;
+    }
+    *is_prepared = keyspace_prepare_copy(call->keyspace, source);
+    if (*is_prepared) return STATUS_OK;
+    client_postpone(client, call->command->flags | BETWEEN_SLICES);
+    return STATUS_BLOCKED;
+}
+
+static enum status duplicate(struct call *call, const struct item *source, struct item *target) {
+    bool is_prepared = false;
+    TRY(prepare_copy(call, source, &is_prepared));
+    if (target->entry) keyspace_delete(call->keyspace, target, CAUSE_NONE);
+    if (!is_prepared) {
+        replay_duplicate(call->keyspace, source->entry, target->key);
+        return STATUS_OK;
+    }
+    keyspace_copy(call->keyspace, source, target);
+    if (source->entry->has_deadline)
+        keyspace_set_deadline(call->keyspace, target, entry_deadline(source->entry), CAUSE_NONE);
+    return STATUS_OK;
+}
+
 static enum status copy(struct call *call) {
     struct key key = call_key(call, 2);
     bool may_replace = false;
@@ -101,9 +135,8 @@ static enum status copy(struct call *call) {
     struct item source = {0}, target = {0};
     TRY(find_both(call, key, &source, &target));
     bool copies = source.entry && (may_replace || !target.entry);
-    if (copies) TRY(headroom_claim(call, entry_footprint(source.entry)));
-    if (copies && target.entry) keyspace_delete(call->keyspace, &target, CAUSE_NONE);
-    if (copies) replay_duplicate(call->keyspace, source.entry, key);
+    if (copies) TRY(duplicate(call, &source, &target));
+    call->client->clones_begun = 0;
     reply_integer(call->reply, copies);
     return STATUS_OK;
 }

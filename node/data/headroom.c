@@ -73,6 +73,7 @@ struct mono_time headroom_step(struct node *node) {
     report_mismatch(node);
     struct mono_time wake_at =
         compaction_step(&headroom->compaction, keyspace, limit_to_compact_to(node), node->now);
+    wake_at = mono_earlier(wake_at, clones_drop_forsaken(&keyspace->clones, node->now));
     node->copy.is_crowded = compaction_is_behind(&headroom->compaction, &keyspace->heap);
     if (headroom->wanted == 0) return wake_at;
 

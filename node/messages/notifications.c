@@ -147,7 +147,9 @@ static unsigned outcome_of(const struct notifications *notifications, const stru
     if (change->cause == CAUSE_BITOP && !(change->outcome & OUTCOME_CREATED))
         return OUTCOME_OVERWRITTEN | (notifications->silent_outcome & OUTCOME_RETYPED);
     if (!notifications->is_replacing || !(change->outcome & OUTCOME_CREATED)) return change->outcome;
-    unsigned type = change_is_edit(change->kind) ? value_type_edited_by(change->kind) : VALUE_STRING;
+    unsigned type = change_is_edit(change->kind)  ? value_type_edited_by(change->kind)
+                    : change->kind == CHANGE_COPY ? change->type
+                                                  : VALUE_STRING;
     return OUTCOME_OVERWRITTEN | (type != notifications->replaced_type ? OUTCOME_RETYPED : 0);
 }
 
@@ -160,7 +162,7 @@ void notifications_observe(struct node *node, const struct change *change) {
         announce_change(node, change, outcome_of(notifications, change));
     }
     notifications->is_replacing = change->kind == CHANGE_DEL && change->cause == CAUSE_NONE;
-    notifications->replaced_type = change->deleted_type;
+    notifications->replaced_type = change->type;
     notifications->silent_outcome =
         change->cause == CAUSE_NONE ? notifications->silent_outcome | change->outcome : 0;
 }

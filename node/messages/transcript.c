@@ -46,6 +46,8 @@ static const char *const templates[CHANGE_KINDS] = {
     [CHANGE_XGROUP_DELCONSUMER] = "XGROUP DELCONSUMER key word word",
     [CHANGE_XCLAIM] = "XCLAIM key word word skip skip skip skip * id skip skip",
     [CHANGE_XACK] = "XACK key word * id",
+    [CHANGE_PREPARE_COPY] = "",
+    [CHANGE_COPY] = "COPY value key",
 };
 
 static const char *const templates_with_deadline[CHANGE_KINDS] = {
@@ -76,6 +78,8 @@ static const char *template_of_splice(const struct change *change) {
 static const char *template_of(const struct change *change) {
     if (change->kind == CHANGE_LSPLICE) return template_of_splice(change);
     if (change->kind == CHANGE_RENAME && change->number != change->key.database) return "MOVE key number";
+    if (change->kind == CHANGE_COPY && change->number != change->key.database)
+        return "COPY value key FROMDB number";
     if (change->cause == CAUSE_XGROUP_CREATE && change->kind == CHANGE_XGROUP_SETID)
         return "XGROUP CREATE key word id ENTRIESREAD integer";
     const char *with_deadline = change->number ? templates_with_deadline[change->kind] : NULL;

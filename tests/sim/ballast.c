@@ -101,9 +101,15 @@ static const char *const stream_changes[] = {"XADD $k $a f $m",
                                              "XAUTOCLAIM $k g1 c$c 0 0 COUNT $c",
                                              NULL};
 
-static const char *const key_changes[] = {
-    "DEL $o",        "UNLINK $o",  "RENAME $o $o",     "COPY $o $o REPLACE",
-    "PEXPIRE $o $t", "PERSIST $o", "PEXPIRE $k $t000", NULL};
+static const char *const key_changes[] = {"DEL $o",
+                                          "UNLINK $o",
+                                          "RENAME $o $o",
+                                          "COPY $o $o REPLACE",
+                                          "COPY $k $o REPLACE",
+                                          "PEXPIRE $o $t",
+                                          "PERSIST $o",
+                                          "PEXPIRE $k $t000",
+                                          NULL};
 
 static const struct type {
     const char *name, *growth;

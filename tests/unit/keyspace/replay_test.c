@@ -63,6 +63,8 @@ TEST(a_record_that_cannot_apply_is_refused_and_changes_nothing) {
     assert_false(replica_accepts((struct change){CHANGE_DEL, .key = absent}));
     assert_false(replica_accepts((struct change){CHANGE_PEXPIREAT, .key = absent, .number = 1}));
     assert_false(replica_accepts((struct change){CHANGE_RENAME, .key = absent, .value = SLICE("new")}));
+    assert_false(replica_accepts((struct change){CHANGE_PREPARE_COPY, .key = absent}));
+    assert_false(replica_accepts((struct change){CHANGE_COPY, .key = absent, .value = SLICE("absent")}));
     assert_false(replica_accepts((struct change){CHANGE_TOUCH, .key = absent}));
     assert_false(replica_accepts((struct change){CHANGE_SET, .key.database = STORE_DATABASES}));
     assert_false(replica_accepts((struct change){CHANGE_FLUSHDB, .key.database = STORE_DATABASES}));

@@ -1,0 +1,154 @@
+/* The model of a copy is its source, at the moment when the copy is taken. */
+#include "keyspace/clones.h"
+
+#include "keyspace/types/list.h"
+#include "tests/unit/keyspace/store.h"
+
+enum {
+    ELEMENTS = 600,
+    ELEMENT_BYTES = 400,
+};
+
+static struct store primary, replica;
+static struct random dice;
+
+static struct item item_in(struct store *store, uint16_t database, struct slice name) {
+    struct item item;
+    keyspace_find_stored(&store->keyspace, keyspace_key(&store->keyspace, database, name), &item);
+    return item;
+}
+
+static struct item source(void) {
+    return item_in(&primary, 0, SLICE("source"));
+}
+
+/* Takes elements out, or else puts them in, from `first` on. */
+static void edit(struct item item, bool is_list, bool removes, size_t first, size_t count) {
+    struct buffer words = {.memory = &primary.memory};
+    for (size_t i = 0; i < count && !(is_list && removes); i++) {
+        char element[ELEMENT_BYTES] = "";
+        snprintf(element, sizeof element, "%zu", first + i);
+        pack_append(&words, (struct slice){element, sizeof element});
+    }
+    struct change change = {removes ? CHANGE_SREM : CHANGE_SADD, CAUSE_NONE, .value = buffer_slice(&words)};
+    if (is_list) {
+        size_t length = list_length(item.entry), index = MIN(first, length);
+        change = list_splice(&words, index, removes ? MIN(count, length - index) : 0, CAUSE_NONE);
+    }
+    keyspace_edit(&primary.keyspace, &item, change);
+    buffer_release(&words);
+}
+
+static void replace_source(bool is_list) {
+    struct keyspace *keyspace = &primary.keyspace;
+    struct item item = source(), other = item_in(&primary, 1, SLICE("source"));
+    switch (random_below(&dice, 6)) {
+    case 0: keyspace_delete(keyspace, &item, CAUSE_COMMAND); break;
+    case 1: keyspace_rename(keyspace, &item, other.key); break;
+    case 2: keyspace_flush(keyspace, 0); break;
+    case 3: keyspace_swap(keyspace, 1, 0); break;
+    case 4: edit(item, is_list, true, 0, 4 * (size_t)ELEMENTS); break;
+    default:
+        edit(other, is_list, false, 0, ELEMENTS);
+        other = item_in(&primary, 1, SLICE("source"));
+        keyspace_rename(keyspace, &other, item.key);
+    }
+}
+
+static void meddle(bool is_list) {
+    struct item item = source();
+    if (one_in(&dice, 12)) {
+        replace_source(is_list);
+    } else if (one_in(&dice, 8)) {
+        keyspace_set_deadline(&primary.keyspace, &item, (struct shard_time){2 * (int64_t)STORE_START_MS},
+                              CAUSE_COMMAND);
+    } else {
+        struct item edited = one_in(&dice, 6) ? item_in(&primary, 1, SLICE("source")) : item;
+        edit(edited, is_list, one_in(&dice, 2), random_below(&dice, ELEMENTS), 1 + random_below(&dice, 20));
+    }
+    if (!source().entry) edit(source(), is_list, false, random_below(&dice, 50), ELEMENTS);
+}
+
+static bool prepare(void) {
+    struct item item = source();
+    return keyspace_prepare_copy(&primary.keyspace, &item);
+}
+
+static void check_copy(struct store *store) {
+    const struct entry *original = item_in(store, 0, SLICE("source")).entry,
+                       *copy = item_in(store, 2, SLICE("copy")).entry;
+    assert_int_equal(value_class_of(copy)->digest(copy), value_class_of(original)->digest(original));
+    assert_false(copy->has_deadline);
+    assert_true(list_is_empty(&store->keyspace.clones.all));
+}
+
+static void begin(bool is_list) {
+    store_open(&primary, &dice, true);
+    store_open(&replica, &dice, false);
+    edit(source(), is_list, false, 0, ELEMENTS);
+}
+
+static void finish(void) {
+    store_close(&primary);
+    store_close(&replica);
+}
+
+TEST(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices) {
+    dice = seeded_random();
+    size_t slices = 0;
+    for (size_t trial = 0; trial < 80; trial++) {
+        bool is_list = trial % 2;
+        begin(is_list);
+        for (; !prepare() || one_in(&dice, 2); slices++) {
+            meddle(is_list);
+            store_replicate(&primary, &replica);
+            if (one_in(&dice, 20)) clones_destroy(&replica.keyspace.clones);
+        }
+        if (one_in(&dice, 2)) meddle(is_list);
+        struct item item = source(), target = item_in(&primary, 2, SLICE("copy"));
+        keyspace_copy(&primary.keyspace, &item, &target);
+        store_replicate(&primary, &replica);
+        check_copy(&primary);
+        check_copy(&replica);
+        finish();
+    }
+    assert_true(slices > 300);
+}
+
+TEST(a_clone_catches_up_with_a_queue_that_moves_faster_than_a_slice) {
+    dice = seeded_random();
+    begin(true);
+    size_t moved = 2 * (size_t)VALUE_COPY_BYTES / ELEMENT_BYTES;
+    for (size_t slices = 0; !prepare(); slices++) {
+        assert_true(slices < 20);
+        edit(source(), true, false, ELEMENTS, moved);
+        edit(source(), true, true, 0, moved);
+    }
+    finish();
+}
+
+TEST(a_forsaken_clone_gives_its_memory_back) {
+    dice = seeded_random();
+    begin(false);
+    struct keyspace *keyspace = &primary.keyspace;
+    size_t used = keyspace->heap.used;
+    struct mono_time now = {1};
+    for (size_t i = 0; i < 3; i++) {
+        assert_false(prepare());
+        now = clones_drop_forsaken(&keyspace->clones, now);
+        assert_true(keyspace->heap.used > used + i * VALUE_COPY_BYTES);
+    }
+    clones_drop_forsaken(&keyspace->clones, now);
+    while (heap_collect(&keyspace->heap)) continue;
+    assert_int_equal(keyspace->heap.used, used);
+    finish();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices),
+        cmocka_unit_test(a_clone_catches_up_with_a_queue_that_moves_faster_than_a_slice),
+        cmocka_unit_test(a_forsaken_clone_gives_its_memory_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
