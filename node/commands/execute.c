@@ -169,11 +169,17 @@ static void *room_for(size_t count, size_t size, void *few, struct buffer *spill
     return count <= STACK_ARGUMENTS ? few : buffer_reserve(spill, count * size);
 }
 
+/* A script keeps to a ceiling of its own. */
+static bool has_room(struct call *call) {
+    return call->origin != CALL_IN_TRANSACTION || !(call->command->flags & GROWS) ||
+           headroom_admits_queued(call);
+}
+
 bool execute_nested(struct call *call) {
     uint64_t few[STACK_ARGUMENTS];
     struct buffer spill = {.memory = call->scratch};
     hash_keys(call, room_for(call->count, sizeof few[0], few, &spill));
-    bool succeeded = is_accepted(call) && invoke_timed(call);
+    bool succeeded = is_accepted(call) && has_room(call) && invoke_timed(call);
     call->hashes = NULL;
     buffer_release(&spill);
     return succeeded;

@@ -1,5 +1,6 @@
 #include "node/data/headroom.h"
 
+#include "node/commands/vetting.h"
 #include "node/config/budgets.h"
 #include "node/node.h"
 
@@ -106,6 +107,21 @@ enum status headroom_claim_much(struct call *call, size_t bytes) {
     call->node->is_making_room = call->client->has_awaited_room = true;
     client_postpone(call->client, call->command->flags);
     return STATUS_BLOCKED;
+}
+
+bool headroom_is_within(struct keyspace *keyspace, size_t ceiling) {
+    struct memory_limit limit = {ceiling, EVICT_NOTHING};
+    return !reclaim_is_needed(keyspace, limit) ||
+           (keyspace->may_delete && reclaim_room(keyspace, limit, SIZE_MAX) == ROOM_ENOUGH);
+}
+
+bool headroom_admits_queued(struct call *call) {
+    size_t limit = call->node->copy.limit, budget = (size_t)call->node->config.maxmemory_clients;
+    if (limit == 0 || budget == 0 || headroom_is_within(call->keyspace, limit + budget)) return true;
+    size_t reply_start = call->reply->bytes.length;
+    refuse(call);
+    vetting_reject(call, reply_start);
+    return false;
 }
 
 enum status headroom_check_scratch(struct call *call, size_t bytes) {

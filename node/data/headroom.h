@@ -46,5 +46,13 @@ MUST_USE static inline enum status headroom_claim_length(struct call *call, cons
                                              : headroom_claim(call, entry_cost_of_growing(entry, length));
 }
 
+/* Inside a unit, where no living key may be evicted: whether the dataset is at most `ceiling`, or 0 for any,
+ * once garbage and dead keys have gone. */
+bool headroom_is_within(struct keyspace *keyspace, size_t ceiling);
+
+/* For a transaction's command that may add data. Replies with an error, and returns false, once the dataset
+ * is as far past its limit as one value from a client could take it. */
+bool headroom_admits_queued(struct call *call);
+
 /* Fails if the container has not so many bytes left for a command to work in. */
 MUST_USE enum status headroom_check_scratch(struct call *call, size_t bytes);

@@ -57,10 +57,7 @@ const char *admission_begin(struct run *run) {
  * that key. */
 static bool has_room(const struct run *run) {
     if (run->is_refused_growth && !run->has_written) return false;
-    struct keyspace *keyspace = run->call->keyspace;
-    struct memory_limit ceiling = {run->memory_ceiling, EVICT_NOTHING};
-    return !reclaim_is_needed(keyspace, ceiling) ||
-           (keyspace->may_delete && reclaim_room(keyspace, ceiling, SIZE_MAX) == ROOM_ENOUGH);
+    return headroom_is_within(run->call->keyspace, run->memory_ceiling);
 }
 
 static const char *check_write(const struct run *run, unsigned flags) {

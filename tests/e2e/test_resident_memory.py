@@ -104,6 +104,16 @@ def test_a_command_that_would_go_far_past_the_limit_is_refused(servers):
     assert (connection.call("DBSIZE"), connection.call("STRLEN", "string")) == (2, 10 * MIB + 1)
 
 
+def test_a_transaction_passes_the_limit_by_no_more_than_the_clients_budget(servers):
+    server = servers.mayfly(maxmemory="8mb", maxmemory_clients="8mb", maxmemory_policy="allkeys-lru")
+    growth = [("SETRANGE", f"key:{n}", MIB // 8, "x") for n in range(1000)]
+    replies = run_all(server, [("MULTI",), *growth, ("DEL", "key:0"), growth[0], ("EXEC",)])[-1]
+    assert replies[:100] == [MIB // 8 + 1] * 100
+    assert replies[150:1000] == [OUT_OF_MEMORY] * 850
+    assert replies[1000:] == [1, MIB // 8 + 1]
+    assert memory(server, "used_memory_peak") < 18 * MIB
+
+
 def test_a_cache_makes_room_for_a_big_command_before_it_runs(servers):
     limit = 24 * MIB
     server = servers.mayfly(maxmemory=limit, maxmemory_policy="allkeys-random")

@@ -77,6 +77,7 @@ static bool prepare(void) {
 static void check_copy(struct store *store) {
     const struct entry *original = item_in(store, 0, SLICE("source")).entry,
                        *copy = item_in(store, 2, SLICE("copy")).entry;
+    assert(original && copy);
     assert_int_equal(value_class_of(copy)->digest(copy), value_class_of(original)->digest(original));
     assert_false(copy->has_deadline);
     assert_true(list_is_empty(&store->keyspace.clones.all));
