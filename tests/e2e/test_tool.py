@@ -161,6 +161,7 @@ def test_removing_the_primary_switches_over_first_and_it_stays_out(cluster):
 def test_a_dead_member_is_replaced_and_a_needed_one_is_kept(servers, cluster):
     primary, (dead, alive) = cluster.primary, cluster.replicas
     dead.kill()
+    wait_until(lambda: primary.info("replication")["in_sync_replicas"] == 1, "it leaves the in-sync set")
     status_when(primary, "degraded")
     assert "no majority" in mayfly("remove", alive, "--node", primary, expect=1).stderr
     fresh = servers.mayfly(join=address(alive))
