@@ -4,6 +4,9 @@
 
 #include "cluster/topology.h"
 
+/* The error for a resharding whose topology gave way to another. The operator's tool then tries again. */
+#define ORDER_OVERTAKEN "another change to the cluster came first; see `mayfly status`, and try again"
+
 struct order {
     enum order_kind {
         ORDER_NONE,

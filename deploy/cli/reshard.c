@@ -1,5 +1,6 @@
 /* mayfly add-shard, remove-shard and rebalance. The servers make each move, so the tool may be stopped and
  * run again. */
+#include "cluster/order.h"
 #include "deploy/cli/balance.h"
 #include "deploy/cli/changes.h"
 #include "deploy/cli/health.h"
@@ -16,7 +17,8 @@
 
 enum {
     BAR_WIDTH = 30,
-    FAILED_MOVES_MAX = 3, /* In a row. */
+    FAILED_MOVES_MAX = 3,                /* In a row. */
+    OVERTAKINGS_MAX = SHARD_MEMBERS_MAX, /* Each recruit that catches up changes the topology. */
     NO_SHARD = SHARDS_MAX,
 };
 
@@ -157,6 +159,23 @@ static bool lists_recruits(const struct survey *survey, const void *context) {
     return true;
 }
 
+/* It is the first that gives the order, and it may be the last to hear of the others. */
+static bool recruits_have_met(const struct survey *survey, const void *context) {
+    const struct options *options = context;
+    const struct standing *first = survey_find(survey, options->targets);
+    if (!lists_recruits(survey, options) || !first->probe) return false;
+    for (size_t i = 0; i < options->target_count; i++) {
+        const struct listing *recruit =
+            answer_listing(&first->probe->answer, survey_find(survey, &options->targets[i])->listing.node);
+        if (!recruit || !recruit->heard) return false;
+    }
+    return true;
+}
+
+static bool should_try_again(const struct line *problem, int *overtakings) {
+    return strstr(problem->text, ORDER_OVERTAKEN) && ++*overtakings <= OVERTAKINGS_MAX;
+}
+
 /* As an earlier run, which was cut short, would have left them. */
 static bool are_one_shard(const struct survey *survey, const struct standing *const *recruits, size_t count) {
     size_t size = 0;
@@ -172,15 +191,14 @@ static bool add_shard(const struct options *options, struct survey *survey, stru
                       struct line *problem) {
     const struct standing *recruits[SHARD_MEMBERS_MAX];
     size_t count = options->target_count;
-    bool have_joined = survey_await(survey, lists_recruits, options, JOIN_PATIENCE);
+    bool have_joined =
+        survey_await(survey, recruits_have_met, options, JOIN_PATIENCE) || lists_recruits(survey, options);
     for (size_t i = 0; i < count; i++) recruits[i] = survey_find(survey, &options->targets[i]);
     if (!have_joined || count == 0)
         return fail_with(
             problem, "not all of them are members yet. Start each with --cluster-enabled yes and --join %s",
             name_of(survey->members).text);
     if (are_one_shard(survey, recruits, count)) return true;
-    if (count == 1)
-        warnx("warning: a shard of one member has no replica, so its keys are lost if that member crashes.");
     if (options->dry_run) {
         for (goal->added = 0; goal->added < SHARDS_MAX && survey->view.shards[goal->added].epoch;)
             goal->added++;
@@ -196,8 +214,11 @@ static bool add_shard(const struct options *options, struct survey *survey, stru
 int run_add_shard(const struct options *options, struct survey *survey) {
     struct goal goal = {NO_SHARD, NO_SHARD};
     struct line problem;
-    return add_shard(options, survey, &goal, &problem) ? conclude_balance(options, survey, goal)
-                                                       : conclude(false, &problem);
+    if (options->target_count == 1)
+        warnx("warning: a shard of one member has no replica, so its keys are lost if that member crashes.");
+    for (int overtakings = 0; !add_shard(options, survey, &goal, &problem);)
+        if (!should_try_again(&problem, &overtakings)) return conclude(false, &problem);
+    return conclude_balance(options, survey, goal);
 }
 
 static bool remove_shard(const struct options *options, struct survey *survey, struct line *problem) {
@@ -213,7 +234,8 @@ static bool remove_shard(const struct options *options, struct survey *survey, s
     if (options->dry_run) printf("Would remove shard %u, and its members: %s.\n", shard, names.text);
     if (!share_out(options, survey, (struct goal){NO_SHARD, shard}, problem)) return false;
     if (options->dry_run) return true;
-    if (!change_remove_shard(survey, shard, problem)) return false;
+    for (int overtakings = 0; !change_remove_shard(survey, shard, problem);)
+        if (!should_try_again(problem, &overtakings)) return false;
     printf("Removed shard %u. Stop its members: %s.\n", shard, names.text);
     return true;
 }

@@ -125,6 +125,8 @@ static bool reply_if_over(struct client *client, bool timed_out) {
     const struct orders *orders = &client->node->orders;
     if (orders->last_fulfilled == client->blocker.argument) {
         reply_ok(&client->reply);
+    } else if (orders->last_overtaken == client->blocker.argument) {
+        reply_error(&client->reply, SLICE("ERR " ORDER_OVERTAKEN));
     } else if (timed_out || orders->standing.kind == ORDER_NONE ||
                orders->serial != client->blocker.argument) {
         reply_error(&client->reply,
@@ -182,10 +184,13 @@ void orders_step(struct node *node) {
     const struct mandate *mandate = &node->role.mandate;
     if (orders->standing.kind != ORDER_NONE) {
         bool fulfilled = is_fulfilled(&orders->standing, mandate);
-        if (fulfilled) orders->last_fulfilled = orders->serial;
-        if (fulfilled || !order_holds_in(&orders->standing, &mandate->topology, mandate_shard(mandate)) ||
-            !mono_before(node->now, orders->until))
-            orders_cancel(node);
+        bool holds = order_holds_in(&orders->standing, &mandate->topology, mandate_shard(mandate));
+        if (fulfilled) {
+            orders->last_fulfilled = orders->serial;
+        } else if (!holds && order_is_resharding(&orders->standing)) {
+            orders->last_overtaken = orders->serial;
+        }
+        if (fulfilled || !holds || !mono_before(node->now, orders->until)) orders_cancel(node);
     }
     if (orders_are_stopping(orders)) continue_stopping(node);
 }

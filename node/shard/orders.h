@@ -11,7 +11,7 @@
 struct orders {
     struct order standing;
     struct mono_time until;
-    int64_t serial, last_fulfilled;
+    int64_t serial, last_fulfilled, last_overtaken;
     bool discards_data;       /* SHUTDOWN NOSAVE */
     struct mono_time stop_by; /* Set once the node has been told to stop. */
 };

@@ -77,6 +77,16 @@ def test_a_cluster_of_one_shard_grows_and_shrinks(servers: Servers) -> None:
     assert "the only shard" in mayfly("remove-shard", 0, "--node", old[0], expect=1).stderr
 
 
+def test_a_shard_is_added_while_its_members_are_still_joining(servers: Servers) -> None:
+    (first,) = found(servers, 1, shards=1)
+    ports = servers.free_ports(4)
+    recruits = [f"127.0.0.1:{port}" for port in ports]
+    with subprocess.Popen(command("add-shard", *recruits, "--node", first), env=environment()) as tool:
+        for port in ports:
+            servers.mayfly(port=port, join=address(first), **SETTINGS)
+    assert tool.returncode == 0
+
+
 def test_a_tool_that_is_killed_leaves_one_owner_and_rebalance_finishes(servers: Servers) -> None:
     nodes = found(servers, 4, shards=2)
     ask_owner(nodes, [["SET", i, i] for i in range(KEYS)])

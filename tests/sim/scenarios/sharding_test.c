@@ -230,6 +230,17 @@ TEST(no_shard_is_made_of_anothers_last_copies) {
     expect(sim_primary_of(sim, 0), "GET {2}greeting", "hello");
 }
 
+TEST(a_shard_is_not_added_if_another_change_comes_first_and_the_reply_says_so) {
+    struct sim *sim = scenario_found(5, "cluster-enabled yes");
+    struct machine *recruit = &sim->machines[1];
+    loop_freeze(&recruit->control, TIMEOUT / 4);
+    tell(recruit, "MAYFLY ADD-SHARD m1 6379 m3 6379");
+    machine_terminate(&sim->machines[4], 0, FOREVER);
+    assert_string_equal(await_reply(recruit), "-ERR " ORDER_OVERTAKEN);
+    assert_int_equal(sim->invariants.latest.shard_count, 1);
+    expect(&sim->machines[0], "MAYFLY ADD-SHARD m1 6379 m3 6379", "OK");
+}
+
 TEST(no_shard_is_removed_whose_votes_are_needed) {
     struct sim *sim = scenario_found(4, "cluster-enabled yes");
     expect(&sim->machines[0], "MAYFLY ADD-SHARD m1 6379 m3 6379", "OK");
@@ -264,6 +275,7 @@ int main(void) {
         SCENARIO(a_target_without_room_gives_the_move_up_at_once),
         SCENARIO(a_cluster_of_one_shard_grows_and_shrinks_again),
         SCENARIO(no_shard_is_made_of_anothers_last_copies),
+        SCENARIO(a_shard_is_not_added_if_another_change_comes_first_and_the_reply_says_so),
         SCENARIO(no_shard_is_removed_whose_votes_are_needed),
         SCENARIO(the_shards_of_a_lost_host_recover_together),
     };
