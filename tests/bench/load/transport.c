@@ -25,6 +25,9 @@ SSL_CTX *transport_tls_context(const char *certificate) {
     if (!context || !SSL_CTX_use_certificate_chain_file(context, certificate) ||
         !SSL_CTX_use_PrivateKey_file(context, certificate, SSL_FILETYPE_PEM))
         fail_tls("use the certificate");
+    /* Otherwise each server's build of OpenSSL has a say, and one curve costs ten times as much as another.
+     */
+    if (!SSL_CTX_set1_groups_list(context, "X25519:P-256")) fail_tls("choose the key exchange");
     SSL_CTX_set_read_ahead(context, true);
     SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
     return context;
