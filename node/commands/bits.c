@@ -2,6 +2,10 @@
 
 #include "keyspace/base/macros.h"
 
+#ifdef HAS_X86_VERSIONS
+#include <immintrin.h>
+#endif
+
 enum {
     LINE = 64,
     /* The processor's own prefetching stops at the end of each page. */
@@ -20,8 +24,26 @@ static ALWAYS_INLINE void fetch_ahead(const char *at) {
     __builtin_prefetch((const void *)((uintptr_t)at + FETCH_AHEAD));
 }
 
+#ifdef HAS_X86_VERSIONS
+/* By hand, since target_clones does not know this extension. */
+__attribute__((target("avx512vpopcntdq"))) static size_t count_in_lines(const char *bytes, size_t length) {
+    __m512i counts = {0};
+    for (size_t at = 0; at < length; at += LINE) {
+        fetch_ahead(bytes + at);
+        counts += _mm512_popcnt_epi64(_mm512_loadu_si512(bytes + at));
+    }
+    return (size_t)_mm512_reduce_add_epi64(counts);
+}
+#endif
+
 FOR_EACH_PROCESSOR static size_t count_in_bytes(const char *bytes, size_t length) {
     size_t count = 0, at = 0;
+#ifdef HAS_X86_VERSIONS
+    if (length >= 4 * (size_t)LINE && __builtin_cpu_supports("avx512vpopcntdq")) {
+        at = length - length % LINE;
+        count = count_in_lines(bytes, at);
+    }
+#endif
     for (; at + LINE <= length; at += LINE) {
         fetch_ahead(bytes + at);
 #pragma GCC unroll 8

@@ -8,6 +8,7 @@
 /* For a static function: it is also compiled for newer processors, and the loader picks a version. The
  * unit tests run a second time with MAYFLY_PORTABLE, which leaves only the version for the oldest. */
 #if defined __x86_64__ && !defined MAYFLY_PORTABLE
+#define HAS_X86_VERSIONS
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "sse4.2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
