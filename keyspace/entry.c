@@ -105,6 +105,12 @@ static bool fits_in_place(const struct entry *entry, size_t value_length) {
     return heap_round(size) == heap_round(size - entry->value_length + value_length);
 }
 
+/* Beyond HEAP_WIDE_MAX, a new block has fresh pages, which cost more than to fill them. */
+static bool is_worth_refilling(const struct long_string *string, size_t length) {
+    return string && length > HEAP_WIDE_MAX && length <= string->capacity &&
+           string->capacity - length <= length / 8;
+}
+
 struct entry *entry_set_string(struct heap *heap, struct entry *old, struct slice key, struct slice value,
                                struct shard_time deadline) {
     if (old && old->type == VALUE_STRING && old->has_deadline == (deadline.ms != NO_DEADLINE.ms) &&
@@ -113,6 +119,11 @@ struct entry *entry_set_string(struct heap *heap, struct entry *old, struct slic
         old->value_length = (uint16_t)value.length;
         slice_copy(payload(old), value);
         return old;
+    }
+    if (old && is_worth_refilling(long_string_of(old), value.length)) {
+        long_string_of(old)->length = value.length;
+        slice_copy(entry_writable_value(old), value);
+        return entry_move(heap, old, key, deadline);
     }
     struct entry header = old ? *old : (struct entry){0};
     if (old) entry_free(heap, old);

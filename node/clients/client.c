@@ -10,6 +10,7 @@ enum {
     SEND_BYTES = 256 * 1024,   /* At a time, since the host copies what the network does not take. */
     KEPT_BUFFER_MAX = 256 * 1024,
     KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
+    SPARE_BUFFERS_TOTAL = 128 * 1024 * 1024,
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
@@ -47,6 +48,17 @@ void client_recycle(struct buffer *buffer) {
         buffer_release(buffer);
 }
 
+/* Fresh pages cost several times as much as to fill them, so a large buffer waits for the next large value.
+ */
+static void recycle_own(struct client *client, struct buffer *buffer) {
+    if (UNLIKELY(buffer->capacity > KEPT_BUFFER_MAX) && buffer->memory->used <= SPARE_BUFFERS_TOTAL) {
+        buffer->length = 0;
+        clients_note_spare_buffer(client->pool);
+    } else {
+        client_recycle(buffer);
+    }
+}
+
 void client_release_empty_buffers(struct client *client) {
     if (client->input.length == 0) buffer_release(&client->input);
     if (client->reply.bytes.length == 0) buffer_release(&client->reply.bytes);
@@ -76,7 +88,7 @@ static void run_waiting_input(struct client *client) {
     client->consumed = client->input.length - rest.length;
     client->has_waited_in_vain &= client->has_requests;
     if (rest.length == 0) {
-        client_recycle(&client->input);
+        recycle_own(client, &client->input);
     } else if (client->consumed >= rest.length) {
         buffer_drop_front(&client->input, client->consumed);
     } else {
@@ -307,7 +319,7 @@ static void send_output(struct client *client) {
     }
     count_queued(client, client->socket->queued);
     if (client->sent == output->length) {
-        client_recycle(output);
+        recycle_own(client, output);
         client->lagging_since = (struct mono_time){0};
     } else if (client->sent >= client_unsent(client)) {
         buffer_drop_front(output, client->sent);

@@ -8,7 +8,11 @@ static struct client *client_at(const struct list *sibling) {
 
 void clients_init(struct clients *clients, struct node *node, enum service service,
                   struct subscriptions *subscriptions) {
-    *clients = (struct clients){node, service, subscriptions, .ceiling = SIZE_MAX,
+    *clients = (struct clients){node,
+                                service,
+                                subscriptions,
+                                .ceiling = SIZE_MAX,
+                                .spare_until = MONO_NEVER,
                                 .served_at = node->host->now(node->host)};
     list_init(&clients->all);
     list_init(&clients->busy);
@@ -84,6 +88,16 @@ struct mono_time clients_resume(struct clients *clients) {
     return wake_at;
 }
 
+void clients_note_spare_buffer(struct clients *clients) {
+    clients->spare_until = mono_earlier(clients->spare_until, mono_add(clients->node->now, SECOND));
+}
+
+static struct mono_time release_spare_buffers(struct clients *clients, struct mono_time now) {
+    if (mono_before(now, clients->spare_until)) return clients->spare_until;
+    LIST_EACH(sibling, &clients->all) client_release_empty_buffers(client_at(sibling));
+    return clients->spare_until = MONO_NEVER;
+}
+
 struct mono_time clients_flush(struct clients *clients, struct mono_time now) {
     struct mono_time wake_at = MONO_NEVER;
     LIST_EACH(link, &clients->busy) {
@@ -98,7 +112,7 @@ struct mono_time clients_flush(struct clients *clients, struct mono_time now) {
             wake_at = now;
         }
     }
-    return wake_at;
+    return mono_earlier(wake_at, release_spare_buffers(clients, now));
 }
 
 struct mono_time clients_close_forgotten(struct clients *clients) {

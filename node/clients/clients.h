@@ -15,7 +15,8 @@ struct clients {
     size_t ceiling; /* On sockets. The host may lower this below maxclients. */
     uint64_t last_id;
     struct mono_time quiet_until, served_at, next_check;
-    struct memory memory; /* Apart from maxmemory, so buffers never push keys out. */
+    struct mono_time spare_until; /* When to release the large buffers that are empty. */
+    struct memory memory;         /* Apart from maxmemory, so buffers never push keys out. */
 };
 
 void clients_init(struct clients *clients, struct node *node, enum service service,
@@ -29,6 +30,9 @@ void clients_close_all(struct clients *clients, bool only_with_held_replies);
 
 /* Sentinel clients send no password unless told to, so they may look around without one. */
 bool clients_may_be_guests(const struct clients *clients);
+
+/* A client has kept a large buffer that is empty, which clients_flush will release within a second. */
+void clients_note_spare_buffer(struct clients *clients);
 
 /* Closes the hungriest clients until the rest fit in their budget. */
 void clients_enforce_budget(struct clients *clients);

@@ -25,6 +25,17 @@ def test_a_big_value_comes_back_whole(client):
     assert intact
 
 
+def test_a_big_value_is_overwritten_whole_and_its_buffers_go_soon_after(servers):
+    client = (server := servers.mayfly()).client()
+    for spare, ttl in ((2000, None), (1000, 100), (1500, None), (3000, 100)):
+        value = random.Random(spare).randbytes(5 * MIB + spare)
+        assert client.set("big", value, ex=ttl)
+        intact = client.get("big") == value
+        assert intact
+        assert (client.ttl("big") > 0) == bool(ttl)
+    wait_until(lambda: server.info("memory")["mem_clients_normal"] < MIB, "the buffers are released")
+
+
 def test_a_command_may_have_very_many_arguments(client):
     pairs = {b"key:%d" % n: b"%d" % n for n in range(50_000)}
     assert client.mset(pairs)
