@@ -151,7 +151,10 @@ struct change {
     struct slice value;
     int64_t number;
     unsigned outcome;
-    unsigned type; /* For a DEL or a COPY: the key's enum value_type. It does not travel either. */
+    union {                    /* These do not travel either. */
+        unsigned type;         /* For a DEL or a COPY: the key's enum value_type. */
+        unsigned first_offset; /* For an edit by name: 0, or dictionary_offset_of its first element. */
+    };
 };
 
 static inline bool change_is_edit(enum change_kind kind) {

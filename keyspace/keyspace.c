@@ -269,7 +269,7 @@ void keyspace_copy(struct keyspace *keyspace, const struct item *source, struct 
     struct entry *clone = clones_take(&keyspace->clones, source->key, source->entry);
     store(keyspace, target, entry_move(&keyspace->heap, clone, target->key.name, NO_DEADLINE));
     emit(keyspace, &(struct change){CHANGE_COPY, CAUSE_COPY_TO, target->key, source->key.name,
-                                    source->key.database, OUTCOME_CREATED, target->entry->type});
+                                    source->key.database, OUTCOME_CREATED, .type = target->entry->type});
 }
 
 static void empty_database(struct keyspace *keyspace, struct database *database) {

@@ -128,6 +128,14 @@ void table_init(struct table *table, struct heap *heap, struct siphash_key secre
     table->earliest[EXPIRY_ROOT] = BOUND_NEVER;
 }
 
+void table_reserve(struct table *table, size_t count) {
+    while (count >> table->depth >= SPLIT_AT) {
+        uint64_t step = UINT64_MAX >> table->depth, first = 0;
+        do split(table, segment_for(table, first));
+        while ((first += step + 1) != 0);
+    }
+}
+
 uint64_t table_dismantle(struct table *table, uint64_t cursor) {
     struct segment *segment = segment_for(table, cursor);
     for (size_t group = 0; group < SEGMENT_GROUPS; group++) {

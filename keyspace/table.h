@@ -57,6 +57,8 @@ struct place {
 typedef void table_visitor(void *context, struct entry *entry);
 
 void table_init(struct table *table, struct heap *heap, struct siphash_key secret);
+/* For a table that is still empty: splits it now, while that needs no hashing. */
+void table_reserve(struct table *table, size_t count);
 
 /* Frees one segment and its entries, and returns the next cursor. Start at 0; once it returns 0 the table
  * is gone. Nothing else may use the table in between. */

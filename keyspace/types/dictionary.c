@@ -41,7 +41,7 @@ bool dictionary_find(const struct entry *entry, struct slice name, struct shard_
             table_find(table, name, siphash(table->secret, name), &(struct place){0});
         if (!member) return false;
         found = element_of(member);
-    } else if (element_seek(entry, name, &found).size == 0) {
+    } else if (element_seek(entry, 0, name, &found).size == 0) {
         return false;
     }
     if (element_is_dead(&found, now)) return false;
@@ -49,11 +49,18 @@ bool dictionary_find(const struct entry *entry, struct slice name, struct shard_
     return true;
 }
 
+unsigned dictionary_offset_of(const struct entry *entry, const struct element *element) {
+    if (dictionary_of(entry)) return 0;
+    const char *start = element->name.data + element->name.length - pack_size(element->name.length);
+    return (unsigned)(start - pack_elements_of(entry).data);
+}
+
 void dictionary_find_batch(const struct entry *entry, struct element *elements, size_t count) {
     assert(count <= DICTIONARY_PREFETCH_MAX);
     if (!dictionary_of(entry)) {
         for (size_t i = 0; i < count; i++)
-            if (element_seek(entry, elements[i].name, &elements[i]).size == 0) elements[i].value.data = NULL;
+            if (element_seek(entry, 0, elements[i].name, &elements[i]).size == 0)
+                elements[i].value.data = NULL;
         return;
     }
     const struct table *table = &dictionary_of(entry)->table;

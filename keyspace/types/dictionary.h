@@ -11,6 +11,7 @@
  *   ZADD                    names and scores. One that has its score already does not count as updated
  *   HSET                    names and values. `number` is each one's deadline, 0 or DICTIONARY_KEEP_DEADLINE
  *   HPEXPIREAT              names, of which the missing are skipped. `number` is the deadline, or 0
+ * In SADD and ZADD, `number` is 0, or how many distinct names to make room for.
  *
  * The readers hide the fields that are dead at `now`. */
 #pragma once
@@ -45,6 +46,8 @@ typedef void element_visitor(void *context, const struct element *element);
 size_t dictionary_count(const struct entry *entry, struct shard_time now);
 bool dictionary_find(const struct entry *entry, struct slice name, struct shard_time now,
                      struct element *element);
+/* Where an element that was just found lies, which spares an edit a second search. */
+unsigned dictionary_offset_of(const struct entry *entry, const struct element *element);
 /* One step of table_scan. A pack takes a single one. */
 uint64_t dictionary_scan(const struct entry *entry, struct shard_time now, uint64_t cursor, size_t buckets,
                          element_visitor *visit, void *context);

@@ -80,10 +80,11 @@ static bool free_some(struct heap *heap, struct garbage *garbage) {
     return true;
 }
 
-static void unpack(struct editor *editor) {
+static void unpack(struct editor *editor, size_t room) {
     struct dictionary *dictionary = heap_allocate(editor->heap, sizeof *dictionary);
     *dictionary = (struct dictionary){.object.garbage.free_some = free_some};
     table_init(&dictionary->table, editor->heap, editor->secret);
+    table_reserve(&dictionary->table, room);
     struct table_editor filler = {editor->heap, dictionary, editor->entry->type, &(struct tally){0}};
     struct element element;
     for (struct element_reader reader = element_reader_of(editor->entry); element_read(&reader, &element);)
@@ -104,12 +105,18 @@ static struct agenda agenda_of(const struct change *edit) {
     }
 }
 
+/* A peer's word is taken only as far as the record could hold so many. */
+static size_t promised_names(const struct change *edit) {
+    bool may_promise = edit->kind == CHANGE_SADD || edit->kind == CHANGE_ZADD;
+    return may_promise ? MIN((size_t)edit->number, edit->value.length / 2) : 0;
+}
+
 void dictionary_edit(struct editor *editor, const struct change *edit) {
     struct agenda agenda = agenda_of(edit);
     if (!dictionary_of(editor->entry)) {
         bool may_fit = entry_value(editor->entry).length > 0 || dictionary_start_pack(editor, &agenda);
-        if (may_fit && dictionary_edit_pack(editor, &agenda)) return;
-        unpack(editor);
+        if (may_fit && dictionary_edit_pack(editor, &agenda, edit->first_offset)) return;
+        unpack(editor, promised_names(edit));
     }
     struct entry *entry = editor->entry;
     edit_table(&(struct table_editor){editor->heap, dictionary_of(entry), entry->type, &editor->tally},

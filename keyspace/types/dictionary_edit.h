@@ -34,7 +34,7 @@ static inline bool dictionary_edit_has_values(enum change_kind kind) {
 
 void dictionary_edit(struct editor *editor, const struct change *edit);
 /* Returns false if it stopped at an element for which the pack has no room. */
-MUST_USE bool dictionary_edit_pack(struct editor *editor, struct agenda *agenda);
+MUST_USE bool dictionary_edit_pack(struct editor *editor, struct agenda *agenda, size_t first_offset);
 /* Gives an entry that holds no bytes its pack, with as many of the elements as can be written in one go.
  * Returns false if it took none because they are too many for a pack. */
 MUST_USE bool dictionary_start_pack(struct editor *editor, struct agenda *agenda);

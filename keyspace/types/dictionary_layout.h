@@ -110,11 +110,13 @@ static inline struct spot integer_seek(struct slice integers, struct slice name,
     return (struct spot){offset, is_found ? pack_size(name.length) : 0};
 }
 
-static ALWAYS_INLINE struct spot element_seek(const struct entry *packed, struct slice name,
+/* Starts with the element at `offset`, from which the rank then counts. */
+static ALWAYS_INLINE struct spot element_seek(const struct entry *packed, size_t offset, struct slice name,
                                               struct element *element) {
     struct element_reader reader = element_reader_of(packed);
     if (pack_head_of(packed).are_integers) return integer_seek(reader.rest, name, element);
-    size_t length = reader.rest.length, offset = 0, rank = 0;
+    size_t length = reader.rest.length, rank = 0;
+    reader.rest = slice_skip(reader.rest, offset);
     /* Names tend to differ at the end. An empty word ends with its length, which is zero. */
     char last = (char)(name.length > 0 ? name.data[name.length - 1] : 0);
     for (; element_read(&reader, element); offset = length - reader.rest.length, rank++)

@@ -144,10 +144,10 @@ static bool update(struct editor *editor, enum deed deed, struct spot spot, cons
 
 /* Returns false, and changes nothing, if there is no room. Sets `*is_earliest_stale` if the field that has
  * the earliest deadline loses it. */
-static bool edit_element(struct editor *editor, enum deed deed, struct element element,
+static bool edit_element(struct editor *editor, enum deed deed, struct element element, size_t search_from,
                          bool *is_earliest_stale) {
     struct element old = {0};
-    struct spot spot = element_seek(editor->entry, element.name, &old);
+    struct spot spot = element_seek(editor->entry, search_from, element.name, &old);
     if (spot.size == 0) {
         if (!deed_adds(deed)) return true;
         if (!add(editor, spot, &element)) return false;
@@ -165,13 +165,15 @@ static bool edit_element(struct editor *editor, enum deed deed, struct element e
     return true;
 }
 
-bool dictionary_edit_pack(struct editor *editor, struct agenda *agenda) {
-    if (agenda->deadline.ms != NO_DEADLINE.ms && !editor->entry->has_field_deadlines)
+bool dictionary_edit_pack(struct editor *editor, struct agenda *agenda, size_t first_offset) {
+    if (agenda->deadline.ms != NO_DEADLINE.ms && !editor->entry->has_field_deadlines) {
         make_room_for_deadlines(editor);
+        first_offset = 0;
+    }
     bool is_earliest_stale = false;
     struct element element;
-    for (struct agenda rest = *agenda; agenda_take(&rest, &element); *agenda = rest)
-        if (!edit_element(editor, agenda->deed, element, &is_earliest_stale)) return false;
+    for (struct agenda rest = *agenda; agenda_take(&rest, &element); *agenda = rest, first_offset = 0)
+        if (!edit_element(editor, agenda->deed, element, first_offset, &is_earliest_stale)) return false;
     if (is_earliest_stale) set_earliest(editor->entry, find_earliest(editor->entry));
     if (pack_head_of(editor->entry).count == 0) /* The keyspace deletes a collection that has no bytes. */
         editor->entry = entry_reshape(editor->heap, editor->entry, 0, entry_value(editor->entry).length, 0);

@@ -90,7 +90,7 @@ void sorted_set_each(const struct sorted_set *set, struct span span, bool is_rev
 
 bool sorted_set_rank(const struct entry *entry, struct slice name, struct element *element, size_t *rank) {
     if (entry && !dictionary_of(entry)) {
-        struct spot spot = element_seek(entry, name, element);
+        struct spot spot = element_seek(entry, 0, name, element);
         *rank = spot.rank;
         return spot.size > 0;
     }

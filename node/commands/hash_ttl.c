@@ -30,13 +30,15 @@ static int choose_field(const struct call *call, const struct field_request *req
 }
 
 /* For the names in `call->words`. */
-static void apply_deadline(const struct call *call, struct item *item, struct shard_time deadline) {
+static void apply_deadline(const struct call *call, struct item *item, struct shard_time deadline,
+                           unsigned first_offset) {
     struct change edit = {CHANGE_HDEL, CAUSE_HDEL};
     if (!deadline_has_passed(call, deadline))
         edit =
             (struct change){CHANGE_HPEXPIREAT, deadline.ms != NO_DEADLINE.ms ? CAUSE_HEXPIRE : CAUSE_HPERSIST,
                             .number = deadline.ms};
     edit.value = buffer_slice(call->words);
+    edit.first_offset = first_offset;
     if (edit.value.length > 0) keyspace_edit(call->keyspace, item, edit);
 }
 
@@ -49,15 +51,18 @@ enum answer {
 static enum status retime(const struct call *call, struct item *item, const struct field_request *request,
                           enum answer answer) {
     size_t count = request->fields.end - request->fields.first;
+    unsigned first_offset = 0;
     struct pool seen = pool_create(call);
     reply_array(call->reply, count);
     for (size_t i = request->fields.first; i < request->fields.end; i++) {
         struct element field;
         int code = FIELD_MISSING;
-        if (hash_find_field(call, item, i, &field))
+        if (hash_find_field(call, item, i, &field)) {
+            if (call->words->length == 0) first_offset = dictionary_offset_of(item->entry, &field);
             code =
                 choose_field(call, request, &field,
                              count > 1 ? &pool_find_or_append(&seen, field.name)->is_marked : &(bool){false});
+        }
         if (answer == ANSWER_CODES) {
             reply_integer(call->reply, code);
         } else if (code == FIELD_MISSING) {
@@ -67,7 +72,7 @@ static enum status retime(const struct call *call, struct item *item, const stru
         }
     }
     pool_release(&seen);
-    apply_deadline(call, item, request->deadline);
+    apply_deadline(call, item, request->deadline, first_offset);
     return STATUS_OK;
 }
 
@@ -142,7 +147,7 @@ static void set_fields(const struct call *call, struct item *item, const struct 
     if (!deletes) return;
     call->words->length = 0;
     for (size_t i = fields.first; i < fields.end; i += 2) pack_append(call->words, call->args[i]);
-    apply_deadline(call, item, request->deadline);
+    apply_deadline(call, item, request->deadline, 0);
 }
 
 static enum status hsetex(struct call *call) {

@@ -13,9 +13,9 @@ static enum status store_result(struct call *call, struct algebra *algebra) {
                                                [OPERATION_DIFFERENCE] = CAUSE_SDIFFSTORE};
     if (!algebra_merge_integers(algebra, call->words))
         TRY(algebra_compute(algebra, call, pack_name, call->words));
-    TRY(call_store(
-        call, 1,
-        (struct change){CHANGE_SADD, causes[algebra->operation], .value = buffer_slice(call->words)}));
+    TRY(call_store(call, 1,
+                   (struct change){CHANGE_SADD, causes[algebra->operation],
+                                   .value = buffer_slice(call->words), (int64_t)algebra->count}));
     reply_integer(call->reply, (int64_t)algebra->count);
     return STATUS_OK;
 }

@@ -58,7 +58,8 @@ static enum status store_result(struct call *call, enum operation operation, con
         members_pack_scored(call->words, member->text, score_from_order(member->order));
     }
     TRY(call_store(call, 1,
-                   (struct change){CHANGE_ZADD, causes[operation], .value = buffer_slice(call->words)}));
+                   (struct change){CHANGE_ZADD, causes[operation], .value = buffer_slice(call->words),
+                                   (int64_t)result->count}));
     reply_integer(call->reply, (int64_t)result->count);
     return STATUS_OK;
 }

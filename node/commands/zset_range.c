@@ -176,9 +176,10 @@ static enum status zrangestore(struct call *call) {
     size_t member_bytes = source ? entry_footprint(source) / dictionary_count(source, DICTIONARY_STORED) : 0;
     TRY(headroom_check_scratch(call, member_bytes * span_length(selection.span)));
     sorted_set_each(&selection.set, selection.span, false, pack_member, call->words);
-    TRY(call_store(call, 1,
-                   (struct change){CHANGE_ZADD, CAUSE_ZRANGESTORE, .value = buffer_slice(call->words)}));
-    reply_integer(call->reply, (int64_t)span_length(selection.span));
+    int64_t count = (int64_t)span_length(selection.span);
+    TRY(call_store(
+        call, 1, (struct change){CHANGE_ZADD, CAUSE_ZRANGESTORE, .value = buffer_slice(call->words), count}));
+    reply_integer(call->reply, count);
     return STATUS_OK;
 }
 

@@ -110,6 +110,17 @@ TEST(a_table_grows_and_shrinks_back_to_its_first_size) {
     finish();
 }
 
+TEST(a_table_that_was_given_room_holds_its_keys_and_shrinks_back) {
+    begin();
+    size_t used_when_empty = world.heap.used;
+    table_reserve(&world.table, KEYS);
+    assert_in_range(world.table.depth, 5, 6);
+    make_all_present(true);
+    make_all_present(false);
+    assert_int_equal(world.heap.used, used_when_empty);
+    finish();
+}
+
 TEST(removals_leave_no_trace_that_would_lengthen_searches) {
     begin();
     for (uint32_t i = 0; i < 800; i++) make_present(i, true);
@@ -186,6 +197,7 @@ TEST(keys_that_come_in_hash_order_do_not_pile_up) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_grows_and_shrinks_back_to_its_first_size),
+        cmocka_unit_test(a_table_that_was_given_room_holds_its_keys_and_shrinks_back),
         cmocka_unit_test(removals_leave_no_trace_that_would_lengthen_searches),
         cmocka_unit_test(every_key_is_found_through_uneven_splits_and_merges),
         cmocka_unit_test(a_scan_from_any_cursor_visits_the_keys_after_it_once),

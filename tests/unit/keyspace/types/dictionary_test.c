@@ -125,6 +125,11 @@ static void edit_at_random(struct trial *trial, unsigned percent_removals) {
 
     struct keyspace *keyspace = &trial->primary.keyspace;
     struct item item = item_of(trial);
+    struct element first;
+    if (one_in(&trial->random, 2) &&
+        dictionary_find(item.entry, pack_take(&(struct slice){edit.value.data, edit.value.length}),
+                        DICTIONARY_STORED, &first))
+        edit.first_offset = dictionary_offset_of(item.entry, &first);
     size_t elsewhere = keyspace->heap.used - (item.entry ? entry_footprint(item.entry) : 0);
     struct tally tally = keyspace_edit(keyspace, &item, edit);
     while (heap_collect(&keyspace->heap)) continue;
