@@ -21,13 +21,17 @@ static const char usage[] =
     "  --scale N        instead, measure a cluster of N shards of three, up to 128\n"
     "  --verbose        trace the faults, the nodes' logs and the clients' commands\n";
 
+enum {
+    SEED_SECONDS_MAX = 120 /* Of real time. One that takes so long is stuck. */
+};
+
 struct options {
     int64_t from, seeds, scale;
     const char *until;
     bool verbose;
 };
 
-/* Global, so that it can be printed when a node trips an assertion or a sanitizer. */
+/* Global, so that it can be printed when a node trips an assertion or a sanitizer, or never returns. */
 static char replay_hint[4096];
 
 const char *__asan_default_options(void);
@@ -107,6 +111,7 @@ int main(int count, char **arguments) {
     }
     setlinebuf(stdout);
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
 #ifndef __SANITIZE_ADDRESS__
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fatal_signal}, NULL);
     /* Or much of the time goes to faulting in the pages that the last node gave back. */
@@ -120,6 +125,7 @@ int main(int count, char **arguments) {
         uint64_t seed = (uint64_t)options.from + (uint64_t)i;
         snprintf(replay_hint, sizeof replay_hint, "  Replay it: %s --seed %" PRIu64 " --verbose\n",
                  arguments[0], seed);
+        alarm(SEED_SECONDS_MAX);
         struct trial trial = trial_run(seed, options.verbose);
         faults += trial.faults;
         failovers += trial.failovers;

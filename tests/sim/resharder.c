@@ -118,6 +118,7 @@ bool resharder_complete_move(struct resharder *resharder, int64_t patience) {
     struct sim *sim = resharder->sim;
     uint64_t moves = sim->invariants.moves;
     if (!sessions_await(resharder->sessions, patience)) return false;
+    if (topology_live_shards(&sim->invariants.latest) < 2) return true; /* A removal was still under way. */
     move(resharder, range_around(sim, busy_slot(resharder)));
     return sessions_await(resharder->sessions, patience) && sim_run_until(sim, sim_is_settled, patience) &&
            sim->invariants.moves > moves;
