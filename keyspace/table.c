@@ -3,7 +3,6 @@
 #include "keyspace/expiry.h"
 
 enum {
-    SEGMENT_SLOTS = SEGMENT_BUCKETS * BUCKET_SLOTS,
     SPLIT_AT = SEGMENT_SLOTS * 4 / 5, /* Any fuller, and searches for absent keys run long. */
     MERGE_AT = SEGMENT_SLOTS * 3 / 10,
     CROWDED_AT = 32, /* Chance alone hardly ever makes so many keys overflow one bucket. */

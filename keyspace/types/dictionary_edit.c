@@ -80,7 +80,7 @@ static bool free_some(struct heap *heap, struct garbage *garbage) {
     return true;
 }
 
-static void unpack(struct editor *editor, size_t room) {
+static struct dictionary *unpack(struct editor *editor, size_t room) {
     struct dictionary *dictionary = heap_allocate(editor->heap, sizeof *dictionary);
     *dictionary = (struct dictionary){.object.garbage.free_some = free_some};
     table_init(&dictionary->table, editor->heap, editor->secret);
@@ -90,6 +90,7 @@ static void unpack(struct editor *editor, size_t room) {
     for (struct element_reader reader = element_reader_of(editor->entry); element_read(&reader, &element);)
         add_member(&filler, &element, siphash(editor->secret, element.name));
     editor->entry = entry_adopt(editor->heap, editor->entry, &dictionary->object);
+    return dictionary;
 }
 
 static struct agenda agenda_of(const struct change *edit) {
@@ -113,13 +114,13 @@ static size_t promised_names(const struct change *edit) {
 
 void dictionary_edit(struct editor *editor, const struct change *edit) {
     struct agenda agenda = agenda_of(edit);
-    if (!dictionary_of(editor->entry)) {
+    struct dictionary *dictionary = dictionary_of(editor->entry);
+    if (!dictionary) {
         bool may_fit = entry_value(editor->entry).length > 0 || dictionary_start_pack(editor, &agenda);
         if (may_fit && dictionary_edit_pack(editor, &agenda, edit->first_offset)) return;
-        unpack(editor, promised_names(edit));
+        dictionary = unpack(editor, promised_names(edit));
     }
     struct entry *entry = editor->entry;
-    edit_table(&(struct table_editor){editor->heap, dictionary_of(entry), entry->type, &editor->tally},
-               agenda);
-    entry->has_field_deadlines = entry->type == VALUE_HASH && dictionary_of(entry)->tree.count > 0;
+    edit_table(&(struct table_editor){editor->heap, dictionary, entry->type, &editor->tally}, agenda);
+    entry->has_field_deadlines = entry->type == VALUE_HASH && dictionary->tree.count > 0;
 }

@@ -1,10 +1,6 @@
 /* Picking elements at random, each with the same odds. */
 #include "keyspace/types/dictionary_layout.h"
 
-enum {
-    SEGMENT_SLOTS = SEGMENT_BUCKETS * BUCKET_SLOTS
-};
-
 struct draw {
     struct shard_time now;
     size_t count;
