@@ -20,7 +20,7 @@ from .server import Server, single_server
 
 SMALL_SIZES = {"few": 8, "pack": 120, "medium": 500}  # Mayfly packs up to 128 elements, peers up to 512.
 COPIES = 200  # Of a small value. All fit in the cache, where fetching ahead gains nothing.
-ROUND_SHARE = 1 / 50  # Of --seconds: there are hundreds of rows.
+ROUND_SHARE = 1 / 75  # Of --seconds: there are hundreds of rows.
 PIPELINE = 48  # A multiple of every workload's length, so that a batch undoes what it does.
 
 
