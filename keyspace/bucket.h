@@ -78,6 +78,14 @@ static inline void bucket_point(struct bucket *bucket, unsigned slot, struct ent
     memcpy(bucket->pointers[slot], &bits, BUCKET_POINTER_BYTES);
 }
 
+/* Returns how many. */
+static inline size_t bucket_list(const struct bucket *bucket, struct entry **entries) {
+    size_t count = 0;
+    for (unsigned slots = bucket_occupied(bucket); slots;)
+        entries[count++] = bucket_entry(bucket, slots_pop(&slots));
+    return count;
+}
+
 /* Lists the entries and starts to fetch them, so that their cache misses overlap. Returns how many. */
 static inline size_t bucket_gather(const struct bucket *bucket, struct entry **entries) {
     size_t count = 0;

@@ -18,6 +18,7 @@ enum {
     ENTRY_USAGE_BITS = 27,
     ENTRY_ELSEWHERE = UINT16_MAX,
     ENTRY_OBJECT = UINT16_MAX - 1,
+    ENTRY_FETCH_AHEAD = 16, /* Of a walk. A processor drops fetches once about 40 lines are in flight. */
 };
 
 enum value_type {
@@ -52,6 +53,12 @@ struct object {
     size_t count; /* Of its elements, dead ones included. */
     size_t bytes; /* All that it takes from the heap. The keyspace keeps this. */
 };
+
+/* Even a small one tends to straddle two lines. */
+static ALWAYS_INLINE void entry_prefetch(const struct entry *entry) {
+    prefetch(entry);
+    prefetch((const char *)entry + CACHE_LINE - 1);
+}
 
 static inline struct shard_time entry_deadline(const struct entry *entry) {
     struct shard_time deadline = NO_DEADLINE;

@@ -2,7 +2,7 @@
  *
  * Blocks carry no header, so the caller gives the size again when it frees one. By size, a block is:
  *
- *   up to 512 bytes  in steps of 8   in a page that serves one size, which is a run in a chunk
+ *   up to 768 bytes  in steps of 8   in a page that serves one size, which is a run in a chunk
  *   up to 64 KB      in steps of 64  a run in a chunk
  *   up to 4 MB       in steps of 4K  a run in an expanse
  *   beyond           in steps of 4K  a mapping of its own
@@ -15,7 +15,7 @@
 
 enum {
     HEAP_SLAB_STEP = 8,
-    HEAP_SLAB_MAX = 512,
+    HEAP_SLAB_MAX = 768,
     HEAP_SIZE_CLASSES = HEAP_SLAB_MAX / HEAP_SLAB_STEP + 1,
     HEAP_RUN_STEP = 64,
     HEAP_RUN_MAX = ARENA_RUN_MAX * HEAP_RUN_STEP,

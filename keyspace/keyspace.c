@@ -77,8 +77,7 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = table_guess(homes[i], keys[i].hash);
         if (!entry) continue;
-        prefetch(entry);
-        prefetch((const char *)entry + CACHE_LINE - 1);
+        entry_prefetch(entry);
         entries[found++] = entry;
     }
     /* A batch's values tend to be alike. Small ones are here already, and need not all be waited for. */

@@ -5,6 +5,7 @@
 enum {
     SPLIT_AT = SEGMENT_SLOTS * 4 / 5, /* Any fuller, and searches for absent keys run long. */
     MERGE_AT = SEGMENT_SLOTS * 3 / 10,
+    EARLY_SPLIT_AT = SPLIT_AT / 16,
     CROWDED_AT = 32, /* Chance alone hardly ever makes so many keys overflow one bucket. */
 };
 
@@ -108,7 +109,7 @@ static void split(struct table *table, struct segment *segment) {
 }
 
 static void merge_while_sparse(struct table *table, uint64_t hash) {
-    for (struct segment *segment; (segment = segment_for(table, hash))->depth > 0;) {
+    for (struct segment *segment; (segment = segment_for(table, hash))->depth > table->expected_depth;) {
         struct segment *twin = segment_for(table, segment->prefix ^ (uint64_t)1 << (64 - segment->depth));
         if (twin->depth != segment->depth || segment->count + twin->count > MERGE_AT) return;
         expiry_forget(table, segment);
@@ -133,6 +134,11 @@ void table_reserve(struct table *table, size_t count) {
         do split(table, segment_for(table, first));
         while ((first += step + 1) != 0);
     }
+}
+
+void table_expect(struct table *table, uint64_t count) {
+    /* Only the splits that are all but certain. */
+    for (table->expected_depth = 0; count > SPLIT_AT * 9 / 8; count /= 2) table->expected_depth++;
 }
 
 uint64_t table_dismantle(struct table *table, uint64_t cursor) {
@@ -169,7 +175,7 @@ uint64_t table_compact(struct table *table, uint64_t cursor,
 /* Keys that come in hash order, as from another table, crowd into a few buckets of a segment that is too
  * wide. */
 static inline bool needs_split(const struct table *table, struct place home) {
-    return home.segment->count >= SPLIT_AT ||
+    return home.segment->count >= (home.segment->depth < table->expected_depth ? EARLY_SPLIT_AT : SPLIT_AT) ||
            (home.bucket->overflow >= CROWDED_AT && home.segment->depth < table->depth);
 }
 
@@ -212,15 +218,16 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, size_t buckets, 
     size_t count = 0;
     for (size_t i = first; i < first + SEGMENT_BUCKETS; i++) {
         const struct bucket *bucket = &segment->buckets[i % SEGMENT_BUCKETS];
-        count += bucket_gather(bucket, entries + count);
+        count += bucket_list(bucket, entries + count);
         if (i + 1 >= end && bucket->overflow == 0) break;
     }
-    for (size_t i = 0; i < count; i++) prefetch(entries[i]);
-    bool is_whole_segment =
-        cursor == segment->prefix && end == SEGMENT_BUCKETS; /* Then no key needs hashing. */
-    for (size_t i = 0; i < count; i++)
+    /* Then no key needs hashing. */
+    bool is_whole_segment = cursor == segment->prefix && end == SEGMENT_BUCKETS;
+    for (size_t i = 0, fetched = 0; i < count; i++) {
+        for (; fetched < MIN(i + ENTRY_FETCH_AHEAD, count); fetched++) entry_prefetch(entries[fetched]);
         if (is_whole_segment || hash_of(table, entries[i]) - cursor <= next - 1 - cursor)
             visit(context, entries[i]);
+    }
     return next;
 }
 

@@ -40,7 +40,7 @@ static inline struct segment *route_segment(struct route route) {
 
 struct table {
     struct route *directory; /* 2^depth of them. */
-    unsigned depth;
+    unsigned depth, expected_depth;
     uint64_t *earliest; /* See keyspace/expiry.h. */
     size_t count;
     uint32_t segments_at_depth[TABLE_DEPTH_MAX + 1];
@@ -60,6 +60,10 @@ typedef void table_visitor(void *context, struct entry *entry);
 void table_init(struct table *table, struct heap *heap, struct siphash_key secret);
 /* For a table that is still empty: splits it now, while that needs no hashing. */
 void table_reserve(struct table *table, size_t count);
+
+/* So many entries are on their way, or 0 once they have come. Meanwhile segments split early, when they have
+ * few keys to move. A wrong count wastes room only in proportion to the entries that do come. */
+void table_expect(struct table *table, uint64_t count);
 
 /* Frees one segment and its entries, and returns the next cursor. Start at 0; once it returns 0 the table
  * is gone. Nothing else may use the table in between. */

@@ -30,8 +30,15 @@ struct copy {
     uint64_t full_syncs_served, resumes_served;
 };
 
+/* Readies the first databases for so many keys each, until the next copy_rebase. */
+static inline void copy_expect_keys(struct copy *copy, const uint64_t *counts, size_t databases) {
+    for (size_t i = 0; i < copy->keyspace.options.database_count; i++)
+        table_expect(&copy->keyspace.databases[i].table, i < databases ? counts[i] : 0);
+}
+
 /* Forgets the backlog: the data now stands for this point of this history. */
 static inline void copy_rebase(struct copy *copy, uint64_t history, uint64_t offset) {
+    copy_expect_keys(copy, NULL, 0);
     copy->history = history;
     backlog_restart(&copy->backlog, offset);
 }

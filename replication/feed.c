@@ -47,6 +47,11 @@ static void start(struct feed *feed, bool full, struct mono_time now) {
     }
     Wire__Start body = WIRE__START__INIT;
     body.full = full;
+    const struct keyspace *keyspace = &copy_of(feed)->keyspace;
+    uint64_t key_counts[KEYSPACE_DATABASES_MAX];
+    body.key_counts = key_counts;
+    body.n_key_counts = full && !feed->move ? keyspace->options.database_count : 0;
+    for (size_t i = 0; i < body.n_key_counts; i++) key_counts[i] = keyspace->databases[i].table.count;
     Wire__Downstream message = WIRE__DOWNSTREAM__INIT;
     message.body_case = WIRE__DOWNSTREAM__BODY_START;
     message.start = &body;

@@ -51,6 +51,7 @@ static bool take_start(struct replica *replica, const Wire__Start *start) {
         host_log(host_of(replica), LOG_NOTICE, "Loading a full sync from %s",
                  address_format(&replica->address).text);
         copy_discard(replica->copy, HISTORY_PARTIAL);
+        copy_expect_keys(replica->copy, start->key_counts, start->n_key_counts);
         replica->loaded_bytes = 0;
         replica->has_overflowed = false;
         replica->state = REPLICA_LOADING;

@@ -140,7 +140,6 @@ void dictionary_prefetch(const struct wanted_element *elements, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const struct entry *member = table_guess(homes[i], hashes[i]);
         if (!member) continue;
-        prefetch(member);
-        prefetch((const char *)member + CACHE_LINE - 1);
+        entry_prefetch(member);
     }
 }

@@ -69,6 +69,40 @@ static void copy_element(void *context, const struct element *element) {
     if (dictionary_edit_has_values(copier->record.kind)) pack_append(&copier->words, element->value);
 }
 
+/* What a value_cursor holds. */
+enum {
+    NEXT_HASH,
+    NEXT_ORDER,
+    LAST_ORDER, /* As the copy began. Any member beyond that comes as an edit. */
+};
+
+#define BY_HASH UINT64_MAX /* As NEXT_ORDER. */
+
+/* Members that come in order fill a tree several times as fast. A step can end only between two scores, so
+ * too long a tie makes the copy start again by hash. Returns true after the last. */
+static bool copy_by_score(const struct tree *tree, uint64_t *position, struct copier *copier) {
+    if (position[LAST_ORDER] == 0) position[LAST_ORDER] = tree_at(tree, tree->count - 1).order;
+    struct tree_cursor at = tree_seek(tree, position[NEXT_ORDER], SLICE("")), ahead = at;
+    for (size_t bytes = 0; at.entry && at.order <= position[LAST_ORDER]; tree_next(&at)) {
+        bool is_tied = at.order == position[NEXT_ORDER];
+        position[NEXT_ORDER] = is_tied && bytes >= VALUE_COPY_BYTES ? BY_HASH : at.order;
+        if (bytes >= (is_tied ? VALUE_COPY_BYTES : VALUE_COPY_BYTES / 2)) return false;
+        for (; ahead.entry && ahead.rank < at.rank + ENTRY_FETCH_AHEAD; tree_next(&ahead))
+            entry_prefetch(ahead.entry);
+        struct element member = element_of(at.entry);
+        copy_element(copier, &member);
+        bytes += member.name.length + member.value.length;
+    }
+    return true;
+}
+
+static bool copy_by_hash(const struct entry *entry, uint64_t *hash, struct copier *copier) {
+    const struct object *object = entry_object(entry);
+    size_t buckets = object ? VALUE_COPY_BYTES * object->count / object->bytes / (BUCKET_SLOTS / 2) : 0;
+    *hash = dictionary_scan(entry, DICTIONARY_STORED, *hash, MAX(buckets, 1), copy_element, copier);
+    return *hash == 0;
+}
+
 static bool copy_some(const struct entry *entry, struct key key, struct value_cursor *cursor,
                       struct buffer *records) {
     enum change_kind kind = entry->type == VALUE_SET    ? CHANGE_SADD
@@ -79,13 +113,13 @@ static bool copy_some(const struct entry *entry, struct key key, struct value_cu
         change_encode(records, &(struct change){kind, CAUSE_SYNC, key, pack_elements_of(entry)});
         return true;
     }
-    size_t buckets = object ? VALUE_COPY_BYTES * object->count / object->bytes / (BUCKET_SLOTS / 2) : 0;
     struct copier copier = {{kind, CAUSE_SYNC, key}, {.memory = &(struct memory){0}}, records};
-    uint64_t *hash = &cursor->position[0];
-    *hash = dictionary_scan(entry, DICTIONARY_STORED, *hash, MAX(buckets, 1), copy_element, &copier);
+    bool is_whole = kind == CHANGE_ZADD && cursor->position[NEXT_ORDER] != BY_HASH
+                        ? copy_by_score(&dictionary_of(entry)->tree, cursor->position, &copier)
+                        : copy_by_hash(entry, &cursor->position[NEXT_HASH], &copier);
     end_record(&copier);
     buffer_release(&copier.words);
-    return *hash == 0;
+    return is_whole;
 }
 
 /* An edit by name is right for the elements that were sent, and the walk will overwrite the others. */

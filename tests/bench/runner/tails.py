@@ -2,6 +2,8 @@
 
 The bystander reads one key five times a millisecond, and only while the event lasts. A late reply also counts
 for each read that it kept from being sent, so a stall weighs as much as the time that it took.
+
+Servers have both cores, for their threads and forks.
 """
 
 import time
@@ -12,10 +14,10 @@ from functools import partial
 from . import sync
 from .client import Command
 from .cluster import await_replicas, cluster
-from .common import LOAD_CORE, BenchError, Rounds, Trial, wait_for
+from .common import CORES, LOAD_CORE, BenchError, Rounds, Trial, wait_for
 from .load import background_load, fill
 from .row import Figure, Row
-from .server import Server, single_server
+from .server import Server, free_ports, launch
 
 INTERVAL_US = 200
 LIMIT_MS = 5
@@ -38,6 +40,13 @@ FREEINGS: dict[str, Command] = {
 }
 
 
+@contextmanager
+def _server(trial: Trial) -> Iterator[Server]:
+    with launch(trial, next(free_ports()), CORES, {}) as server:
+        server.await_start()
+        yield server
+
+
 def _watch(trial: Trial, server: Server, event: Callable[[], object]) -> tuple[float, ...]:
     with background_load(
         trial, server, LOAD_CORE, keys=1, connections=1, interval_us=INTERVAL_US
@@ -55,7 +64,7 @@ def _memory(server: Server, figure: str = "used_memory") -> int:
 
 def _growth(trial: Trial) -> Rounds:
     while True:
-        with single_server(trial) as server:
+        with _server(trial) as server:
             figures = _watch(trial, server, partial(fill, trial, server, keys=3 * trial.keys))
         yield figures
 
@@ -89,7 +98,7 @@ def _copy_once(
 
 
 def _copy(trial: Trial, workload: str) -> Rounds:
-    with single_server(trial) as server:
+    with _server(trial) as server:
         fill(trial, server, workload=workload)
         while True:
             yield _copy_once(trial, server, server, lambda: None)
@@ -109,7 +118,7 @@ def _free(server: Server, command: Command, down_to: float) -> None:
 
 
 def _freeing(trial: Trial, command: Command) -> Rounds:
-    with single_server(trial) as server:
+    with _server(trial) as server:
         while True:
             server.call("DEL", "big")
             fill(trial, server, workload=COLLECTIONS["hash"])
@@ -127,7 +136,7 @@ def _compact(server: Server) -> None:
 def _compaction(trial: Trial) -> Rounds:
     """A peer compacts only if it is told to and was built for it, so it sits this out."""
     while True:
-        with single_server(trial) as server:
+        with _server(trial) as server:
             fill(trial, server, workload="SET key:# VALUE; SET a:@ VALUE; SET b:@ VALUE", value_size=200)
             fill(trial, server, workload="DEL a:# b:@")
             figures = _watch(trial, server, partial(_compact, server))

@@ -2,6 +2,7 @@
 #include "keyspace/clones.h"
 
 #include "keyspace/types/list.h"
+#include "keyspace/types/score.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
@@ -11,6 +12,8 @@ enum {
 
 static struct store primary, replica;
 static struct random dice;
+static enum value_type type;
+static size_t scores; /* The fewer, the longer their ties. */
 
 static struct item item_in(struct store *store, uint16_t database, struct slice name) {
     struct item item;
@@ -23,15 +26,18 @@ static struct item source(void) {
 }
 
 /* Takes elements out, or else puts them in, from `first` on. */
-static void edit(struct item item, bool is_list, bool removes, size_t first, size_t count) {
+static void edit(struct item item, bool removes, size_t first, size_t count) {
     struct buffer words = {.memory = &primary.memory};
-    for (size_t i = 0; i < count && !(is_list && removes); i++) {
+    for (size_t i = 0; i < count && !(type == VALUE_LIST && removes); i++) {
         char element[ELEMENT_BYTES] = "";
         snprintf(element, sizeof element, "%zu", first + i);
         pack_append(&words, (struct slice){element, sizeof element});
+        if (type == VALUE_SORTED_SET && !removes)
+            pack_append_number(&words, score_to_order((double)random_below(&dice, scores)));
     }
     struct change change = {removes ? CHANGE_SREM : CHANGE_SADD, CAUSE_NONE, .value = buffer_slice(&words)};
-    if (is_list) {
+    if (type == VALUE_SORTED_SET) change.kind = removes ? CHANGE_ZREM : CHANGE_ZADD;
+    if (type == VALUE_LIST) {
         size_t length = list_length(item.entry), index = MIN(first, length);
         change = list_splice(&words, index, removes ? MIN(count, length - index) : 0, CAUSE_NONE);
     }
@@ -39,7 +45,7 @@ static void edit(struct item item, bool is_list, bool removes, size_t first, siz
     buffer_release(&words);
 }
 
-static void replace_source(bool is_list) {
+static void replace_source(void) {
     struct keyspace *keyspace = &primary.keyspace;
     struct item item = source(), other = item_in(&primary, 1, SLICE("source"));
     switch (random_below(&dice, 6)) {
@@ -47,26 +53,26 @@ static void replace_source(bool is_list) {
     case 1: keyspace_rename(keyspace, &item, other.key); break;
     case 2: keyspace_flush(keyspace, 0); break;
     case 3: keyspace_swap(keyspace, 1, 0); break;
-    case 4: edit(item, is_list, true, 0, 4 * (size_t)ELEMENTS); break;
+    case 4: edit(item, true, 0, 4 * (size_t)ELEMENTS); break;
     default:
-        edit(other, is_list, false, 0, ELEMENTS);
+        edit(other, false, 0, ELEMENTS);
         other = item_in(&primary, 1, SLICE("source"));
         keyspace_rename(keyspace, &other, item.key);
     }
 }
 
-static void meddle(bool is_list) {
+static void meddle(void) {
     struct item item = source();
     if (one_in(&dice, 12)) {
-        replace_source(is_list);
+        replace_source();
     } else if (one_in(&dice, 8)) {
         keyspace_set_deadline(&primary.keyspace, &item, (struct shard_time){2 * (int64_t)STORE_START_MS},
                               CAUSE_COMMAND);
     } else {
         struct item edited = one_in(&dice, 6) ? item_in(&primary, 1, SLICE("source")) : item;
-        edit(edited, is_list, one_in(&dice, 2), random_below(&dice, ELEMENTS), 1 + random_below(&dice, 20));
+        edit(edited, one_in(&dice, 2), random_below(&dice, ELEMENTS), 1 + random_below(&dice, 20));
     }
-    if (!source().entry) edit(source(), is_list, false, random_below(&dice, 50), ELEMENTS);
+    if (!source().entry) edit(source(), false, random_below(&dice, 50), ELEMENTS);
 }
 
 static bool prepare(void) {
@@ -83,10 +89,12 @@ static void check_copy(struct store *store) {
     assert_true(list_is_empty(&store->keyspace.clones.all));
 }
 
-static void begin(bool is_list) {
+static void begin(enum value_type of) {
+    type = of;
+    scores = (size_t)1 << random_below(&dice, 10);
     store_open(&primary, &dice, true);
     store_open(&replica, &dice, false);
-    edit(source(), is_list, false, 0, ELEMENTS);
+    edit(source(), false, 0, ELEMENTS);
 }
 
 static void finish(void) {
@@ -98,14 +106,13 @@ TEST(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices) {
     dice = seeded_random();
     size_t slices = 0;
     for (size_t trial = 0; trial < 80; trial++) {
-        bool is_list = trial % 2;
-        begin(is_list);
+        begin((enum value_type[]){VALUE_LIST, VALUE_SET, VALUE_SORTED_SET, VALUE_SORTED_SET}[trial % 4]);
         for (; !prepare() || one_in(&dice, 2); slices++) {
-            meddle(is_list);
+            meddle();
             store_replicate(&primary, &replica);
             if (one_in(&dice, 20)) clones_destroy(&replica.keyspace.clones);
         }
-        if (one_in(&dice, 2)) meddle(is_list);
+        if (one_in(&dice, 2)) meddle();
         struct item item = source(), target = item_in(&primary, 2, SLICE("copy"));
         keyspace_copy(&primary.keyspace, &item, &target);
         store_replicate(&primary, &replica);
@@ -118,19 +125,19 @@ TEST(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices) {
 
 TEST(a_clone_catches_up_with_a_queue_that_moves_faster_than_a_slice) {
     dice = seeded_random();
-    begin(true);
+    begin(VALUE_LIST);
     size_t moved = 2 * (size_t)VALUE_COPY_BYTES / ELEMENT_BYTES;
     for (size_t slices = 0; !prepare(); slices++) {
         assert_true(slices < 20);
-        edit(source(), true, false, ELEMENTS, moved);
-        edit(source(), true, true, 0, moved);
+        edit(source(), false, ELEMENTS, moved);
+        edit(source(), true, 0, moved);
     }
     finish();
 }
 
 TEST(a_forsaken_clone_gives_its_memory_back) {
     dice = seeded_random();
-    begin(false);
+    begin(VALUE_SET);
     struct keyspace *keyspace = &primary.keyspace;
     size_t used = keyspace->heap.used;
     struct mono_time now = {1};

@@ -121,6 +121,23 @@ TEST(a_table_that_was_given_room_holds_its_keys_and_shrinks_back) {
     finish();
 }
 
+static size_t bytes_after_expecting(uint64_t count) {
+    begin();
+    table_expect(&world.table, count);
+    make_all_present(true);
+    size_t bytes = world.heap.used;
+    reshape();
+    expect_exact_scan(0, SEGMENT_BUCKETS, 0);
+    finish();
+    return bytes;
+}
+
+TEST(a_true_forecast_costs_no_room_and_a_false_one_a_bounded_amount) {
+    size_t usual = bytes_after_expecting(0);
+    assert_int_equal(bytes_after_expecting(KEYS), usual);
+    assert_in_range(bytes_after_expecting(UINT64_MAX), 2 * usual, 32 * usual);
+}
+
 TEST(removals_leave_no_trace_that_would_lengthen_searches) {
     begin();
     for (uint32_t i = 0; i < 800; i++) make_present(i, true);
@@ -198,6 +215,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_grows_and_shrinks_back_to_its_first_size),
         cmocka_unit_test(a_table_that_was_given_room_holds_its_keys_and_shrinks_back),
+        cmocka_unit_test(a_true_forecast_costs_no_room_and_a_false_one_a_bounded_amount),
         cmocka_unit_test(removals_leave_no_trace_that_would_lengthen_searches),
         cmocka_unit_test(every_key_is_found_through_uneven_splits_and_merges),
         cmocka_unit_test(a_scan_from_any_cursor_visits_the_keys_after_it_once),
