@@ -24,10 +24,10 @@ LIMIT_MS = 5
 
 # Each makes the key `big`, with an element for each of the trial's keys.
 COLLECTIONS = {
-    "list": "RPUSH big element:#",
-    "set": "SADD big element:#",
-    "zset": "ZADD big # element:@",
-    "hash": "HSET big element:# VALUE",
+    "list": "RPUSH big" + 10 * " element:#",
+    "set": "SADD big" + 10 * " element:#",
+    "zset": "ZADD big" + 10 * " # element:@",
+    "hash": "HSET big" + 10 * " element:# VALUE",
     "stream": "XADD big * element #",
 }
 
