@@ -1,5 +1,6 @@
 #include "node/clients/blocking.h"
 
+#include "node/clients/output.h"
 #include "node/commands/execute.h"
 #include "node/node.h"
 

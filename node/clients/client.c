@@ -1,5 +1,6 @@
 #include "node/clients/client.h"
 
+#include "node/clients/output.h"
 #include "node/clients/published.h"
 #include "node/node.h"
 
@@ -7,7 +8,6 @@
 
 enum {
     RESUME_BYTES = 256 * 1024, /* Of one client's waiting input, in one loop turn. */
-    SEND_BYTES = 256 * 1024,   /* At a time, since the host copies what the network does not take. */
     KEPT_BUFFER_MAX = 256 * 1024,
     KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
     SPARE_BUFFERS_TOTAL = 128 * 1024 * 1024,
@@ -18,20 +18,13 @@ void client_needs_attention(struct client *client) {
     if (list_is_empty(&client->busy_link)) list_append(&client->pool->busy, &client->busy_link);
 }
 
-static void count_queued(struct client *client, size_t queued) {
-    client->pool->memory.used += queued - client->queued;
-    client->queued = queued;
-}
-
 void client_close(struct client *client) {
     if (client->state == CLIENT_CLOSED) return;
     if (client->state == CLIENT_BLOCKED) blocking_forget(client);
     client->state = CLIENT_CLOSED;
     client->node->host->close(client->socket);
     /* Now, or many clients could each pile up a huge reply within one loop turn. */
-    buffer_release(&client->reply.bytes);
-    count_queued(client, 0);
-    client->sent = 0;
+    client_drop_output(client);
     client_needs_attention(client);
 }
 
@@ -48,9 +41,8 @@ void client_recycle(struct buffer *buffer) {
         buffer_release(buffer);
 }
 
-/* Fresh pages cost several times as much as to fill them, so a large buffer waits for the next large value.
- */
-static void recycle_own(struct client *client, struct buffer *buffer) {
+/* Fresh pages cost more than filling them, so a large buffer waits for the next large value. */
+void client_recycle_own(struct client *client, struct buffer *buffer) {
     if (UNLIKELY(buffer->capacity > KEPT_BUFFER_MAX) && buffer->memory->used <= SPARE_BUFFERS_TOTAL) {
         buffer->length = 0;
         clients_note_spare_buffer(client->pool);
@@ -88,7 +80,7 @@ static void run_waiting_input(struct client *client) {
     client->consumed = client->input.length - rest.length;
     client->has_waited_in_vain &= client->has_requests;
     if (rest.length == 0) {
-        recycle_own(client, &client->input);
+        client_recycle_own(client, &client->input);
     } else if (client->consumed >= rest.length) {
         buffer_drop_front(&client->input, client->consumed);
     } else {
@@ -244,99 +236,13 @@ struct mono_time client_resume(struct client *client) {
     return client->state == CLIENT_BLOCKED ? client->blocker.until : MONO_NEVER;
 }
 
-static uint64_t confirmed_by(const struct role *role) {
-    return role->primary ? role->primary->ledger.confirmed : role->replica->outbox.settled;
-}
-
-void client_hold(struct client *client, size_t position, uint64_t offset) {
-    const struct role *role = &client->node->role;
-    if (offset <= confirmed_by(role)) return;
-    uint64_t sent = role->primary ? role->primary->timeline.end : role->replica->outbox.sent;
-    /* What one loop turn writes travels in one batch, so it needs only one hold. */
-    struct hold *last = client->hold_count > 0 ? &client->holds[client->hold_count - 1] : NULL;
-    if (last && (last->offset >= offset || last->offset > sent || client->hold_count == CLIENT_HOLDS_MAX)) {
-        last->offset = MAX(last->offset, offset);
-    } else {
-        client->holds[client->hold_count++] = (struct hold){position, offset};
-    }
-}
-
-static bool passes(size_t bytes, int64_t limit) {
-    return limit > 0 && bytes > (size_t)limit;
-}
-
-bool client_could_not_take(const struct node *node, size_t bytes) {
-    return passes(bytes, node->config.client_output_buffer_limit[OUTPUT_PUBSUB].hard);
-}
-
-static bool has_too_much_unread(struct client *client) {
-    const struct output_limit *limit = &client->node->config.client_output_buffer_limit[OUTPUT_PUBSUB];
-    if (client_could_not_take(client->node, client_unsent(client))) return true;
-    if (!passes(client_unsent(client), limit->soft)) {
-        client->lagging_since = (struct mono_time){0};
-        return false;
-    }
-    if (client->lagging_since.us == 0) client->lagging_since = client->node->now;
-    return mono_since(client->node->now, client->lagging_since) > limit->soft_seconds * SECOND;
-}
-
-void client_pushed(struct client *client, size_t position) {
-    struct node *node = client->node;
-    if (node->role.primary && client->pool->service == SERVICE_DATA)
-        client_hold(client, position, node->copy.backlog.end);
-    if (has_too_much_unread(client) || client->reply.overflowed)
-        client_close_over_limit(client, "client-output-buffer-limit for unread messages");
-    clients_enforce_budget(client->pool);
-    client_needs_attention(client);
-}
-
-void client_push_copy(struct client *client, size_t position, const struct reply *shared) {
-    client->reply.overflowed |=
-        shared->overflowed || client_could_not_take(client->node, shared->bytes.length);
-    if (!client->reply.overflowed) reply_raw(&client->reply, buffer_slice(&shared->bytes));
-    client_pushed(client, position);
-}
-
-/* Returns where the output that may be sent ends. */
-static size_t release_holds(struct client *client) {
-    size_t released = 0;
-    while (released < client->hold_count &&
-           client->holds[released].offset <= confirmed_by(&client->node->role))
-        released++;
-    client->hold_count -= released;
-    for (size_t i = 0; i < client->hold_count; i++) client->holds[i] = client->holds[i + released];
-    return client->hold_count > 0 ? client->holds[0].position : client->reply.bytes.length;
-}
-
-static void send_output(struct client *client) {
-    struct buffer *output = &client->reply.bytes;
-    size_t end = release_holds(client);
-    while (client->sent < end && client->socket->queued == 0 && !client->socket->failed) {
-        struct slice part = {output->data + client->sent, MIN(end - client->sent, SEND_BYTES)};
-        client->node->host->send(client->socket, &part, 1);
-        client->node->counters.output_bytes += part.length;
-        client->sent += part.length;
-    }
-    count_queued(client, client->socket->queued);
-    if (client->sent == output->length) {
-        recycle_own(client, output);
-        client->lagging_since = (struct mono_time){0};
-    } else if (client->sent >= client_unsent(client)) {
-        buffer_drop_front(output, client->sent);
-    } else {
-        return;
-    }
-    for (size_t i = 0; i < client->hold_count; i++) client->holds[i].position -= client->sent;
-    client->sent = 0;
-}
-
 bool client_flush(struct client *client) {
     if (client->state == CLIENT_BLOCKED) {
         bool timed_out = client->input_ended || !mono_before(client->node->now, client->blocker.until);
         blocking_try(client, timed_out);
         if (client->state == CLIENT_CLOSED) return false;
     }
-    send_output(client);
+    client_send_output(client);
     if (client->state == CLIENT_READY && client->input_ended && !client->has_requests)
         client_become(client, CLIENT_LEAVING);
     bool has_left =

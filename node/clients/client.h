@@ -1,4 +1,4 @@
-/* node/clients/client.h: one connection: its buffers, its limits, and the replies that it may not see yet. */
+/* node/clients/client.h: one connection: its life, its buffers, and when its requests run. */
 #pragma once
 
 #include "keyspace/base/list.h"
@@ -106,21 +106,14 @@ struct mono_time client_resume(struct client *client);
 /* Sends what may be sent. Returns whether it still needs attention at each loop turn. */
 bool client_flush(struct client *client);
 
-void client_hold(struct client *client, size_t position, uint64_t offset);
 void client_postpone(struct client *client, unsigned command_flags);
 void client_needs_attention(struct client *client); /* At the end of this loop turn. */
 
 /* Empties one of a client's buffers, and keeps its memory for next time only while that is cheap. */
 void client_recycle(struct buffer *buffer);
+void client_recycle_own(struct client *client, struct buffer *buffer); /* For its input or its replies. */
 void client_release_empty_buffers(struct client *client);
 size_t client_footprint(const struct client *client); /* What counts against maxmemory-clients. */
-
-/* Call it after writing something that the client did not ask for, at `position`. That waits for the latest
- * write to be confirmed. A client that lets such output pile up is closed. */
-void client_pushed(struct client *client, size_t position);
-bool client_could_not_take(const struct node *node, size_t bytes); /* So much of such output closes it. */
-/* As client_pushed, but first appends something that was written once for many clients. */
-void client_push_copy(struct client *client, size_t position, const struct reply *shared);
 
 /* Any command may close any client, its own included, and that is final. */
 static inline void client_become(struct client *client, enum client_state state) {

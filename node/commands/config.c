@@ -1,5 +1,6 @@
 /* CONFIG and its subcommands. */
 #include "keyspace/base/glob.h"
+#include "node/clients/output.h"
 #include "node/commands/errand.h"
 #include "node/commands/families.h"
 #include "node/commands/help.h"

@@ -1,5 +1,6 @@
 #include "node/commands/execute.h"
 
+#include "node/clients/output.h"
 #include "node/commands/vetting.h"
 #include "node/messages/monitor.h"
 #include "node/node.h"

@@ -1,5 +1,6 @@
 #include "node/messages/invalidation.h"
 
+#include "node/clients/output.h"
 #include "node/node.h"
 
 #include <stdlib.h>

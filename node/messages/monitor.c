@@ -1,5 +1,6 @@
 #include "node/messages/monitor.h"
 
+#include "node/clients/output.h"
 #include "node/messages/transcript.h"
 #include "node/node.h"
 

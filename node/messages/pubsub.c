@@ -1,6 +1,7 @@
 #include "node/messages/pubsub.h"
 
 #include "cluster/sharding.h"
+#include "node/clients/output.h"
 #include "node/node.h"
 
 /* It is encoded once, since the two protocols differ only in its first byte. */
