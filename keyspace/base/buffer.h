@@ -25,6 +25,7 @@ __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer,
 /* Returns room for at least `room` more bytes. The caller adds what it wrote to `length`. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t room) {
     if (UNLIKELY(buffer->capacity - buffer->length <= room)) buffer_grow(buffer, room);
+    if (!buffer->data) __builtin_unreachable(); /* It has capacity, which the static analyser cannot tell. */
     return buffer->data + buffer->length;
 }
 
