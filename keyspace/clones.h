@@ -26,7 +26,7 @@ bool clones_advance(struct clones *clones, struct key key, const struct entry *s
 struct entry *clones_take(struct clones *clones, struct key key, const struct entry *source);
 
 /* Must be given every change while there are clones. */
-void clones_follow(struct clones *clones, const struct change *change);
+NEVER_INLINE void clones_follow(struct clones *clones, const struct change *change);
 
 /* Returns when to call it again. */
 struct mono_time clones_drop_forsaken(struct clones *clones, struct mono_time now);

@@ -66,8 +66,8 @@ void heap_init(struct heap *heap, const struct heap_source *source);
 void heap_destroy(struct heap *heap); /* Every block must have been freed. */
 
 /* Aligned to 8 bytes, and above HEAP_SLAB_MAX to a cache line. */
-__attribute__((returns_nonnull)) void *heap_allocate(struct heap *heap, size_t size);
-void heap_free(struct heap *heap, void *block, size_t size);
+NEVER_INLINE __attribute__((returns_nonnull)) void *heap_allocate(struct heap *heap, size_t size);
+NEVER_INLINE void heap_free(struct heap *heap, void *block, size_t size);
 
 /* Takes the first step at once, so that small things never pile up, and leaves the rest to heap_collect. */
 void heap_discard(struct heap *heap, struct garbage *garbage);

@@ -74,8 +74,8 @@ uint64_t table_dismantle(struct table *table, uint64_t cursor);
 uint64_t table_compact(struct table *table, uint64_t cursor,
                        struct entry *(*relocate)(void *context, struct entry *entry), void *context);
 
-struct place table_insert(struct table *table, uint64_t hash,
-                          struct entry *entry); /* The key must be absent. */
+NEVER_INLINE struct place table_insert(struct table *table, uint64_t hash,
+                                       struct entry *entry); /* The key must be absent. */
 void table_remove(struct table *table, uint64_t hash, const struct place *place);
 /* Call it when an entry has moved, or its deadline has changed. */
 void table_update(struct table *table, const struct place *place, struct entry *entry);

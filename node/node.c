@@ -11,7 +11,7 @@ enum {
     EFFORT_PER_GARBAGE_STEP = 400,
 };
 
-static void tell_subscribers(struct node *node, const struct change *change) {
+NEVER_INLINE static void tell_subscribers(struct node *node, const struct change *change) {
     node->has_follow_ups = true;
     pubsub_observe(node, change);
     notifications_observe(node, change);

@@ -1,5 +1,7 @@
 #include "keyspace/base/number.h"
 
+#include <assert.h>
+
 bool number_parse(struct slice text, int64_t *value) {
     bool negative = text.length > 0 && text.data[0] == '-';
     struct slice digits = negative ? slice_skip(text, 1) : text;
@@ -20,6 +22,7 @@ size_t number_format(char *text, int64_t value) {
     uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     size_t length = value < 0 ? 2 : 1;
     for (uint64_t rest = magnitude; rest >= 10; rest /= 10) length++;
+    assert(length <= NUMBER_TEXT_MAX);
     text[0] = '-';
     char *digit = text + length;
     do {

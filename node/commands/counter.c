@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static enum status add(struct call *call, int64_t increment) {
+HOT NEVER_INLINE static enum status add(struct call *call, int64_t increment) {
     struct item item;
     TRY(string_find(call, 1, ACCESS_WRITE, &item));
     int64_t value = 0;
