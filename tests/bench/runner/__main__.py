@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -41,8 +42,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--traces", type=Path, metavar="DIR", help="adds a row misses-NAME for each NAME.txt or NAME.txt.xz")
     add("--quick", action="store_true", help="one short round with few keys, to check that it all runs")
     add("--keys", type=int, help="every row's size scales with it [1000000]")
-    add("--seconds", type=float, help="the length of a throughput round [1.5]")
-    add("--rounds", type=int, help="[1 to 7, by row]")
+    add("--seconds", type=float, help="the length of a throughput round; most rows take a share of it [1.5]")
+    add("--rounds", type=int, help="[1 to 11, by row]")
     add("--mayfly", type=Path, metavar="PATH", help="use this mayfly-server instead of building one")
     add("--load", type=Path, metavar="PATH", help="use this mayfly-load instead of building one")
     if parser.parse_args().quick:
@@ -97,7 +98,9 @@ def measure(row: Row, trials: list[Trial], rounds: int) -> tuple[list[report.Sam
     failed = False
     with ExitStack() as stack:
         running = {
-            index: stack.enter_context(closing(row.measure(trial)))
+            index: stack.enter_context(
+                closing(row.measure(replace(trial, seconds=trial.seconds * row.round_share)))
+            )
             for index, trial in enumerate(trials)
             if trial.is_mayfly or not row.mayfly_only
         }

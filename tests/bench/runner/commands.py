@@ -110,7 +110,7 @@ def _measure(trial: Trial, data: Data, workload: str, is_slow: bool) -> Rounds:
         "keys": trial.keys if data.is_large else COPIES,
         "connections": 1 if is_slow else 4,
         "pipeline": workload.count(";") + 1 if is_slow else PIPELINE,
-        "duration_ms": max(1, round(trial.seconds * ROUND_SHARE * 1000)),
+        "duration_ms": max(1, round(trial.seconds * 1000)),
     }
     while True:
         before = bench.cpu_seconds_at_rest()
@@ -125,7 +125,15 @@ def _row(data: Data, label: str, workload: str) -> Row:
     is_slow = data.is_large and label.endswith("!")
     measure = partial(_measure, data=data, workload=workload, is_slow=is_slow)
     figure = Figure("commands/CPU-s", more_is_better=True, ratio=1)
-    return Row(name, f"`{name}`", measure, [figure], rounds=1 if is_slow else 3, by_default=False)
+    return Row(
+        name,
+        f"`{name}`",
+        measure,
+        [figure],
+        rounds=1 if is_slow else 3,
+        by_default=False,
+        round_share=ROUND_SHARE,
+    )
 
 
 ROWS = [

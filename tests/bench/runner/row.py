@@ -1,7 +1,7 @@
 """A row of the report: what to measure, and the figures and targets that come of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from .common import Rounds, Trial
@@ -25,6 +25,12 @@ class Row:
     rounds: int = 3
     mayfly_only: bool = False
     by_default: bool = True
+    round_share: float = 1  # Of --seconds.
+
+
+def brisk(row: Row) -> Row:
+    """Many short rounds, so that a shared machine's changes of speed fall on every product alike."""
+    return replace(row, rounds=11, round_share=0.2)
 
 
 def rates(per_second: float | None, per_cpu_second: float | None) -> list[Figure]:

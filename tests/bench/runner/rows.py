@@ -7,7 +7,7 @@ from signal import SIGKILL, SIGSTOP, Signals
 
 from . import commands, expiry, failover, families, memory, misses, shards, soak, speed, sync, tails, wide
 from .common import LONG_TTL, Trial
-from .row import Figure, Row, rates
+from .row import Figure, Row, brisk, rates
 from .server import Server
 
 
@@ -56,20 +56,18 @@ def trace_rows(folder: Path) -> list[Row]:
     ]
 
 
-ROWS = [
+_ON_ONE_NODE = [
     Row(
         "get",
         "`GET`, pipeline 32",
         partial(speed.one_node, workload="get", pipeline=32),
         rates(2.5, 2.5),
-        rounds=5,
     ),
     Row(
         "set",
         "`SET EX`, pipeline 32",
         partial(speed.one_node, workload="set", pipeline=32, ttl=LONG_TTL),
         rates(3, 3),
-        rounds=5,
     ),
     Row("incr", "`INCR`, pipeline 32", partial(speed.one_node, workload="incr", pipeline=32), rates(2, 2)),
     Row(
@@ -109,6 +107,10 @@ ROWS = [
         rates(1, 1),
     ),
     *map(_family, families.WORKLOADS),
+]
+
+ROWS = [
+    *map(brisk, _ON_ONE_NODE),
     *wide.ROWS,
     Row(
         "replicated",

@@ -14,7 +14,7 @@ from .client import Command
 from .cluster import await_replicas, cluster
 from .common import LOAD_CORE, LONG_TTL, SERVER_CORE, Rounds, Trial
 from .load import fill
-from .row import Row, rates
+from .row import Row, brisk, rates
 from .server import free_ports, launch, single_server
 from .speed import measure
 
@@ -218,7 +218,7 @@ _OVER_TLS = [
 _ON_A_REPLICA = [Case("replica-get", "`GET` on a replica", "get", key_share=1)]
 
 ROWS = [
-    *(Row(case.name, case.title, case.on_one_node, rates(1, 1)) for case in _ON_ONE_NODE),
-    *(Row(case.name, case.title, case.over_tls, rates(1, 1)) for case in _OVER_TLS),
-    *(Row(case.name, case.title, case.on_a_replica, rates(1, 1)) for case in _ON_A_REPLICA),
+    *(brisk(Row(case.name, case.title, case.on_one_node, rates(1, 1))) for case in _ON_ONE_NODE),
+    *(brisk(Row(case.name, case.title, case.over_tls, rates(1, 1))) for case in _OVER_TLS),
+    *(brisk(Row(case.name, case.title, case.on_a_replica, rates(1, 1))) for case in _ON_A_REPLICA),
 ]
