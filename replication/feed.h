@@ -74,7 +74,7 @@ void feed_publish_forwarded(struct feed *feed);
 uint64_t feed_needed_offset(const struct feed *feed);
 
 static inline bool feed_is_walking(const struct feed *feed) {
-    return feed->state == FEED_SYNCING && snapshot_is_walking(&feed->snapshot);
+    return feed->state == FEED_SYNCING && feed->snapshot.is_walking;
 }
 
 static inline bool feed_follows_changes(const struct feed *feed) {

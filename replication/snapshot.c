@@ -29,7 +29,7 @@ static struct partial *find_partial(const struct snapshot *snapshot, struct key 
 }
 
 void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace) {
-    *snapshot = (struct snapshot){.keyspace = keyspace};
+    *snapshot = (struct snapshot){.keyspace = keyspace, .is_walking = true};
     backlog_init(&snapshot->queue, 0);
     list_init(&snapshot->partials);
 }
@@ -49,6 +49,7 @@ static void begin_key(struct snapshot *snapshot, uint16_t database, const struct
     slice_copy(partial->name, name);
     partial->key = keyspace_key(snapshot->keyspace, database, (struct slice){partial->name, name.length});
     list_append(&snapshot->partials, &partial->link);
+    snapshot->is_walking = true;
 }
 
 static bool covers(const struct snapshot *snapshot, struct key key) {
@@ -67,6 +68,11 @@ static const struct entry *entry_of(const struct snapshot *snapshot, struct key 
     return keyspace_find_stored(snapshot->keyspace, key, &(struct item){0});
 }
 
+static bool has_steps_left(const struct snapshot *snapshot) {
+    return snapshot->database < snapshot->keyspace->options.database_count ||
+           !list_is_empty(&snapshot->partials);
+}
+
 static void take_step(struct snapshot *snapshot) {
     if (list_is_empty(&snapshot->partials)) {
         snapshot->cursor =
@@ -83,10 +89,11 @@ static void take_step(struct snapshot *snapshot) {
 void snapshot_walk(struct snapshot *snapshot) {
     struct backlog *queue = &snapshot->queue;
     size_t before = queue->tail->length;
-    for (size_t steps = 0; snapshot_is_walking(snapshot) && queue->tail->length < BACKLOG_BLOCK_BYTES &&
+    for (size_t steps = 0; has_steps_left(snapshot) && queue->tail->length < BACKLOG_BLOCK_BYTES &&
                            (!snapshot->slots || steps < FILTERED_STEPS_MAX);
          steps++)
         take_step(snapshot);
+    snapshot->is_walking = has_steps_left(snapshot);
     backlog_extend(queue, before);
     backlog_end_unit(queue);
 }

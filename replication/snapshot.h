@@ -12,6 +12,7 @@
 struct snapshot {
     const struct keyspace *keyspace;
     struct backlog queue;
+    bool is_walking;   /* Only snapshot_walk clears this, so that the owner knows where the walk ended. */
     uint16_t database; /* With `cursor`, the first position not yet walked. */
     uint64_t cursor;
     const struct slot_range *slots; /* If the owner sets this, only these are copied. */
@@ -21,11 +22,6 @@ struct snapshot {
 
 void snapshot_init(struct snapshot *snapshot, const struct keyspace *keyspace);
 void snapshot_destroy(struct snapshot *snapshot);
-
-static inline bool snapshot_is_walking(const struct snapshot *snapshot) {
-    return snapshot->database < snapshot->keyspace->options.database_count ||
-           !list_is_empty(&snapshot->partials);
-}
 
 /* Queues about one more block of keys. */
 void snapshot_walk(struct snapshot *snapshot);

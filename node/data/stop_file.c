@@ -77,8 +77,7 @@ bool stop_file_write(struct node *node, struct stop_medium *medium) {
                    write_frame(&frames, (struct slice){(const char *)&preamble, sizeof preamble});
     struct snapshot snapshot;
     snapshot_init(&snapshot, &node->copy.keyspace);
-    for (uint64_t offset = 0; written && snapshot_is_walking(&snapshot);
-         backlog_trim(&snapshot.queue, 0, offset)) {
+    for (uint64_t offset = 0; written && snapshot.is_walking; backlog_trim(&snapshot.queue, 0, offset)) {
         snapshot_walk(&snapshot);
         if (offset < snapshot.queue.end)
             written = write_frame(&frames, backlog_read(&snapshot.queue, offset));

@@ -1,3 +1,4 @@
+#include "replication/feed.h"
 #include "tests/sim/scenarios/scenario.h"
 
 static void expect_equal_copies(struct sim *sim) {
@@ -61,6 +62,30 @@ TEST(a_long_sync_of_huge_values_finishes) {
     machine_crash(&sim->machines[2], CRASH_PROCESS, MILLISECOND);
     run_until(sim, a_replica_is_loading);
     run_until(sim, sim_is_settled);
+    assert_int_equal(ask_info(primary, "sync_full:"), 1);
+}
+
+static bool only_one_large_key_is_left_to_sync(struct sim *sim) {
+    const struct node *node = sim->machines[0].node;
+    LIST_EACH(sibling, &node->role.primary->feeds) {
+        const struct feed *feed = CONTAINER_OF(sibling, struct feed, sibling);
+        if (feed_is_walking(feed) && feed->snapshot.database == node->config.databases) return true;
+    }
+    return false;
+}
+
+TEST(a_sync_repeats_no_write_when_the_last_large_key_is_replaced_half_sent) {
+    struct sim *sim = scenario_found(3, "repl-backlog-size 64kb");
+    struct machine *primary = &sim->machines[0];
+    expect(primary, "SELECT 1", "OK");
+    for (int i = 0; i < 200; i++) ask(primary, "EVAL redis.call('RPUSH','large',string.rep('x',50000)) 0");
+    network_slow(sim, 0, 2, 0, 2 * MIB, FOREVER);
+    machine_crash(&sim->machines[2], CRASH_PROCESS, MILLISECOND);
+    sim_run_for(sim, 2 * TIMEOUT);
+    run_until(sim, only_one_large_key_is_left_to_sync);
+    tell(primary, "RPUSH small once");
+    expect(primary, "SET large gone", "OK");
+    expect_equal_copies(sim);
     assert_int_equal(ask_info(primary, "sync_full:"), 1);
 }
 
@@ -135,6 +160,7 @@ int main(void) {
         SCENARIO(a_replica_that_was_away_briefly_resumes_from_its_offset),
         SCENARIO(a_sync_over_a_slow_link_finishes_though_writes_outrun_the_backlog),
         SCENARIO(a_long_sync_of_huge_values_finishes),
+        SCENARIO(a_sync_repeats_no_write_when_the_last_large_key_is_replaced_half_sent),
         SCENARIO(a_huge_write_that_takes_longer_than_the_timeout_costs_no_replica_its_place),
         SCENARIO(clients_are_served_while_all_the_replicas_sync_at_once),
         SCENARIO(lag_is_the_age_of_the_oldest_unapplied_write_though_acknowledgements_flow),

@@ -17,7 +17,7 @@ static struct random generator;
 
 static void observe(void *context, const struct change *change) {
     (void)context;
-    if (snapshot.keyspace && snapshot_is_walking(&snapshot)) snapshot_observe(&snapshot, change);
+    if (snapshot.keyspace && snapshot.is_walking) snapshot_observe(&snapshot, change);
 }
 
 /* The two hash with different secrets. */
@@ -118,7 +118,7 @@ TEST(changes_during_the_walk_rebuild_the_same_data) {
         begin();
         for (uint16_t database = 0; database < STORE_DATABASES; database++) fill(database);
         snapshot_init(&snapshot, &primary.keyspace);
-        for (snapshot_walk(&snapshot); snapshot_is_walking(&snapshot); snapshot_walk(&snapshot)) {
+        for (snapshot_walk(&snapshot); snapshot.is_walking; snapshot_walk(&snapshot)) {
             if (one_in(&generator, 4)) change_many_keys();
             for (size_t count = random_below(&generator, 1000); count > 0; count--) change_one_key();
             primary.keyspace.now.ms++;
@@ -134,11 +134,11 @@ TEST(among_large_values_a_step_stays_small) {
         begin();
         for (size_t number = 0; number < 16 * MIB / length; number++) set(1, number, length);
         snapshot_init(&snapshot, &primary.keyspace);
-        while (snapshot_is_walking(&snapshot)) {
+        while (snapshot.is_walking) {
             snapshot_walk(&snapshot);
             assert_in_range(snapshot.queue.end - sent, 0, BACKLOG_BLOCK_BYTES + MAX(256 * KIB, length) + KIB);
             /* The cursor now stops inside a bucket, with keys on both sides of it. */
-            for (size_t count = 0; count < 3 && snapshot_is_walking(&snapshot); count++)
+            for (size_t count = 0; count < 3 && snapshot.is_walking; count++)
                 set(1, random_below(&generator, 16 * MIB / length), length);
             send_queue();
         }
@@ -193,11 +193,11 @@ TEST(a_large_collection_goes_in_small_steps_whatever_happens_to_it) {
         begin();
         for (size_t i = 0; i < 15; i++) change_large_key();
         snapshot_init(&snapshot, &primary.keyspace);
-        while (snapshot_is_walking(&snapshot)) {
+        while (snapshot.is_walking) {
             snapshot_walk(&snapshot);
             assert_in_range(snapshot.queue.end - sent, 0, BACKLOG_BLOCK_BYTES + 256 * KIB);
             changes_while_half_sent += !list_is_empty(&snapshot.partials);
-            for (size_t i = 0; i < 3 && snapshot_is_walking(&snapshot); i++) change_large_key();
+            for (size_t i = 0; i < 3 && snapshot.is_walking; i++) change_large_key();
             send_queue();
         }
         check_copy_and_finish();
@@ -209,7 +209,7 @@ TEST(an_empty_keyspace_takes_one_step_and_no_bytes) {
     begin();
     snapshot_init(&snapshot, &primary.keyspace);
     snapshot_walk(&snapshot);
-    assert_false(snapshot_is_walking(&snapshot));
+    assert_false(snapshot.is_walking);
     assert_int_equal(snapshot.queue.end, 0);
     check_copy_and_finish();
 }
