@@ -51,7 +51,7 @@ enum change_kind {
     CHANGE_XACK,
 
     /* The numbers are stored, so a new kind goes last. These two never reach a full sync or a stop file. */
-    CHANGE_PREPARE_COPY, /* Changes no data: one slice of the work for a COPY of this key. */
+    CHANGE_PREPARE_COPY, /* Changes no data: one slice of a COPY of this key. `number` 1 gives that up. */
     CHANGE_COPY, /* The key is the new one. `value` is its source, and `number` that one's database. */
     CHANGE_KINDS,
 };

@@ -62,6 +62,15 @@ bool clones_have(const struct clones *clones, struct key key) {
     return find(clones, key);
 }
 
+void clones_drop(struct clones *clones, struct key key) {
+    struct clone *clone = find(clones, key);
+    if (clone) drop(clones, clone);
+}
+
+const struct key *clones_latest(const struct clones *clones) {
+    return list_is_empty(&clones->all) ? NULL : &clone_at(clones->all.previous)->key;
+}
+
 static void apply(const struct clones *clones, struct clone *clone, struct change edit) {
     struct editor editor = {clones->heap, clones->secret, clone->entry};
     edit.key.name = SLICE("");

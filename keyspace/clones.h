@@ -25,6 +25,10 @@ bool clones_advance(struct clones *clones, struct key key, const struct entry *s
 /* Finishes the clone, and hands it over, with an empty key and no deadline. */
 struct entry *clones_take(struct clones *clones, struct key key, const struct entry *source);
 
+void clones_drop(struct clones *clones, struct key key); /* Harmless if there is none. */
+/* The source of the clone that was begun last, or NULL. */
+const struct key *clones_latest(const struct clones *clones);
+
 /* Must be given every change while there are clones. */
 NEVER_INLINE void clones_follow(struct clones *clones, const struct change *change);
 

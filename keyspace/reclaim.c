@@ -100,3 +100,8 @@ enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, siz
     }
     return ROOM_ENOUGH;
 }
+
+void reclaim_clone(struct keyspace *keyspace, struct key source) {
+    keyspace_announce(keyspace, &(struct change){CHANGE_PREPARE_COPY, CAUSE_NONE, source, .number = 1});
+    clones_drop(&keyspace->clones, source);
+}

@@ -27,3 +27,6 @@ static inline bool reclaim_is_needed(const struct keyspace *keyspace, struct mem
 
 /* Gets back under the limit: garbage and strays go first, then dead keys, and only then the living. */
 enum room reclaim_room(struct keyspace *keyspace, struct memory_limit limit, size_t budget);
+
+/* Gives up the clone of this key, and has the replicas do the same. */
+void reclaim_clone(struct keyspace *keyspace, struct key source);

@@ -1,6 +1,7 @@
 #include "keyspace/replay.h"
 
 #include "keyspace/base/pack.h"
+#include "keyspace/reclaim.h"
 
 enum {
     PREFETCH_BATCH = 32,
@@ -58,7 +59,11 @@ static bool apply(struct keyspace *keyspace, const struct change *change) {
         return entry && names_database;
     case CHANGE_PREPARE_COPY:
         if (!entry || entry->type == VALUE_STRING) return false;
-        keyspace_prepare_copy(keyspace, &item);
+        if (change->number == 0) {
+            keyspace_prepare_copy(keyspace, &item);
+        } else {
+            reclaim_clone(keyspace, change->key);
+        }
         return true;
     case CHANGE_COPY: return !entry && names_database && apply_copy(keyspace, &item, change);
     case CHANGE_FLUSHDB: keyspace_flush(keyspace, change->key.database); return true;

@@ -73,6 +73,11 @@ enum verdict gate_admit(struct node *node, unsigned flags) {
                !reclaim_is_needed(keyspace, node_memory_limit(node)) || !keyspace->may_delete))
         return verdict;
     enum room room = reclaim_room(keyspace, node_memory_limit(node), SLICE_EFFORT / 8);
+    /* No write is refused for a clone's sake. Its COPY starts again, and asks for room afresh. */
+    if (room == ROOM_NONE && clones_latest(&keyspace->clones)) {
+        reclaim_clone(keyspace, *clones_latest(&keyspace->clones));
+        room = ROOM_SOON;
+    }
     node_end_unit(node);
     node->is_making_room = room == ROOM_SOON;
     if (room == ROOM_SOON) return VERDICT_AWAIT_ROOM;

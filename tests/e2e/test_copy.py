@@ -89,3 +89,16 @@ def test_a_copy_whose_client_is_killed_leaves_nothing_behind(servers):
         assert admin.call("CLIENT", "KILL", "ID", copier_id) == 1
     wait_until(lambda: dataset() == before, "the memory is back")
     assert admin.call("EXISTS", "copy") == 0
+
+
+def test_copies_that_do_not_fit_together_cost_nobody_else_a_write(servers):
+    server = servers.mayfly(maxmemory="48mb")
+    first, second, writer = (server.connect() for _ in range(3))
+    for key in "ab":
+        writer.call("RPUSH", key, *["x" * 1000] * 15_000)
+    with server.frozen():  # So that each begins while there seems to be room.
+        first.send("COPY", "a", "copy-a")
+        second.send("COPY", "b", "copy-b")
+    replies = [first.read(), second.read()]
+    assert writer.call("SET", "key", "value") == "OK"
+    assert replies.count(1) == 1

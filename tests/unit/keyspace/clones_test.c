@@ -1,6 +1,7 @@
 /* The model of a copy is its source, at the moment when the copy is taken. */
 #include "keyspace/clones.h"
 
+#include "keyspace/reclaim.h"
 #include "keyspace/types/list.h"
 #include "keyspace/types/score.h"
 #include "tests/unit/keyspace/store.h"
@@ -152,11 +153,25 @@ TEST(a_forsaken_clone_gives_its_memory_back) {
     finish();
 }
 
+TEST(a_clone_that_is_given_up_leaves_the_replica_too) {
+    dice = seeded_random();
+    begin(VALUE_SET);
+    assert_false(prepare());
+    store_replicate(&primary, &replica);
+    assert_non_null(clones_latest(&replica.keyspace.clones));
+    reclaim_clone(&primary.keyspace, *clones_latest(&primary.keyspace.clones));
+    assert_null(clones_latest(&primary.keyspace.clones));
+    store_replicate(&primary, &replica);
+    assert_null(clones_latest(&replica.keyspace.clones));
+    finish();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices),
         cmocka_unit_test(a_clone_catches_up_with_a_queue_that_moves_faster_than_a_slice),
         cmocka_unit_test(a_forsaken_clone_gives_its_memory_back),
+        cmocka_unit_test(a_clone_that_is_given_up_leaves_the_replica_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
