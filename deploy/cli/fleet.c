@@ -113,9 +113,11 @@ void fleet_start(struct fleet *fleet, size_t node, int output) {
     add_word(&command, "%s", fleet->program);
     if (fleet->own_default) add_word(&command, "%s", fleet->own_default);
     if (fleet_setting(options, "shards")) add_word(&command, "--cluster-enabled=yes");
-    for (const struct setting *setting = options->settings;
-         setting < options->settings + options->setting_count; setting++)
-        add_word(&command, "--%.*s=%s", (int)setting->name.length, setting->name.data, setting->value);
+    for (size_t i = 0; i < options->setting_count; i++) {
+        struct setting setting = options->settings[i];
+        char joint = slice_is(setting.name, "user") ? ' ' : '='; /* After a space, a value is many words. */
+        add_word(&command, "--%.*s%c%s", (int)setting.name.length, setting.name.data, joint, setting.value);
+    }
     add_word(&command, "--port=%u", port);
     add_word(&command, "--dir=%u", port);
     add_word(&command, "--peers");

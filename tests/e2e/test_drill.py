@@ -63,7 +63,8 @@ def drilling(*arguments, **variables):
 
 def test_default_replication_passes_every_fault(scratch, tmp_path):
     report = tmp_path / "report.html"
-    done = mayfly("drill", "--json", "--report", report, "--requirepass", "open sesame", TMPDIR=scratch)
+    secrets = [f"--{name}=open sesame" for name in ["requirepass", "MasterAuth", "sentinel-password"]]
+    done = mayfly("drill", "--json", "--report", report, *secrets, "--user=ali on >sesame", TMPDIR=scratch)
     result = json.loads(done.stdout)
     assert result["passed"]
     assert [fault["fault"] for fault in result["faults"]] == FAULTS

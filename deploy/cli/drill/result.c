@@ -101,13 +101,20 @@ static json_t *outcome_json(const struct result *result, const struct outcome *o
     return with_tally(json, &outcome->tally);
 }
 
+/* Only the server knows its settings, so this errs on the side of hiding. */
+static bool may_be_secret(struct slice name) {
+    static const char *const signs[] = {"pass", "secret", "auth", "user"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(line_of("%.*s", (int)name.length, name.data).text, signs[i])) return true;
+    return false;
+}
+
 static json_t *settings_json(const struct options *options) {
     json_t *json = json_object();
     for (size_t i = 0; i < options->setting_count; i++) {
         struct slice name = options->settings[i].name;
-        bool is_secret = slice_is(name, "requirepass") || slice_is(name, "cluster-secret");
-        json_t *value =
-            is_secret ? NULL : json_string(options->settings[i].value); /* NULL unless it is UTF-8. */
+        /* Also NULL unless it is UTF-8. */
+        json_t *value = may_be_secret(name) ? NULL : json_string(options->settings[i].value);
         json_object_setn_new(json, name.data, name.length, value ? value : json_string("(not shown)"));
     }
     return json;
