@@ -1,6 +1,6 @@
 #include "node/io/control.h"
 
-#include "node/io/pause.h"
+#include "node/io/stop_file.h"
 #include "node/io/system.h"
 
 #include <unistd.h>
@@ -113,7 +113,7 @@ bool control_start(struct control *control, struct loop *keyspace_loop, struct n
     if (!state_file_open(file, &control->loop, config->dir, problem) ||
         !listener_open(&control->listener, &control->loop, &config->bind, (uint16_t)config->cluster_port,
                        problem) ||
-        !pause_resume(node, file->exists ? &file->state : NULL, problem)) {
+        !stop_file_load(node, file->exists ? &file->state : NULL, problem)) {
         loop_finish(&control->loop);
         return false;
     }

@@ -1,8 +1,8 @@
 /* node/io/control.h: the control loop's thread, and the mailbox between it and the keyspace loop. */
 #pragma once
 
-#include "node/io/files.h"
 #include "node/io/listener.h"
+#include "node/io/state_file.h"
 #include "node/node.h"
 
 enum {

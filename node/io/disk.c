@@ -1,6 +1,5 @@
 #include "node/io/disk.h"
 
-#include "node/io/files.h"
 #include "node/io/system.h"
 
 #include <errno.h>
@@ -11,6 +10,20 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define FILE_MAX (4 * MIB)
+
+int file_read(int directory, const char *path, struct buffer *bytes) {
+    int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return errno;
+    ssize_t length;
+    while ((length = read(descriptor, buffer_reserve(bytes, 64 * KIB), 64 * KIB)) > 0 &&
+           bytes->length <= FILE_MAX)
+        bytes->length += (size_t)length;
+    int error = length < 0 ? errno : length > 0 ? EFBIG : 0;
+    close(descriptor);
+    return error;
+}
 
 static int read_file(const char *path, struct buffer *bytes) {
     return file_read(AT_FDCWD, path, bytes);

@@ -5,6 +5,9 @@
 
 #include <uv.h>
 
+/* Appends a small file's bytes. Returns 0, or an errno value. */
+MUST_USE int file_read(int directory, const char *path, struct buffer *bytes);
+
 extern const struct disk blocking_disk; /* For start-up: it takes no jobs. */
 
 /* Runs jobs on a loop's thread pool. It must outlast loop_finish. */

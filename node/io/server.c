@@ -6,10 +6,10 @@
 #include "node/io/disk.h"
 #include "node/io/http.h"
 #include "node/io/log.h"
-#include "node/io/pause.h"
 #include "node/io/reload.h"
 #include "node/io/service.h"
 #include "node/io/signals.h"
+#include "node/io/stop_file.h"
 #include "node/io/system.h"
 
 #include <inttypes.h>
@@ -142,7 +142,7 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
         return false;
     if (!open_http_port(server, problem)) return false;
     if (!(node->role.clustered ? control_start(&server->control, &server->loop, node, problem)
-                               : pause_resume(node, NULL, problem)))
+                               : stop_file_load(node, NULL, problem)))
         return false;
 
     service_ready(&server->process, config, node->host);
@@ -157,7 +157,7 @@ static bool serve(struct server *server, const struct setup *setup, struct buffe
     listener_close(&server->sentinel_listener);
     listener_close(&server->primary_listener);
     node_close_connections(node);
-    if (!pause_save(node, problem)) return false;
+    if (!stop_file_save(node, problem)) return false;
     host_log(node->host, LOG_NOTICE, "Stopped");
     return true;
 }

@@ -1,5 +1,5 @@
-/* tests/sim/stop_files.h: a machine's stop file, handled as node/io/pause.c handles a real one, and a backup
- * of an earlier one. Its checker is
+/* tests/sim/stop_files.h: a machine's stop file, handled as node/io/stop_file.c handles a real one, and a
+ * backup of an earlier one. Its checker is
  *
  * - stop-file: a damaged file is never loaded, and a whole one of the same node and cluster always is. */
 #pragma once

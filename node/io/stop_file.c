@@ -1,4 +1,4 @@
-#include "node/io/pause.h"
+#include "node/io/stop_file.h"
 
 #include "node/data/stop_file.h"
 #include "node/io/system.h"
@@ -74,7 +74,7 @@ static bool consume(struct node *node, const struct state *state, int directory)
     return true;
 }
 
-bool pause_resume(struct node *node, const struct state *state, struct buffer *problem) {
+bool stop_file_load(struct node *node, const struct state *state, struct buffer *problem) {
     int directory = open(node->config.dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (node->config.stop_file && access(node->config.dir, W_OK) != 0)
         host_log(node->host, LOG_WARNING,
@@ -105,7 +105,7 @@ static int save(struct node *node, int directory) {
     return error;
 }
 
-bool pause_save(struct node *node, struct buffer *problem) {
+bool stop_file_save(struct node *node, struct buffer *problem) {
     if (!stop_file_is_wanted(node)) return true;
     struct host *host = node->host;
     struct mono_time start = host->now(host);

@@ -1,13 +1,10 @@
-/* node/io/files.h: the files that a node reads and writes. */
+/* node/io/state_file.h: keeps cluster.state (cluster/state.h) in a node's directory. Each save replaces it
+ * whole, and is on disk before it is reported. */
 #pragma once
 
 #include "cluster/cluster.h"
 #include "node/io/loop.h"
 
-/* Appends a small file's bytes. Returns 0, or an errno value. */
-MUST_USE int file_read(int directory, const char *path, struct buffer *bytes);
-
-/* The cluster state file. Each save replaces it whole, and is on disk before it is reported. */
 struct state_file {
     struct storage storage;
     struct loop *loop;

@@ -1,5 +1,6 @@
-#include "node/io/files.h"
+#include "node/io/state_file.h"
 
+#include "node/io/disk.h"
 #include "node/io/system.h"
 
 #include <errno.h>
@@ -10,19 +11,6 @@
 
 #define STATE_NAME "cluster.state"
 #define DRAFT_NAME "cluster.state.new"
-#define FILE_MAX (4 * MIB)
-
-int file_read(int directory, const char *path, struct buffer *bytes) {
-    int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return errno;
-    ssize_t length;
-    while ((length = read(descriptor, buffer_reserve(bytes, 64 * KIB), 64 * KIB)) > 0 &&
-           bytes->length <= FILE_MAX)
-        bytes->length += (size_t)length;
-    int error = length < 0 ? errno : length > 0 ? EFBIG : 0;
-    close(descriptor);
-    return error;
-}
 
 static int write_draft(int directory, struct slice bytes) {
     int descriptor = openat(directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
