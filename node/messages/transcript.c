@@ -1,6 +1,7 @@
 #include "node/messages/transcript.h"
 
 #include "keyspace/base/pack.h"
+#include "keyspace/types/dictionary.h"
 #include "keyspace/types/score.h"
 #include "node/resp/real.h"
 
@@ -82,6 +83,8 @@ static const char *template_of(const struct change *change) {
         return "COPY value key FROMDB number";
     if (change->cause == CAUSE_XGROUP_CREATE && change->kind == CHANGE_XGROUP_SETID)
         return "XGROUP CREATE key word id ENTRIESREAD integer";
+    if (change->kind == CHANGE_HSET && change->number == DICTIONARY_KEEP_DEADLINE)
+        return "HSETEX key KEEPTTL FIELDS pairs * word";
     const char *with_deadline = change->number ? templates_with_deadline[change->kind] : NULL;
     return with_deadline ? with_deadline : templates[change->kind];
 }

@@ -70,6 +70,7 @@ AS_SHOWN = {
     "HSET h a 1 b 2": None,
     "HPEXPIREAT h 9000000000000 FIELDS 2 a b": None,
     "HPERSIST h FIELDS 1 a": None,
+    "HINCRBY h b 1": "HSETEX h KEEPTTL FIELDS 1 b 3",
     "XADD x 1-2 a b": None,
     "XGROUP CREATE x g 0": "XGROUP CREATE x g 0-0 ENTRIESREAD -1",
     "XGROUP CREATECONSUMER x g c": None,
