@@ -74,11 +74,12 @@ void monitor_change(struct node *node, const struct change *change) {
 }
 
 void monitor_flush(struct node *node) {
-    if (node->monitor_lines.bytes.length == 0) return;
+    if (node->monitor_lines.bytes.length == 0 && !node->monitor_lines.overflowed) return;
     LIST_EACH(link, &node->monitors) {
         struct client *monitor = CONTAINER_OF(link, struct client, monitor_link);
         if (client_is_staying(monitor))
             client_push_copy(monitor, monitor->reply.bytes.length, &node->monitor_lines);
     }
     buffer_release(&node->monitor_lines.bytes);
+    node->monitor_lines.overflowed = false;
 }
