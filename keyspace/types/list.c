@@ -2,30 +2,12 @@
 
 #include <assert.h>
 
-/* An edit, taken apart. */
-struct splice {
-    size_t index, removed, inserted;
-    struct slice elements, last_word;
-};
-
 struct change list_splice(struct buffer *words, size_t index, size_t removed, enum change_cause cause) {
     char digits[sizeof(uint64_t)];
     size_t width = 0;
     for (; removed > 0; removed >>= 8) digits[width++] = (char)removed;
     pack_append(words, (struct slice){digits, width});
     return (struct change){CHANGE_LSPLICE, cause, .value = buffer_slice(words), .number = (int64_t)index};
-}
-
-static inline struct splice splice_of(const struct change *edit) {
-    struct splice splice = {.index = (size_t)edit->number, .elements.data = edit->value.data};
-    struct slice rest = edit->value;
-    for (splice.last_word = pack_take(&rest); rest.length > 0; splice.inserted++) {
-        splice.elements.length = edit->value.length - rest.length;
-        splice.last_word = pack_take(&rest);
-    }
-    for (size_t i = splice.last_word.length; i > 0; i--)
-        splice.removed = splice.removed << 8 | (unsigned char)splice.last_word.data[i - 1];
-    return splice;
 }
 
 static struct deque *deque_of(const struct entry *entry) {
@@ -49,7 +31,7 @@ size_t list_length(const struct entry *entry) {
 
 static bool accepts(const struct entry *entry, const struct change *edit, size_t words) {
     if (words == 0) return false;
-    struct splice splice = splice_of(edit);
+    struct splice splice = list_splice_of(edit);
     size_t length = list_length(entry);
     return splice.last_word.length <= sizeof(uint64_t) && splice.index <= length &&
            splice.removed <= length - splice.index;
@@ -74,7 +56,7 @@ static bool splice_pack(struct editor *editor, const struct splice *splice) {
 }
 
 static void apply_edit(struct editor *editor, const struct change *edit) {
-    struct splice splice = splice_of(edit);
+    struct splice splice = list_splice_of(edit);
     editor->tally = (struct tally){.added = splice.inserted, .removed = splice.removed};
     struct deque *deque = deque_of(editor->entry);
     if (!deque) {
@@ -101,8 +83,8 @@ static uint64_t digest(const struct entry *entry) {
 
 /* Encodes the edit, and releases `words`. */
 static void send_splice(struct buffer *records, struct key key, struct buffer *words, size_t index,
-                        size_t removed, enum change_cause cause) {
-    struct change edit = list_splice(words, index, removed, cause);
+                        size_t removed) {
+    struct change edit = list_splice(words, index, removed, CAUSE_SYNC);
     edit.key = key;
     change_encode(records, &edit);
     buffer_release(words);
@@ -120,13 +102,13 @@ static bool copy_some(const struct entry *entry, struct key key, struct value_cu
     list_seek(&reader, sent, SIDE_BACK);
     for (; end < reader.length && words.length < VALUE_COPY_BYTES; end++)
         pack_append(&words, list_next(&reader));
-    send_splice(records, key, &words, sent, 0, CAUSE_SYNC);
+    send_splice(records, key, &words, sent, 0);
     cursor->position[0] = end;
     return end == reader.length;
 }
 
 static void copy_edit(const struct change *edit, struct value_cursor *cursor, struct buffer *records) {
-    struct splice splice = splice_of(edit);
+    struct splice splice = list_splice_of(edit);
     size_t sent = cursor->position[0];
     if (splice.index >= sent) return;
     if (splice.index + splice.removed <= sent) {
@@ -134,7 +116,7 @@ static void copy_edit(const struct change *edit, struct value_cursor *cursor, st
         cursor->position[0] = sent - splice.removed + splice.inserted;
     } else {
         struct buffer words = {.memory = records->memory};
-        send_splice(records, edit->key, &words, splice.index, sent - splice.index, CAUSE_SYNC);
+        send_splice(records, edit->key, &words, splice.index, sent - splice.index);
         cursor->position[0] = splice.index;
     }
 }

@@ -25,6 +25,25 @@ struct list_reader {
 /* Completes the edit whose inserted elements are in `words`. */
 struct change list_splice(struct buffer *words, size_t index, size_t removed, enum change_cause cause);
 
+/* An edit, taken apart. */
+struct splice {
+    size_t index, removed, inserted;
+    struct slice elements, last_word;
+};
+
+/* The edit must have a word. */
+static inline struct splice list_splice_of(const struct change *edit) {
+    struct splice splice = {.index = (size_t)edit->number, .elements.data = edit->value.data};
+    struct slice rest = edit->value;
+    for (splice.last_word = pack_take(&rest); rest.length > 0; splice.inserted++) {
+        splice.elements.length = edit->value.length - rest.length;
+        splice.last_word = pack_take(&rest);
+    }
+    for (size_t i = splice.last_word.length; i > 0; i--)
+        splice.removed = splice.removed << 8 | (unsigned char)splice.last_word.data[i - 1];
+    return splice;
+}
+
 /* In both, `entry` may be NULL, which has no elements. */
 size_t list_length(const struct entry *entry);
 void list_open(struct list_reader *reader, const struct entry *entry);

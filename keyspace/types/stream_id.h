@@ -1,8 +1,13 @@
 /* keyspace/types/stream_id.h: the ID of a stream's message, and how records and trees hold one. */
 #pragma once
 
+#include "keyspace/base/number.h"
 #include "keyspace/base/pack.h"
 #include "keyspace/types/tree.h"
+
+enum {
+    STREAM_ID_TEXT_MAX = 2 * NUMBER_TEXT_MAX + 2
+};
 
 struct stream_id {
     uint64_t ms, sequence;
@@ -27,6 +32,8 @@ static inline struct stream_id stream_id_next(struct stream_id id) {
 static inline struct stream_id stream_id_previous(struct stream_id id) {
     return (struct stream_id){id.ms - (id.sequence == 0), id.sequence - 1};
 }
+
+struct slice stream_id_format(char room[STREAM_ID_TEXT_MAX], struct stream_id id);
 
 /* As a word or a key, an ID is its two numbers, big-endian, so that the bytes sort as the IDs do. */
 #define STREAM_ID_WORD(id)                                                                      \

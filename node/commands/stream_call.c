@@ -1,8 +1,6 @@
 #include "node/commands/stream_call.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 enum {
     HANDOUT_BYTES_MAX = 32 * 1024
@@ -67,18 +65,9 @@ enum status stream_refuse_group(struct call *call) {
                      QUOTED(call->args[2]));
 }
 
-struct slice stream_format_id(char room[STREAM_ID_TEXT_MAX], struct stream_id id) {
-    if (UNLIKELY((id.ms | id.sequence) > INT64_MAX))
-        return (struct slice){
-            room, (size_t)snprintf(room, STREAM_ID_TEXT_MAX, "%" PRIu64 "-%" PRIu64, id.ms, id.sequence)};
-    size_t length = number_format(room, (int64_t)id.ms);
-    room[length++] = '-';
-    return (struct slice){room, length + number_format(room + length, (int64_t)id.sequence)};
-}
-
 void stream_reply_id(struct reply *reply, struct stream_id id) {
     char room[STREAM_ID_TEXT_MAX];
-    reply_bulk(reply, stream_format_id(room, id));
+    reply_bulk(reply, stream_id_format(room, id));
 }
 
 void stream_reply_message(struct reply *reply, struct stream_message message) {

@@ -4,10 +4,6 @@
 #include "keyspace/types/stream.h"
 #include "node/commands/call.h"
 
-enum {
-    STREAM_ID_TEXT_MAX = 2 * NUMBER_TEXT_MAX + 2
-};
-
 /* "MS-SEQUENCE", or "MS" with that sequence. */
 MUST_USE bool stream_parse_id(struct slice text, uint64_t sequence, struct stream_id *id);
 MUST_USE enum status stream_refuse_id(struct call *call);
@@ -18,11 +14,9 @@ MUST_USE enum status stream_bound_argument(struct call *call, size_t position, b
 /* Appends the IDs from `first` on to `call->words`. */
 MUST_USE enum status stream_pack_ids(struct call *call, size_t first);
 
-/* For a subcommand whose options make no sense. */
 /* For XGROUP and XINFO, which name the key and the group after the subcommand. */
 MUST_USE enum status stream_refuse_group(struct call *call);
 
-struct slice stream_format_id(char room[STREAM_ID_TEXT_MAX], struct stream_id id);
 void stream_reply_id(struct reply *reply, struct stream_id id);
 void stream_reply_message(struct reply *reply, struct stream_message message);
 /* An array of up to `most` of the reader's messages. Returns how many. */

@@ -183,7 +183,7 @@ static enum status wait_for_messages(struct call *call, const struct reading *re
     for (size_t i = wait.first_key; i < wait.end_key; i++, room += STREAM_ID_TEXT_MAX) {
         if (!slice_is(args[i + reading->streams], "$")) continue;
         const struct stream *stream = stream_of(call_find(call, i, ACCESS_WRITE, &(struct item){0}));
-        args[i + reading->streams] = stream_format_id(room, stream ? stream->history.last_id : STREAM_ID_MIN);
+        args[i + reading->streams] = stream_id_format(room, stream ? stream->history.last_id : STREAM_ID_MIN);
     }
     wait.args = args;
     enum status status = call_wait(call, wait);

@@ -2,11 +2,10 @@
 
 #include "keyspace/base/pack.h"
 #include "keyspace/types/dictionary.h"
+#include "keyspace/types/list.h"
 #include "keyspace/types/score.h"
+#include "keyspace/types/stream_id.h"
 #include "node/resp/real.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 /* Each kind's command. A word in capitals stands for itself, and the others for:
  *   key, database, value   those parts of the record
@@ -71,7 +70,7 @@ static const char *template_of_splice(const struct change *change) {
     case CAUSE_LSET: return "LSET key number word";
     case CAUSE_RPUSH: return "RPUSH key * word";
     case CAUSE_LPUSH: /* Several would read in the wrong order. */
-        return count_words(change->value) == 2 ? "LPUSH key word" : templates[CHANGE_LSPLICE];
+        return list_splice_of(change).inserted == 1 ? "LPUSH key word" : templates[CHANGE_LSPLICE];
     default: return templates[CHANGE_LSPLICE];
     }
 }
@@ -107,33 +106,16 @@ static void put_integer(struct transcription *self, int64_t value) {
     put(self, (struct slice){digits, number_format(digits, value)});
 }
 
-static struct slice take(struct transcription *self) {
-    return self->rest.length > 0 ? pack_take(&self->rest) : SLICE("");
-}
-
-static uint64_t take_number(struct transcription *self) {
-    struct slice word = take(self);
-    return word.length == sizeof(uint64_t) ? pack_number(word) : 0;
-}
-
-static void put_id(struct transcription *self, struct slice word) {
-    uint64_t parts[2] = {0};
-    memcpy(parts, word.data, MIN(word.length, sizeof parts));
-    char text[2 * NUMBER_TEXT_MAX + 2];
-    snprintf(text, sizeof text, "%" PRIu64 "-%" PRIu64, be64toh(parts[0]), be64toh(parts[1]));
-    put(self, slice_of(text));
-}
-
 static void put_from_pack(struct transcription *self, struct slice part) {
-    if (slice_equal(part, SLICE("integer"))) {
-        put_integer(self, (int64_t)take_number(self));
-        return;
-    }
-    struct slice word = take(self);
+    /* A record's shape was checked against its kind, but not its cause, which may choose the template. */
+    struct slice word = self->rest.length > 0 ? pack_take(&self->rest) : SLICE("");
     if (slice_equal(part, SLICE("scored")))
-        put(self, real_format((char[REAL_TEXT_MAX]){0}, score_from_order(take_number(self))));
-    if (slice_equal(part, SLICE("id"))) {
-        put_id(self, word);
+        put(self,
+            real_format((char[REAL_TEXT_MAX]){0}, score_from_order(pack_number(pack_take(&self->rest)))));
+    if (slice_equal(part, SLICE("integer"))) {
+        put_integer(self, (int64_t)pack_number(word));
+    } else if (slice_equal(part, SLICE("id"))) {
+        put(self, stream_id_format((char[STREAM_ID_TEXT_MAX]){0}, stream_id_of(word)));
     } else if (!slice_equal(part, SLICE("skip"))) {
         put(self, word);
     }
@@ -176,18 +158,13 @@ static const char *fill_in(struct transcription *self, const char *template) {
     return *template ? template + strlen("* ") : NULL;
 }
 
-/* A splice has it in its last word. */
-static void take_removed(struct transcription *self) {
-    struct slice last = SLICE("");
-    for (struct slice rest = self->rest; rest.length > 0;) last = pack_take(&rest);
-    memcpy(&self->removed, last.data, MIN(last.length, sizeof self->removed));
-    self->removed = le64toh(self->removed);
-    self->rest.length -= MIN(self->rest.length, pack_size(last.length));
-}
-
 void transcribe(const struct change *change, int64_t wall_offset_ms, size_t most, struct buffer *words) {
     struct transcription self = {change, wall_offset_ms, most, change->value, words};
-    if (change->kind == CHANGE_LSPLICE) take_removed(&self);
+    if (change->kind == CHANGE_LSPLICE) {
+        struct splice splice = list_splice_of(change);
+        self.rest = splice.elements;
+        self.removed = splice.removed;
+    }
     const char *repeated = fill_in(&self, template_of(change));
     while (repeated && self.rest.length > 0 && words->length < most) fill_in(&self, repeated);
 }
