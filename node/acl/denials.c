@@ -1,6 +1,7 @@
 #include "node/acl/denials.h"
 
 #include "node/commands/client.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 #include "node/resp/real.h"
 
@@ -85,16 +86,6 @@ void denials_trim(struct node *node, size_t most) {
     }
 }
 
-static void put_text(struct reply *reply, const char *name, struct slice value) {
-    reply_text(reply, name);
-    reply_bulk(reply, value);
-}
-
-static void put_number(struct reply *reply, const char *name, int64_t value) {
-    reply_text(reply, name);
-    reply_integer(reply, value);
-}
-
 void denials_reply(struct call *call, size_t most) {
     const struct denials *denials = &call->node->acl.denials;
     struct reply *reply = call->reply;
@@ -104,16 +95,16 @@ void denials_reply(struct call *call, size_t most) {
     for (const struct list *link = denials->entries.previous; count > 0; count--, link = link->previous) {
         const struct logged *logged = logged_at(link);
         reply_map(reply, 10);
-        put_number(reply, "count", logged->count);
-        put_text(reply, "reason", slice_of(denial_reason_name(logged->reason)));
-        put_text(reply, "context", slice_of(logged->context));
-        put_text(reply, "object", buffer_slice(&logged->object));
-        put_text(reply, "username", buffer_slice(&logged->user_name));
+        reply_field_integer(reply, "count", logged->count);
+        reply_field_text(reply, "reason", denial_reason_name(logged->reason));
+        reply_field_text(reply, "context", logged->context);
+        reply_field_bulk(reply, "object", buffer_slice(&logged->object));
+        reply_field_bulk(reply, "username", buffer_slice(&logged->user_name));
         reply_text(reply, "age-seconds");
         reply_real(reply, (double)(now_ms - logged->updated_ms) / 1000);
-        put_text(reply, "client-info", buffer_slice(&logged->client));
-        put_number(reply, "entry-id", logged->id);
-        put_number(reply, "timestamp-created", logged->created_ms);
-        put_number(reply, "timestamp-last-updated", logged->updated_ms);
+        reply_field_bulk(reply, "client-info", buffer_slice(&logged->client));
+        reply_field_integer(reply, "entry-id", logged->id);
+        reply_field_integer(reply, "timestamp-created", logged->created_ms);
+        reply_field_integer(reply, "timestamp-last-updated", logged->updated_ms);
     }
 }

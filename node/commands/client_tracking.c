@@ -1,5 +1,6 @@
 /* The subcommands of CLIENT for client-side caching. */
 #include "node/commands/client.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 
 struct request {
@@ -159,8 +160,7 @@ enum status client_trackinginfo(struct call *call) {
     reply_map(call->reply, 3);
     reply_text(call->reply, "flags");
     reply_flags(call->reply, &client->tracker);
-    reply_text(call->reply, "redirect");
-    reply_integer(call->reply, tracking_redirect_of(&client->tracker));
+    reply_field_integer(call->reply, "redirect", tracking_redirect_of(&client->tracker));
     reply_text(call->reply, "prefixes");
     reply_array(call->reply, client->subscriber.counts[TOPIC_TRACKED_PREFIX]);
     LIST_EACH(link, &client->subscriber.subscriptions_of[TOPIC_TRACKED_PREFIX])

@@ -2,6 +2,7 @@
 #include "node/commands/client.h"
 #include "node/commands/families.h"
 #include "node/commands/info.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 #include "node/shard/routing.h"
 
@@ -92,19 +93,16 @@ static void describe_server(struct call *call) {
     struct reply *reply = call->reply;
     bool is_sentinel = call->client->pool->service == SERVICE_SENTINEL;
     reply_map(reply, is_sentinel ? 6 : 7);
-    reply_text(reply, "server");
-    reply_text(reply, "redis");
-    reply_text(reply, "version");
-    reply_text(reply, REDIS_VERSION);
-    reply_text(reply, "proto");
-    reply_integer(reply, reply->resp3 ? 3 : 2);
-    reply_text(reply, "id");
-    reply_integer(reply, (int64_t)call->client->id);
-    reply_text(reply, "mode");
-    reply_text(reply, is_sentinel ? "sentinel" : call->keyspace->slots ? "cluster" : "standalone");
+    reply_field_text(reply, "server", "redis");
+    reply_field_text(reply, "version", REDIS_VERSION);
+    reply_field_integer(reply, "proto", reply->resp3 ? 3 : 2);
+    reply_field_integer(reply, "id", (int64_t)call->client->id);
+    reply_field_text(reply, "mode",
+                     is_sentinel             ? "sentinel"
+                     : call->keyspace->slots ? "cluster"
+                                             : "standalone");
     if (!is_sentinel) {
-        reply_text(reply, "role");
-        reply_text(reply, role_is_primary(&call->node->role) ? "master" : "replica");
+        reply_field_text(reply, "role", role_is_primary(&call->node->role) ? "master" : "replica");
     }
     reply_text(reply, "modules");
     reply_array(reply, 0);

@@ -1,6 +1,7 @@
 #include "node/commands/description.h"
 
 #include "node/acl/categories.h"
+#include "node/commands/reply_field.h"
 
 #include <stdio.h>
 
@@ -79,13 +80,11 @@ struct search {
 static void reply_search(struct reply *reply, const char *step, struct search search) {
     reply_text(reply, step);
     reply_map(reply, 2);
-    reply_text(reply, "type");
-    reply_text(reply, search.type);
+    reply_field_text(reply, "type", search.type);
     reply_text(reply, "spec");
     reply_map(reply, search.count);
     for (size_t i = 0; i < search.count; i++) {
-        reply_text(reply, search.terms[i].name);
-        reply_integer(reply, search.terms[i].value);
+        reply_field_integer(reply, search.terms[i].name, search.terms[i].value);
     }
 }
 

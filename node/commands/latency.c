@@ -1,6 +1,7 @@
 /* LATENCY: the node's stalls, and each command's histogram. */
 #include "node/commands/families.h"
 #include "node/commands/help.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 
 #include <inttypes.h>
@@ -138,8 +139,7 @@ static enum status doctor(struct call *call) {
 /* Running totals at those powers of two that add something. */
 static void reply_histogram(struct reply *reply, const struct histogram *histogram) {
     reply_map(reply, 2);
-    reply_text(reply, "calls");
-    reply_integer(reply, (int64_t)histogram->count);
+    reply_field_integer(reply, "calls", (int64_t)histogram->count);
     reply_text(reply, "histogram_usec");
     size_t start = reply->bytes.length, pairs = 0;
     for (uint64_t bound = 1, shown = 0; shown < histogram->count; bound *= 2) {

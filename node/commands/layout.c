@@ -2,6 +2,7 @@
 
 #include "cluster/sharding.h"
 #include "node/clients/published.h"
+#include "node/commands/reply_field.h"
 #include "node/config/finish.h"
 #include "node/shard/standing.h"
 
@@ -103,24 +104,20 @@ static uint64_t offset_of(struct node *node, const struct sighting *sighting) {
     return 0;
 }
 
-static void put_text(struct reply *reply, const char *name, const char *text) {
-    reply_text(reply, name);
-    reply_text(reply, text);
-}
-
 static void reply_shard_member(struct reply *reply, struct node *node, const char *host,
                                const struct sighting *sighting) {
     const struct member *member = sighting->member;
     reply_map(reply, 7);
-    put_text(reply, "id", layout_node_id(member->id).text);
-    reply_text(reply, "port");
-    reply_integer(reply, member->address.port);
-    put_text(reply, "ip", published_address(host, member->address).host);
-    put_text(reply, "endpoint", published_address(host, member->address).host);
-    put_text(reply, "role", sighting->is_primary ? "master" : "replica");
-    reply_text(reply, "replication-offset");
-    reply_integer(reply, (int64_t)offset_of(node, sighting));
-    put_text(reply, "health", sighting->is_usable ? "online" : sighting->answers ? "loading" : "fail");
+    reply_field_text(reply, "id", layout_node_id(member->id).text);
+    reply_field_integer(reply, "port", member->address.port);
+    reply_field_text(reply, "ip", published_address(host, member->address).host);
+    reply_field_text(reply, "endpoint", published_address(host, member->address).host);
+    reply_field_text(reply, "role", sighting->is_primary ? "master" : "replica");
+    reply_field_integer(reply, "replication-offset", (int64_t)offset_of(node, sighting));
+    reply_field_text(reply, "health",
+                     sighting->is_usable ? "online"
+                     : sighting->answers ? "loading"
+                                         : "fail");
 }
 
 static void reply_shard(struct reply *reply, struct node *node, const char *host, size_t shard) {

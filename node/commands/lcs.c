@@ -5,6 +5,7 @@
  * as in Crochemore, Iliopoulos, Pinzon and Reid, "A fast and practical bit-vector algorithm for the longest
  * common subsequence problem" (2001). */
 #include "node/commands/families.h"
+#include "node/commands/reply_field.h"
 #include "node/commands/string_value.h"
 
 #include <limits.h>
@@ -171,8 +172,7 @@ static enum status lcs(struct call *call) {
         reply_map(call->reply, 2);
         reply_text(call->reply, "matches");
         reply_runs(call->reply, &grid, &request);
-        reply_text(call->reply, "len");
-        reply_integer(call->reply, (int64_t)length);
+        reply_field_integer(call->reply, "len", (int64_t)length);
     } else if (request.length_only) {
         reply_integer(call->reply, (int64_t)length);
     } else {

@@ -1,6 +1,7 @@
 /* MEMORY: where the bytes go. */
 #include "node/commands/families.h"
 #include "node/commands/help.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 #include "node/resp/real.h"
 
@@ -51,10 +52,9 @@ static size_t reply_databases(struct call *call) {
         buffer_printf(call->words, "db.%zu", i);
         reply_bulk(call->reply, buffer_slice(call->words));
         reply_map(call->reply, 2);
-        reply_text(call->reply, "overhead.hashtable.main");
-        reply_integer(call->reply, (int64_t)table_bytes(table));
-        reply_text(call->reply, "overhead.hashtable.expires");
-        reply_integer(call->reply, 0); /* Deadlines have no table of their own. */
+        reply_field_integer(call->reply, "overhead.hashtable.main", (int64_t)table_bytes(table));
+        reply_field_integer(call->reply, "overhead.hashtable.expires",
+                            0); /* Deadlines have no table of their own. */
         count++;
     }
     return count;

@@ -2,25 +2,20 @@
 
 #include "cluster/sharding.h"
 #include "node/clients/published.h"
+#include "node/commands/reply_field.h"
 #include "node/node.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static void put_text(struct reply *reply, const char *name, const char *text) {
-    reply_text(reply, name);
-    reply_text(reply, text);
-}
-
 static void put_number(struct reply *reply, const char *name, uint64_t number) {
-    reply_text(reply, name);
-    reply_integer(reply, (int64_t)number);
+    reply_field_integer(reply, name, (int64_t)number);
 }
 
 static void put_id(struct reply *reply, const char *name, uint64_t id) {
     char text[17];
     snprintf(text, sizeof text, "%016" PRIx64, id);
-    put_text(reply, name, text);
+    reply_field_text(reply, name, text);
 }
 
 /* The incarnation of this member that holds every acknowledged write, or 0. */
@@ -39,12 +34,12 @@ static void describe_member(struct call *call, size_t index) {
     reply_map(reply, 9);
     put_number(reply, "shard", member->shard);
     put_id(reply, "node", member->id);
-    put_text(reply, "host", published_address(published_host(call->client), member->address).host);
+    reply_field_text(reply, "host", published_address(published_host(call->client), member->address).host);
     put_number(reply, "port", member->address.port);
-    put_text(reply, "role",
-             member->id == shard->primary.node ? "primary"
-             : member->traits.vote_only        ? "vote-only"
-                                               : "replica");
+    reply_field_text(reply, "role",
+                     member->id == shard->primary.node ? "primary"
+                     : member->traits.vote_only        ? "vote-only"
+                                                       : "replica");
     put_number(reply, "voter", member->voter);
     put_number(reply, "answers", present != 0);
     put_number(reply, "in_sync", copy && (!present || present == copy));

@@ -1,6 +1,7 @@
 /* XINFO: describes a stream, its groups and their consumers. */
 #include "node/commands/families.h"
 #include "node/commands/help.h"
+#include "node/commands/reply_field.h"
 #include "node/commands/stream_call.h"
 #include "node/commands/stream_lag.h"
 
@@ -10,11 +11,6 @@ enum {
     HISTORY_FIELDS = 7,
     PROGRESS_FIELDS = 3,
 };
-
-static void put_integer(struct reply *reply, const char *name, int64_t value) {
-    reply_text(reply, name);
-    reply_integer(reply, value);
-}
 
 /* STREAM_UNKNOWN is null. */
 static void put_count(struct reply *reply, const char *name, uint64_t count) {
@@ -34,8 +30,7 @@ static void put_id(struct reply *reply, const char *name, struct stream_id id) {
 /* Opens the map of a group or a consumer, with its name as the first of its fields. */
 static void open_member(struct reply *reply, const struct entry *entry, size_t fields) {
     reply_map(reply, fields);
-    reply_text(reply, "name");
-    reply_bulk(reply, entry_key(entry));
+    reply_field_bulk(reply, "name", entry_key(entry));
 }
 
 static void put_history(struct reply *reply, const struct stream *stream) {
@@ -98,9 +93,9 @@ static void reply_full_group(struct call *call, const struct stream *stream, con
         const struct stream_consumer *consumer = stream_struct_in(at.entry);
         struct shard_time active_at = consumer->activity.active_at;
         open_member(reply, at.entry, 5);
-        put_integer(reply, "seen-time", stream_unix_ms(call, consumer->activity.seen_at));
-        put_integer(reply, "active-time",
-                    active_at.ms == STREAM_NEVER.ms ? -1 : stream_unix_ms(call, active_at));
+        reply_field_integer(reply, "seen-time", stream_unix_ms(call, consumer->activity.seen_at));
+        reply_field_integer(reply, "active-time",
+                            active_at.ms == STREAM_NEVER.ms ? -1 : stream_unix_ms(call, active_at));
         put_pending(call, stream, &consumer->member, most);
     }
 }
@@ -171,9 +166,9 @@ static enum status describe_consumers(struct call *call) {
         struct shard_time active_at = consumer->activity.active_at;
         open_member(call->reply, at.entry, 4);
         put_count(call->reply, "pending", consumer->member.pending.count);
-        put_integer(call->reply, "idle", stream_idle_ms(call, consumer->activity.seen_at));
-        put_integer(call->reply, "inactive",
-                    active_at.ms == STREAM_NEVER.ms ? -1 : stream_idle_ms(call, active_at));
+        reply_field_integer(call->reply, "idle", stream_idle_ms(call, consumer->activity.seen_at));
+        reply_field_integer(call->reply, "inactive",
+                            active_at.ms == STREAM_NEVER.ms ? -1 : stream_idle_ms(call, active_at));
     }
     return STATUS_OK;
 }
