@@ -99,10 +99,7 @@ static enum status draw_one(struct call *call, struct draw *draw) {
 static enum status parse_draw(struct call *call, int64_t *count, struct draw *draw) {
     draw->has_values = call->count > 3;
     if (draw->has_values && draw->type == VALUE_SET) return STATUS_SYNTAX;
-    TRY(call_integer(call, 2, count));
-    if (*count == INT64_MIN)
-        return call_fail(call, "ERR value is out of range, value must between %" PRId64 " and %" PRId64,
-                         -INT64_MAX, INT64_MAX);
+    TRY(call_integer_within(call, 2, -INT64_MAX, INT64_MAX, count));
     if (!draw->has_values) return STATUS_OK;
     if (call->count > 4 || !slice_is(call->args[3], draw->type == VALUE_HASH ? "withvalues" : "withscores"))
         return STATUS_SYNTAX;

@@ -4,14 +4,20 @@
 #include "node/commands/decimal.h"
 #include "node/node.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+enum status call_integer_within(struct call *call, size_t position, int64_t least, int64_t most,
+                                int64_t *value) {
+    TRY(call_integer(call, position, value));
+    if (*value >= least && *value <= most) return STATUS_OK;
+    return call_fail(call, "ERR value is out of range, value must between %" PRId64 " and %" PRId64, least,
+                     most);
+}
 
 enum status call_database(struct call *call, size_t position, uint16_t *database) {
     int64_t index;
-    TRY(call_integer(call, position, &index));
-    if (index < INT32_MIN || index > INT32_MAX)
-        return call_fail(call, "ERR value is out of range, value must between %d and %d", INT32_MIN,
-                         INT32_MAX);
+    TRY(call_integer_within(call, position, INT32_MIN, INT32_MAX, &index));
     if (index < 0 || index >= call->keyspace->options.database_count)
         return call_fail(call, "ERR DB index is out of range");
     *database = (uint16_t)index;

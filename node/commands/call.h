@@ -63,6 +63,9 @@ MUST_USE static inline enum status call_integer(const struct call *call, size_t 
     return number_parse(call->args[position], value) ? STATUS_OK : STATUS_NOT_INTEGER;
 }
 
+/* Both ends are included. */
+MUST_USE enum status call_integer_within(struct call *call, size_t position, int64_t least, int64_t most,
+                                         int64_t *value);
 MUST_USE enum status call_database(struct call *call, size_t position, uint16_t *database);
 
 /* Fills `call->words` with the arguments from `first` up to `end`, and returns them. */

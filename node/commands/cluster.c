@@ -39,11 +39,11 @@ static enum status failover(struct call *call) {
     bool force = false;
     for (size_t i = 1; i < call->count; i++) {
         if (slice_is(call->args[i], "timeout") && i + 1 < call->count && !timeout_ms) {
-            if (!number_parse(call->args[++i], &timeout_ms)) return STATUS_NOT_INTEGER;
+            TRY(call_integer(call, ++i, &timeout_ms));
             if (timeout_ms <= 0) return call_fail(call, "ERR FAILOVER timeout must be greater than 0");
         } else if (slice_is(call->args[i], "to") && i + 2 < call->count && !host) {
             host = ++i;
-            if (!number_parse(call->args[++i], &port)) return STATUS_NOT_INTEGER;
+            TRY(call_integer(call, ++i, &port));
         } else if (slice_is(call->args[i], "force") && !force) {
             force = true;
         } else {
@@ -104,7 +104,7 @@ static enum status replicaof(struct call *call) {
 
 static enum status remove_member(struct call *call) {
     int64_t port;
-    if (!number_parse(call->args[3], &port)) return STATUS_NOT_INTEGER;
+    TRY(call_integer(call, 3, &port));
     const struct member *member = member_at(call, 2, port);
     if (!member) return call_fail(call, "ERR no member has that host and port");
     return await_order(call, orders_remove(call->node, member->id));

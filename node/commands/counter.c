@@ -30,13 +30,13 @@ static enum status decr(struct call *call) {
 
 static enum status incrby(struct call *call) {
     int64_t increment;
-    if (!number_parse(call->args[2], &increment)) return STATUS_NOT_INTEGER;
+    TRY(call_integer(call, 2, &increment));
     return add(call, increment);
 }
 
 static enum status decrby(struct call *call) {
     int64_t decrement;
-    if (!number_parse(call->args[2], &decrement)) return STATUS_NOT_INTEGER;
+    TRY(call_integer(call, 2, &decrement));
     if (decrement == INT64_MIN) return call_fail(call, "ERR decrement would overflow");
     return add(call, -decrement);
 }

@@ -142,7 +142,7 @@ static enum status read_request(struct call *call, struct request *request) {
         } else if (slice_is(call->args[i], "withmatchlen")) {
             request->with_lengths = true;
         } else if (slice_is(call->args[i], "minmatchlen") && i + 1 < call->count) {
-            if (!number_parse(call->args[++i], &request->shortest_run)) return STATUS_NOT_INTEGER;
+            TRY(call_integer(call, ++i, &request->shortest_run));
         } else {
             return STATUS_SYNTAX;
         }

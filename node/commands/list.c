@@ -141,10 +141,7 @@ static enum status linsert(struct call *call) {
 /* A number of matches, whose sign says at which end the search starts. */
 static enum status parse_matches(struct call *call, size_t position, size_t *count, enum side *end) {
     int64_t given;
-    TRY(call_integer(call, position, &given));
-    if (given == INT64_MIN)
-        return call_fail(call, "ERR value is out of range, value must between %" PRId64 " and %" PRId64,
-                         -INT64_MAX, INT64_MAX);
+    TRY(call_integer_within(call, position, -INT64_MAX, INT64_MAX, &given));
     *count = (size_t)imaxabs(given);
     *end = given < 0 ? SIDE_BACK : SIDE_FRONT;
     return STATUS_OK;

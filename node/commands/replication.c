@@ -90,9 +90,7 @@ static bool reply_unless_syncs_are_wanted(struct client *client, bool timed_out)
 static enum status wait_for_files(struct call *call) {
     int64_t local, replicas;
     struct mono_time until;
-    TRY(call_integer(call, 1, &local));
-    if (local != 0 && local != 1)
-        return call_fail(call, "ERR value is out of range, value must between 0 and 1");
+    TRY(call_integer_within(call, 1, 0, 1, &local));
     if (!number_parse(call->args[2], &replicas) || replicas < 0) return STATUS_NOT_POSITIVE;
     TRY(call_timeout_ms(call, 3, &until));
     if (!role_is_primary(&call->node->role))

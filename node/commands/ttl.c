@@ -26,7 +26,7 @@ static enum status set_deadline(struct call *call, enum option unit) {
     int64_t time;
     struct shard_time deadline;
     TRY(read_conditions(call, &given));
-    if (!number_parse(call->args[2], &time)) return STATUS_NOT_INTEGER;
+    TRY(call_integer(call, 2, &time));
     TRY(deadline_from_time(call, time, unit, &deadline));
 
     struct item item;
