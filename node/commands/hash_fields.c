@@ -4,10 +4,6 @@
 
 #define LATEST_UNIX_MS (((int64_t)1 << 46) - 1) /* Redis's limit for a field, in the year 4199. */
 
-enum {
-    ANY_CONDITION = ANY_PRESENCE | OPTION_GT | OPTION_LT
-};
-
 void hash_expire_fields(const struct call *call, struct item *item, struct fields fields) {
     struct shard_time now = call->keyspace->now;
     call->words->length = 0;

@@ -3,14 +3,13 @@
 #include "node/commands/families.h"
 
 enum {
-    ANY_ORDER = OPTION_GT | OPTION_LT,
     TTL_NO_DEADLINE = -1,
     TTL_NO_KEY = -2,
 };
 
 static enum status read_conditions(struct call *call, unsigned *given) {
     for (size_t i = 3; i < call->count; i++) {
-        unsigned option = option_named(call->args[i]) & (ANY_PRESENCE | ANY_ORDER);
+        unsigned option = option_named(call->args[i]) & ANY_CONDITION;
         if (!option) return call_fail(call, "ERR Unsupported option %.*s", QUOTED(call->args[i]));
         *given |= option;
     }

@@ -16,7 +16,7 @@ struct addition {
 
 static bool take_option(struct slice word, struct addition *addition) {
     if (word.length == 0 || word.data[0] <= '9') return false; /* Spares most scores the comparisons. */
-    unsigned condition = option_named(word) & (ANY_PRESENCE | OPTION_GT | OPTION_LT);
+    unsigned condition = option_named(word) & ANY_CONDITION;
     addition->conditions |= condition;
     if (condition) return true;
     if (slice_is(word, "ch")) return addition->counts_updates = true;
