@@ -88,7 +88,7 @@ void user_set_password(struct user *user, struct slice password) {
     user->takes_any_password = password.length == 0;
     if (password.length == 0) return;
     struct hash hash = hash_of(password);
-    buffer_append(&user->passwords, (struct slice){(const char *)&hash, sizeof hash});
+    BUFFER_PUSH(&user->passwords, hash);
 }
 
 static const char *apply_password_rule(struct user *user, char sign, struct slice text) {
@@ -109,7 +109,7 @@ static const char *apply_password_rule(struct user *user, char sign, struct slic
         return NULL;
     }
     if (at == RULES_MAX * sizeof hash) return RULE_LIMIT_ERROR;
-    if (at == passwords->length) buffer_append(passwords, (struct slice){(const char *)&hash, sizeof hash});
+    if (at == passwords->length) BUFFER_PUSH(passwords, hash);
     user->takes_any_password = false;
     return NULL;
 }

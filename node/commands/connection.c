@@ -84,7 +84,7 @@ static enum status auth(struct call *call) {
         return call_fail(
             call, "ERR AUTH <password> called without any password configured for the default user. Are you "
                   "sure your configuration is correct?");
-    TRY(acl_log_in(call, call->count == 3 ? call->args[1] : SLICE("default"), call->args[call->count - 1]));
+    TRY(acl_log_in(call, call->count == 3 ? call->args[1] : DEFAULT_USER_NAME, call->args[call->count - 1]));
     reply_ok(call->reply);
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
 /* PFADD, PFCOUNT and PFMERGE. */
+#include "node/commands/deadline.h"
 #include "node/commands/families.h"
 #include "node/commands/sketch.h"
 #include "node/commands/string_patch.h"
@@ -25,8 +26,7 @@ static void store_sketch(const struct call *call, struct item *item) {
     struct slice sketch = buffer_slice(call->words), header = {sketch.data, SKETCH_HEADER_BYTES};
     enum change_cause cause = CAUSE_PFADD;
     if (!item->entry || sketch.length < string_of(item).length) {
-        struct shard_time deadline = item->entry ? entry_deadline(item->entry) : NO_DEADLINE;
-        keyspace_set(call->keyspace, item, sketch, deadline, cause);
+        keyspace_set(call->keyspace, item, sketch, deadline_of(item), cause);
         return;
     }
     string_patch(call, item, 0, header, &cause);

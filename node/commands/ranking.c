@@ -13,10 +13,8 @@ uint64_t ranking_order_of_text(struct slice text) {
 }
 
 static bool wins_tie(const struct contender *a, const struct contender *b, bool is_descending) {
-    int difference = memcmp(a->text.data, b->text.data, MIN(a->text.length, b->text.length));
-    if (difference != 0) return (difference < 0) != is_descending;
-    if (a->text.length != b->text.length) return (a->text.length < b->text.length) != is_descending;
-    return a->position < b->position;
+    int difference = slice_compare(a->text, b->text);
+    return difference != 0 ? (difference < 0) != is_descending : a->position < b->position;
 }
 
 static ALWAYS_INLINE bool precedes(const struct contender *a, const struct contender *b, bool is_descending) {

@@ -135,7 +135,7 @@ void invalidation_send_broadcasts(struct node *node, struct buffer *notes) {
     struct buffer array = {.memory = &node->memory};
     for (struct slice rest = buffer_slice(notes); rest.length > 0;) {
         struct broadcast change = take_broadcast(&rest);
-        buffer_append(&array, (struct slice){(const char *)&change, sizeof change});
+        BUFFER_PUSH(&array, change);
     }
     struct broadcast *changes = (void *)array.data;
     size_t count = array.length / sizeof *changes;

@@ -8,13 +8,6 @@
 #include "node/scripting/admission.h"
 #include "node/scripting/conversion.h"
 
-/* Lua's own text for a number has only 14 digits. */
-static struct slice format_number(char room[REAL_TEXT_MAX], double number) {
-    int64_t whole = truncated(number);
-    bool is_whole = (double)whole == number && number >= -0x1p62 && number <= 0x1p62;
-    return is_whole ? (struct slice){room, number_format(room, whole)} : real_format(room, number);
-}
-
 /* Makes the values on the stack the nested call's request, and adds up their sizes. Returns NULL or an error.
  */
 static const char *gather(lua_State *lua, struct scripting *scripting, size_t *bytes) {
@@ -26,8 +19,9 @@ static const char *gather(lua_State *lua, struct scripting *scripting, size_t *b
     char *digits = (char *)(args + count);
     for (size_t i = 0; i < count; i++) {
         int index = (int)i + 1;
+        /* Lua's own text for a number has only 14 digits. The addition turns -0 into 0. */
         args[i] = lua_type(lua, index) == LUA_TNUMBER
-                      ? format_number(digits + i * REAL_TEXT_MAX, lua_tonumber(lua, index))
+                      ? real_format(digits + i * REAL_TEXT_MAX, lua_tonumber(lua, index) + 0.0)
                       : to_slice(lua, index);
         if (!args[i].data) return "ERR Lua redis lib command arguments must be strings or integers";
         *bytes += args[i].length;
