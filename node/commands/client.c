@@ -129,7 +129,7 @@ static enum status client_unblock(struct call *call) {
         return call_fail(call, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
     int64_t id;
     TRY(call_integer(call, 2, &id));
-    struct client *client = client_with_id(call, id);
+    struct client *client = client_with_id(call->client->pool, id);
     /* The other kind waits for a shutdown or a change of topology, which would go ahead regardless. */
     bool can_stop = client && client->state == CLIENT_BLOCKED && client->blocker.kind != BLOCKED_ON_ANYTHING;
     if (can_stop && with_error) unblock_with_error(client);

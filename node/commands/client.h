@@ -21,5 +21,5 @@ enum status client_getredir(struct call *call);
 enum status client_tracking(struct call *call);
 enum status client_trackinginfo(struct call *call);
 
-/* An open connection to the same port as the caller's, or NULL. */
-struct client *client_with_id(const struct call *call, int64_t id);
+struct clients;
+struct client *client_with_id(const struct clients *pool, int64_t id); /* An open connection, or NULL. */

@@ -23,8 +23,8 @@ static struct client *client_at(const struct list *sibling) {
     return CONTAINER_OF(sibling, struct client, sibling);
 }
 
-struct client *client_with_id(const struct call *call, int64_t id) {
-    LIST_EACH(sibling, &call->client->pool->all) {
+struct client *client_with_id(const struct clients *pool, int64_t id) {
+    LIST_EACH(sibling, &pool->all) {
         struct client *client = client_at(sibling);
         if (client->id == (uint64_t)id) return client->state == CLIENT_CLOSED ? NULL : client;
     }
@@ -133,7 +133,7 @@ static enum status list_by_id(struct call *call) {
     for (size_t i = 3; i < call->count && call->words->length <= REPLY_MAX; i++) {
         int64_t id;
         if (!number_parse(call->args[i], &id)) return call_fail(call, "ERR Invalid client ID");
-        const struct client *client = client_with_id(call, id);
+        const struct client *client = client_with_id(call->client->pool, id);
         if (client) append_line(call->words, client);
     }
     return STATUS_OK;

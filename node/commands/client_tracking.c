@@ -17,7 +17,7 @@ static enum status parse_redirect(struct call *call, size_t position, struct tra
     if (wishes->redirect) return call_fail(call, "ERR A client can only redirect to a single other client");
     int64_t id;
     TRY(call_integer(call, position, &id));
-    wishes->recipient = client_with_id(call, id);
+    wishes->recipient = client_with_id(call->client->pool, id);
     wishes->redirect = (uint64_t)id;
     return wishes->recipient ? STATUS_OK
                              : call_fail(call, "ERR The client ID you want redirect to does not exist");

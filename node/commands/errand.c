@@ -1,5 +1,6 @@
 #include "node/commands/errand.h"
 
+#include "node/commands/client.h"
 #include "node/commands/execute.h"
 #include "node/node.h"
 
@@ -22,13 +23,9 @@ static bool reply_if_cut_short(struct client *client, bool timed_out) {
 }
 
 static struct client *find_asker(const struct job *job) {
-    LIST_EACH(sibling, &job->node->clients.all) {
-        struct client *client = CONTAINER_OF(sibling, struct client, sibling);
-        if (client->id == job->client_id && client->state == CLIENT_BLOCKED &&
-            client->blocker.try_reply == reply_if_cut_short)
-            return client;
-    }
-    return NULL;
+    struct client *client = client_with_id(&job->node->clients, (int64_t)job->client_id);
+    bool waits = client && client->state == CLIENT_BLOCKED && client->blocker.try_reply == reply_if_cut_short;
+    return waits ? client : NULL;
 }
 
 static void work(struct disk_job *disk_job, const struct disk *disk) {
