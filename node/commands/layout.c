@@ -29,17 +29,16 @@ struct layout_id layout_shard_id(const struct topology *topology, uint16_t shard
     return id;
 }
 
-/* Its incarnation is 0 if that node is not in sync. */
-static struct identity copy_at(const struct shard *shard, uint64_t node) {
+uint64_t layout_in_sync_incarnation(const struct shard *shard, uint64_t node) {
     for (size_t i = 0; i < shard->replica_count; i++)
-        if (shard->replicas[i].node == node) return shard->replicas[i];
-    return shard->primary.node == node ? shard->primary : (struct identity){node};
+        if (shard->replicas[i].node == node) return shard->replicas[i].incarnation;
+    return shard->primary.node == node ? shard->primary.incarnation : 0;
 }
 
 static struct sighting sight(const struct mandate *mandate, const struct member *member) {
     const struct shard *shard = &mandate->topology.shards[member->shard];
     ptrdiff_t index = member - mandate->topology.members;
-    uint64_t copy = copy_at(shard, member->id).incarnation, present = mandate->present[index];
+    uint64_t copy = layout_in_sync_incarnation(shard, member->id), present = mandate->present[index];
     bool is_distant = !mandate->is_asked[index] && !present;
     return (struct sighting){member, member->id == mandate->self.node, member->id == shard->primary.node,
                              .answers = is_distant || present,

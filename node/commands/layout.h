@@ -16,6 +16,8 @@ struct layout_id {
 
 struct layout_id layout_node_id(uint64_t node); /* It starts with the id that `mayfly status` shows. */
 struct layout_id layout_shard_id(const struct topology *topology, uint16_t shard);
+/* The incarnation of this node that holds every acknowledged write, or 0. */
+uint64_t layout_in_sync_incarnation(const struct shard *shard, uint64_t node);
 
 /* The replies to CLUSTER SLOTS, SHARDS, NODES, REPLICAS and INFO. `host` is the client's published_host. */
 void layout_reply_slots(struct reply *reply, const struct node *node, const char *host);

@@ -2,6 +2,7 @@
 
 #include "cluster/sharding.h"
 #include "node/clients/published.h"
+#include "node/commands/layout.h"
 #include "node/commands/reply_field.h"
 #include "node/node.h"
 
@@ -18,19 +19,12 @@ static void put_id(struct reply *reply, const char *name, uint64_t id) {
     reply_field_text(reply, name, text);
 }
 
-/* The incarnation of this member that holds every acknowledged write, or 0. */
-static uint64_t in_sync_incarnation(const struct shard *shard, uint64_t node) {
-    for (size_t i = 0; i < shard->replica_count; i++)
-        if (shard->replicas[i].node == node) return shard->replicas[i].incarnation;
-    return shard->primary.node == node ? shard->primary.incarnation : 0;
-}
-
 static void describe_member(struct call *call, size_t index) {
     struct reply *reply = call->reply;
     const struct mandate *mandate = &call->node->role.mandate;
     const struct member *member = &mandate->topology.members[index];
     const struct shard *shard = &mandate->topology.shards[member->shard];
-    uint64_t copy = in_sync_incarnation(shard, member->id), present = mandate->present[index];
+    uint64_t copy = layout_in_sync_incarnation(shard, member->id), present = mandate->present[index];
     reply_map(reply, 9);
     put_number(reply, "shard", member->shard);
     put_id(reply, "node", member->id);
