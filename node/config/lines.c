@@ -1,5 +1,9 @@
 #include "node/config/lines.h"
 
+#include "keyspace/base/pack.h"
+#include "node/config/types.h"
+#include "node/resp/words.h"
+
 #include <ctype.h>
 
 bool lines_next(struct lines *lines, struct line *line) {
@@ -52,6 +56,16 @@ bool lines_read(struct lines *lines, bool (*read)(void *context, struct slice co
     }
     buffer_release(&reason);
     return is_sound;
+}
+
+bool pack_quoted_words(struct slice text, struct buffer *words, struct buffer *problem) {
+    struct buffer space = {.memory = words->memory};
+    char *room = buffer_reserve(&space, text.length);
+    struct slice word;
+    enum word_result result;
+    while ((result = words_next(&text, room, &word)) == WORD_FOUND) pack_append(words, word);
+    buffer_release(&space);
+    return result == WORD_END || config_refuse(problem, "unbalanced quotes");
 }
 
 bool take_bare_word(struct slice *text, struct slice *word) {

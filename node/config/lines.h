@@ -23,6 +23,8 @@ MUST_USE bool lines_read(struct lines *lines,
                          bool (*read)(void *context, struct slice content, struct buffer *reason),
                          void *context, struct buffer *problem);
 
+/* Appends the words of `text` to a pack, and reads quotes as a config file does. */
+MUST_USE bool pack_quoted_words(struct slice text, struct buffer *words, struct buffer *problem);
 /* Takes the next run of bytes between white space. Quotes mean nothing to it. */
 bool take_bare_word(struct slice *text, struct slice *word);
 

@@ -3,7 +3,6 @@
 #include "keyspace/base/pack.h"
 #include "node/config/lines.h"
 #include "node/config/types.h"
-#include "node/resp/words.h"
 
 #include <ctype.h>
 
@@ -111,12 +110,8 @@ static bool obey_words(struct reading *reading, struct buffer *reason) {
 
 static bool read_line(void *context, struct slice line, struct buffer *reason) {
     struct reading *reading = context;
-    reading->words.length = reading->space.length = 0;
-    char *space = buffer_reserve(&reading->space, line.length);
-    struct slice word;
-    enum word_result result;
-    while ((result = words_next(&line, space, &word)) == WORD_FOUND) pack_append(&reading->words, word);
-    if (result == WORD_UNBALANCED) return config_refuse(reason, "unbalanced quotes");
+    reading->words.length = 0;
+    if (!pack_quoted_words(line, &reading->words, reason)) return false;
     return reading->words.length == 0 || obey_words(reading, reason);
 }
 

@@ -22,9 +22,9 @@ static bool parse_limits(const struct setting *setting, void *field, struct slic
     struct output_limit limits[OUTPUT_CLASSES];
     memcpy(limits, field, sizeof limits);
     for (struct slice name; take_bare_word(&text, &name);) {
-        size_t kind = slice_is(name, "replica") ? OUTPUT_REPLICA : 0;
-        while (kind < OUTPUT_CLASSES && !slice_is(name, class_names[kind]) && !slice_is(name, "replica"))
-            kind++;
+        if (slice_is(name, "replica")) name = slice_of(class_names[OUTPUT_REPLICA]);
+        size_t kind = 0;
+        while (kind < OUTPUT_CLASSES && !slice_is(name, class_names[kind])) kind++;
         if (kind == OUTPUT_CLASSES)
             return config_refuse(problem, "Invalid client class specified in buffer limit configuration.");
         if (!take_number(&text, &setting_bytes, INT64_MAX, &limits[kind].hard, problem) ||

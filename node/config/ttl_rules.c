@@ -3,8 +3,8 @@
 #include "keyspace/base/glob.h"
 #include "keyspace/base/number.h"
 #include "keyspace/base/pack.h"
+#include "node/config/lines.h"
 #include "node/config/types.h"
-#include "node/resp/words.h"
 
 #define SYNTAX "PATTERN [default SECONDS] [max SECONDS] [jitter PERCENT]"
 
@@ -110,15 +110,10 @@ static bool read_words(struct ttl_rules *field, struct slice words, bool lengthe
 }
 
 static bool read_text(struct ttl_rules *field, struct slice text, bool lengthens, struct buffer *problem) {
-    struct buffer words = {.memory = problem->memory}, space = words;
-    char *room = buffer_reserve(&space, text.length);
-    struct slice word;
-    enum word_result result;
-    while ((result = words_next(&text, room, &word)) == WORD_FOUND) pack_append(&words, word);
-    bool is_read = result == WORD_END ? read_words(field, buffer_slice(&words), lengthens, problem)
-                                      : config_refuse(problem, "unbalanced quotes");
+    struct buffer words = {.memory = problem->memory};
+    bool is_read = pack_quoted_words(text, &words, problem) &&
+                   read_words(field, buffer_slice(&words), lengthens, problem);
     buffer_release(&words);
-    buffer_release(&space);
     return is_read;
 }
 
