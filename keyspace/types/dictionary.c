@@ -139,7 +139,6 @@ void dictionary_prefetch(const struct wanted_element *elements, size_t count) {
     for (size_t i = 0; i < count; i++) prefetch(homes[i].bucket);
     for (size_t i = 0; i < count; i++) {
         const struct entry *member = table_guess(homes[i], hashes[i]);
-        if (!member) continue;
-        entry_prefetch(member);
+        if (member) entry_prefetch(member);
     }
 }

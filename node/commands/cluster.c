@@ -1,5 +1,5 @@
 /* Commands that change the cluster: Redis's FAILOVER and REPLICAOF, and MAYFLY, which the operator's tool
- * uses. */
+ * uses. CLUSTER itself is in slots.c. */
 #include "node/clients/published.h"
 #include "node/commands/doctor.h"
 #include "node/commands/families.h"

@@ -1,7 +1,7 @@
 /* Commands about the connection itself. None needs a lease. */
 #include "node/commands/client.h"
 #include "node/commands/families.h"
-#include "node/commands/info.h"
+#include "node/commands/redis_version.h"
 #include "node/commands/reply_field.h"
 #include "node/node.h"
 #include "node/shard/routing.h"

@@ -107,12 +107,12 @@ struct inert_values {
     char entries[6 * 1024];
 };
 
-/* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
 /* In bytes. Each is 0 if there is none, or it is not known. */
 struct machine_memory {
     size_t physical, container;
 };
 
+/* Numbers and choices are all int64_t, so that one piece of code reads and writes them. */
 struct config {
     struct machine_memory machine; /* No setting; see node/config/budgets.h. */
     struct bind_list bind;

@@ -102,8 +102,7 @@ void setup_log_caveats(const struct setup *setup, struct host *host) {
     if (config_inert_value(&config->inert, "dbfilename") && !config_inert_value(&config->inert, "save"))
         host_log(host, LOG_WARNING,
                  "With these settings Redis would save snapshots as it runs. Mayfly neither writes nor reads "
-                 "them: it saves "
-                 "its data only at a clean stop. Add save \"\" to confirm this");
+                 "them: it saves its data only at a clean stop. Add save \"\" to confirm this");
     if (config->tls.port && config_is_clustered(config) && !config_encrypts_peers(config))
         host_log(host, LOG_WARNING,
                  "Without tls-replication yes, nodes talk in the clear, and Sentinel and Cluster clients are "

@@ -1,5 +1,5 @@
 /* The process: what it is, and the processor time that it takes. */
-#include "node/commands/info.h"
+#include "node/commands/redis_version.h"
 #include "node/config/lines.h"
 #include "node/metrics/rows.h"
 

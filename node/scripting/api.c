@@ -1,6 +1,6 @@
 #include "node/scripting/api.h"
 
-#include "node/commands/info.h"
+#include "node/commands/redis_version.h"
 #include "node/node.h"
 #include "node/scripting/bridge.h"
 #include "node/scripting/interpreter.h"
