@@ -26,7 +26,7 @@ static ALWAYS_INLINE void fetch_ahead(const char *at) {
 
 #ifdef HAS_X86_VERSIONS
 /* By hand, since target_clones does not know this extension. */
-__attribute__((target("avx512vpopcntdq"))) static size_t count_in_lines(const char *bytes, size_t length) {
+__attribute__((target("avx512vpopcntdq"))) static size_t count_with_avx512(const char *bytes, size_t length) {
     __m512i counts = {0};
     for (size_t at = 0; at < length; at += LINE) {
         fetch_ahead(bytes + at);
@@ -34,14 +34,35 @@ __attribute__((target("avx512vpopcntdq"))) static size_t count_in_lines(const ch
     }
     return (size_t)_mm512_reduce_add_epi64(counts);
 }
+
+/* Looks each half of a byte up in a table that fits a register. */
+__attribute__((target("avx2"))) static size_t count_with_avx2(const char *bytes, size_t length) {
+    const __m256i table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i low_half = _mm256_set1_epi8(0x0f), zero = {0};
+    __m256i counts = zero;
+    for (size_t at = 0; at < length; at += LINE) {
+        fetch_ahead(bytes + at);
+        __m256i sums = zero; /* One in each byte. None can carry. */
+        for (size_t i = 0; i < LINE; i += sizeof sums) {
+            __m256i bits = _mm256_loadu_si256((const void *)(bytes + at + i));
+            sums += _mm256_shuffle_epi8(table, bits & low_half) +
+                    _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & low_half);
+        }
+        counts += _mm256_sad_epu8(sums, zero);
+    }
+    return (size_t)(counts[0] + counts[1] + counts[2] + counts[3]);
+}
 #endif
 
 FOR_EACH_PROCESSOR static size_t count_in_bytes(const char *bytes, size_t length) {
     size_t count = 0, at = 0;
 #ifdef HAS_X86_VERSIONS
-    if (length >= 4 * (size_t)LINE && __builtin_cpu_supports("avx512vpopcntdq")) {
+    if (length >= 4 * (size_t)LINE && __builtin_cpu_supports("avx2")) {
         at = length - length % LINE;
-        count = count_in_lines(bytes, at);
+        /* Each has lengths of its own, so that one processor can test both. */
+        bool is_wide = length >= 8 * (size_t)LINE && __builtin_cpu_supports("avx512vpopcntdq");
+        count = is_wide ? count_with_avx512(bytes, at) : count_with_avx2(bytes, at);
     }
 #endif
     for (; at + LINE <= length; at += LINE) {
