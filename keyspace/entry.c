@@ -1,5 +1,7 @@
 #include "keyspace/entry.h"
 
+#include "keyspace/base/stow.h"
+
 #include <assert.h>
 
 enum {
@@ -70,12 +72,24 @@ static struct long_string *long_string_of(const struct entry *entry) {
     return entry->value_length == ENTRY_ELSEWHERE ? entry_pointer(entry) : NULL;
 }
 
+void entry_lend(const struct entry *entry, struct loan *loan) {
+    assert(entry_may_lend(entry));
+    loan_begin(loan, &long_string_of(entry)->loans);
+}
+
+static void recall_loans(const struct long_string *string) {
+    while (UNLIKELY(string->loans)) string->loans->recall(string->loans);
+}
+
 char *entry_writable_value(struct entry *entry) {
     struct long_string *string = long_string_of(entry);
-    return string ? string->bytes : payload(entry);
+    if (!string) return payload(entry);
+    recall_loans(string);
+    return string->bytes;
 }
 
 static void free_long_string(struct heap *heap, struct long_string *string) {
+    recall_loans(string);
     heap_free(heap, string, sizeof *string + string->capacity);
 }
 
@@ -122,7 +136,7 @@ struct entry *entry_set_string(struct heap *heap, struct entry *old, struct slic
     }
     if (old && is_worth_refilling(long_string_of(old), value.length)) {
         long_string_of(old)->length = value.length;
-        slice_copy(entry_writable_value(old), value);
+        stow(entry_writable_value(old), value);
         return entry_move(heap, old, key, deadline);
     }
     struct entry header = old ? *old : (struct entry){0};
@@ -131,7 +145,7 @@ struct entry *entry_set_string(struct heap *heap, struct entry *old, struct slic
     struct entry *entry = create(heap, key, is_long ? ENTRY_ELSEWHERE : value.length, deadline);
     entry->usage = header.usage;
     if (is_long) attach_long_string(heap, entry, value.length, value.length);
-    slice_copy(entry_writable_value(entry), value);
+    stow(entry_writable_value(entry), value);
     return entry;
 }
 

@@ -10,6 +10,7 @@
 #include "keyspace/base/slice.h"
 #include "keyspace/base/time.h"
 #include "keyspace/heap.h"
+#include "keyspace/loan.h"
 
 #define NO_DEADLINE ((struct shard_time){0})
 #define STRING_MAX (512 * MIB)
@@ -44,6 +45,7 @@ struct entry {
 /* Bytes too long to share their entry. They can grow, and be renamed, without a copy. */
 struct long_string {
     size_t length, capacity;
+    struct loan *loans;
     char bytes[];
 };
 
@@ -102,6 +104,14 @@ static inline struct slice entry_value(const struct entry *entry) {
     const struct long_string *string = entry_pointer(entry);
     return (struct slice){string->bytes, string->length};
 }
+
+/* Shorter ones are cheap to copy, and compaction may move them. Not for an object. */
+static inline bool entry_may_lend(const struct entry *entry) {
+    return entry_value(entry).length >= HEAP_RUN_MAX;
+}
+
+/* Lends entry_value. The loan's `recall` must be set. */
+void entry_lend(const struct entry *entry, struct loan *loan);
 
 /* Its value is no bytes. */
 struct entry *entry_create(struct heap *heap, struct slice key, enum value_type type);

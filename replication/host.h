@@ -17,6 +17,8 @@ struct socket_events {
     void (*received)(void *owner, struct slice bytes); /* The bytes last only for the call. */
     void (*drained)(void *owner);                      /* `queued` fell to zero. May be NULL. */
     void (*ended)(void *owner); /* Closed by the peer, or failed. The owner closes it. */
+    /* May be NULL. If it gives room for `length` bytes, the next that are received may arrive there. */
+    char *(*make_room)(void *owner, size_t length);
 };
 
 struct socket {
@@ -27,7 +29,8 @@ struct socket {
 };
 
 enum {
-    SOCKET_ADDRESS_MAX = 56
+    SOCKET_ADDRESS_MAX = 56,
+    HOST_SEND_PARTS_MAX = 9,
 };
 
 struct socket_facts {
@@ -71,6 +74,9 @@ struct host {
      * others, and accepts new clients, without waiting. The loop may later repeat an `ended`. Returns whether
      * the process has been asked to stop. May be NULL. */
     bool (*poll_aside)(struct host *host, struct socket *const *sockets, size_t count);
+
+    /* As `send`, but copies nothing: returns how many bytes the network took at once. May be NULL. */
+    size_t (*offer)(struct socket *socket, const struct slice *parts, size_t count);
 };
 
 /* One line, cut to a sane length. Control characters become '?', since names come from outside. */

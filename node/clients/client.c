@@ -11,6 +11,7 @@ enum {
     KEPT_BUFFER_MAX = 256 * 1024,
     KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
     SPARE_BUFFERS_TOTAL = 128 * 1024 * 1024,
+    LONG_INPUT = 128 * 1024,
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
@@ -96,7 +97,9 @@ static void keep_input(struct client *client, struct slice bytes) {
         client_close_over_limit(client, client->authenticated ? "client-query-buffer-limit"
                                                               : "the limit on input before AUTH");
     } else if (client_is_staying(client)) {
-        buffer_append(&client->input, bytes);
+        char *room = buffer_reserve(&client->input, bytes.length);
+        if (room != bytes.data) slice_copy(room, bytes);
+        client->input.length += bytes.length;
         clients_enforce_budget(client->pool);
     }
 }
@@ -106,13 +109,21 @@ static void on_received(void *owner, struct slice bytes) {
     struct client *client = owner;
     client->node->counters.input_bytes += bytes.length;
     client_needs_attention(client);
-    if (client->input.length > 0) {
+    if (client->input.length > 0 || bytes.data == client->input.data) {
         keep_input(client, bytes);
         run_waiting_input(client);
     } else {
         struct slice rest = run_requests(client, bytes);
         if (rest.length > 0) keep_input(client, rest);
     }
+}
+
+/* A long request is read in place, and so is whatever follows one while its buffer is kept. */
+static char *make_room(void *owner, size_t length) {
+    struct client *client = owner;
+    bool is_long =
+        client->input.length - client->consumed >= LONG_INPUT || client->input.capacity > KEPT_BUFFER_MAX;
+    return is_long && client->authenticated ? buffer_reserve(&client->input, length) : NULL;
 }
 
 static void on_drained(void *owner) {
@@ -125,7 +136,7 @@ static void on_ended(void *owner) {
     client_needs_attention(client);
 }
 
-static const struct socket_events client_events = {on_received, on_drained, on_ended};
+static const struct socket_events client_events = {on_received, on_drained, on_ended, make_room};
 
 struct client *client_create(struct clients *pool, struct socket *socket, const char *address) {
     struct client *client = memory_allocate(&pool->memory, sizeof *client);
@@ -147,6 +158,7 @@ struct client *client_create(struct clients *pool, struct socket *socket, const 
     list_init(&client->stranger.link);
     acl_log_out(client);
     subscriber_init(&client->subscriber);
+    list_init(&client->blanks);
     list_init(&client->busy_link);
     list_init(&client->monitor_link);
     list_append(&pool->all, &client->sibling);

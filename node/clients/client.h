@@ -63,8 +63,9 @@ struct client {
     struct transaction transaction;
 
     struct reply reply;
-    size_t sent;   /* Of `reply.bytes`. */
-    size_t queued; /* What the host holds of that, as last counted against the budget. */
+    size_t sent;        /* Of `reply.bytes`. */
+    size_t queued;      /* What the host holds of that, as last counted against the budget. */
+    struct list blanks; /* See node/clients/blanks.h. */
     size_t hold_count;
     struct hold holds[CLIENT_HOLDS_MAX];
     uint64_t written_offset; /* Of its last write. */

@@ -1,9 +1,11 @@
 #include "node/clients/output.h"
 
+#include "node/clients/blanks.h"
 #include "node/node.h"
 
 enum {
-    SEND_BYTES = 256 * 1024 /* At a time, since the host copies what the network does not take. */
+    SEND_BYTES = 256 * 1024, /* At a time, since the host copies what the network does not take. */
+    OFFER_BYTES = 4 * 1024 * 1024,
 };
 
 static uint64_t confirmed_by(const struct role *role) {
@@ -75,21 +77,59 @@ static void count_queued(struct client *client, size_t queued) {
     client->queued = queued;
 }
 
+struct parts {
+    struct slice items[HOST_SEND_PARTS_MAX];
+    size_t count, length;
+};
+
+static void gather(const struct client *client, size_t end, struct parts *parts) {
+    for (parts->count = parts->length = 0;
+         client->sent + parts->length < end && parts->count < COUNT_OF(parts->items);) {
+        parts->items[parts->count] = blanks_read(client, client->sent + parts->length, end);
+        parts->length += parts->items[parts->count++].length;
+    }
+}
+
+static void note_sent(struct client *client, size_t length) {
+    client->sent += length;
+    client->node->counters.output_bytes += length;
+    blanks_release(client, client->sent);
+}
+
+static void send_some(struct client *client, size_t end) {
+    struct host *host = client->node->host;
+    struct parts parts;
+    if (UNLIKELY(end - client->sent > SEND_BYTES) && host->offer) {
+        gather(client, MIN(end, client->sent + OFFER_BYTES), &parts);
+        size_t taken = host->offer(client->socket, parts.items, parts.count);
+        note_sent(client, taken);
+        if (taken == parts.length) return;
+        if (taken > 0)
+            end = client->sent + 1; /* The network is full. A queued byte tells when it has room. */
+    }
+    gather(client, MIN(end, client->sent + SEND_BYTES), &parts);
+    host->send(client->socket, parts.items, parts.count);
+    note_sent(client, parts.length);
+}
+
+/* To move a long blank would cost what it saves. No command runs meanwhile, so none follows it. */
+static bool is_worth_moving_up(const struct client *client) {
+    size_t unsent = client_unsent(client);
+    return client->sent >= unsent && (list_is_empty(&client->blanks) || unsent < CLIENT_OUTPUT_PAUSE);
+}
+
 void client_send_output(struct client *client) {
     struct buffer *output = &client->reply.bytes;
     size_t end = release_holds(client);
-    while (client->sent < end && client->socket->queued == 0 && !client->socket->failed) {
-        struct slice part = {output->data + client->sent, MIN(end - client->sent, SEND_BYTES)};
-        client->node->host->send(client->socket, &part, 1);
-        client->node->counters.output_bytes += part.length;
-        client->sent += part.length;
-    }
+    while (client->sent < end && client->socket->queued == 0 && !client->socket->failed)
+        send_some(client, end);
     count_queued(client, client->socket->queued);
     if (client->sent == output->length) {
         client_recycle_own(client, output);
         client->lagging_since = (struct mono_time){0};
-    } else if (client->sent >= client_unsent(client)) {
+    } else if (is_worth_moving_up(client)) {
         buffer_drop_front(output, client->sent);
+        blanks_shift(client, client->sent);
     } else {
         return;
     }
@@ -98,6 +138,7 @@ void client_send_output(struct client *client) {
 }
 
 void client_drop_output(struct client *client) {
+    blanks_release(client, SIZE_MAX);
     buffer_release(&client->reply.bytes);
     count_queued(client, 0);
     client->sent = 0;

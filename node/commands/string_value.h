@@ -1,6 +1,7 @@
 /* node/commands/string_value.h: how commands reach a key's string. */
 #pragma once
 
+#include "node/clients/blanks.h"
 #include "node/commands/call.h"
 
 MUST_USE static inline enum status string_find(const struct call *call, size_t position, enum access access,
@@ -15,9 +16,11 @@ static inline struct slice string_of(const struct item *item) {
 
 /* A missing key gets a null. Call it before changing the key, whose bytes may be overwritten in place. */
 static inline void string_reply(const struct call *call, const struct item *item) {
-    if (item->entry) {
-        reply_bulk(call->reply, entry_value(item->entry));
-    } else {
+    if (!item->entry) {
         reply_null(call->reply);
+    } else if (UNLIKELY(entry_may_lend(item->entry))) {
+        blanks_reply(call, item->entry);
+    } else {
+        reply_bulk(call->reply, entry_value(item->entry));
     }
 }

@@ -12,10 +12,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    SEND_PARTS_MAX = 4
-};
-
 struct queued_write {
     uv_write_t request;
     size_t length;
@@ -132,7 +128,11 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     struct loop *loop = loop_of(handle->loop);
     const struct connection *connection = connection_of(handle);
     size_t room = connection->tls ? TLS_READ_MAX : sizeof loop->input;
-    *buffer = (uv_buf_t){loop->input, connection->read_limit ? MIN(connection->read_limit, room) : room};
+    if (connection->read_limit) room = MIN(connection->read_limit, room);
+    const struct socket *socket = &connection->socket;
+    bool may_ask = connection->kind == CONNECTION_PLAIN && socket->events->make_room;
+    char *own = may_ask ? socket->events->make_room(socket->owner, room) : NULL;
+    *buffer = (uv_buf_t){own ? own : loop->input, room};
 }
 
 static void receive(struct connection *connection, struct slice bytes) {
@@ -306,7 +306,7 @@ static size_t try_write(struct connection *connection, const struct slice *parts
         /* A reply. libuv would call write, whose way through the file layer costs a GET two percent. */
         result = send(connection_descriptor(connection), parts->data, parts->length, MSG_NOSIGNAL);
     } else {
-        uv_buf_t buffers[SEND_PARTS_MAX];
+        uv_buf_t buffers[HOST_SEND_PARTS_MAX];
         for (size_t i = 0; i < count; i++) buffers[i] = (uv_buf_t){(char *)parts[i].data, parts[i].length};
         result = uv_try_write(stream, buffers, (unsigned)count);
     }
@@ -315,12 +315,17 @@ static size_t try_write(struct connection *connection, const struct slice *parts
 
 void connection_transmit(struct connection *connection, const struct slice *parts, size_t count) {
     if (connection->socket.failed) return;
-    assert(count > 0 && count <= SEND_PARTS_MAX);
+    assert(count > 0 && count <= HOST_SEND_PARTS_MAX);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) total += parts[i].length;
     /* A queued write costs an allocation and an epoll_ctl, so try without. */
     size_t written = try_write(connection, parts, count);
     if (written < total) queue_write(connection, parts, count, written, total - written);
+}
+
+size_t connection_offer(struct socket *socket, const struct slice *parts, size_t count) {
+    struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
+    return connection->tls ? 0 : try_write(connection, parts, count);
 }
 
 void connection_send(struct socket *socket, const struct slice *parts, size_t count) {

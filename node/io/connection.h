@@ -58,6 +58,7 @@ int connection_descriptor(const struct connection *connection); /* -1 once it is
 struct socket *connection_dial(struct host *host, const char *name, uint16_t port,
                                const struct socket_events *events, void *owner);
 void connection_secure(struct socket *socket, enum port_kind port, const char *name);
+size_t connection_offer(struct socket *socket, const struct slice *parts, size_t count);
 void connection_send(struct socket *socket, const struct slice *parts, size_t count);
 void connection_close(struct socket *socket);
 void connection_limit_reads(struct socket *socket, size_t most);

@@ -49,7 +49,8 @@ void loop_init(struct loop *loop, struct mono_time (*step)(struct loop *loop)) {
                                connection_limit_reads,
                                connection_finish,
                                connection_describe,
-                               connection_secure};
+                               connection_secure,
+                               .offer = connection_offer};
     loop->step = step;
     list_init(&loop->stillborn);
     list_init(&loop->greeting);

@@ -49,12 +49,17 @@ void reply_integer(struct reply *reply, int64_t value) {
     header(reply, ':', value);
 }
 
-void reply_bulk(struct reply *reply, struct slice bytes) {
-    char *at = reply_reserve(reply, HEADER_MAX + bytes.length + 2);
-    if (!at) return;
-    at = write_header(at, '$', (int64_t)bytes.length);
-    slice_copy(at, bytes);
-    commit(reply, end_line(at + bytes.length));
+char *reply_blank_bulk(struct reply *reply, size_t length) {
+    char *at = reply_reserve(reply, HEADER_MAX + length + 2);
+    if (!at) return NULL;
+    at = write_header(at, '$', (int64_t)length);
+    commit(reply, end_line(at + length));
+    return at;
+}
+
+HOT void reply_bulk(struct reply *reply, struct slice bytes) {
+    char *blank = reply_blank_bulk(reply, bytes.length);
+    if (blank) slice_copy(blank, bytes);
 }
 
 void reply_text(struct reply *reply, const char *text) {

@@ -43,6 +43,8 @@ void reply_bulk(struct reply *reply, struct slice bytes);
 void reply_text(struct reply *reply, const char *text);      /* As a bulk string. */
 void reply_digits(struct reply *reply, int64_t value);       /* As a bulk string. */
 void reply_verbatim(struct reply *reply, struct slice text); /* For people to read as it is. */
+/* Leaves the string's bytes unwritten, and returns where they belong. NULL once it has overflowed. */
+char *reply_blank_bulk(struct reply *reply, size_t length);
 
 /* Each is followed by that many replies, or pairs of them. */
 void reply_array(struct reply *reply, size_t count);

@@ -34,7 +34,10 @@ class Case:
     options: dict[str, object] = field(default_factory=dict)  # More of mayfly-load's.
 
     def data(self, trial: Trial) -> dict[str, object]:
-        return {"keys": round(trial.keys * self.key_share), "value_size": self.options.get("value_size", 32)}
+        return {
+            "keys": round(trial.keys * self.key_share) or 1,
+            "value_size": self.options.get("value_size", 32),
+        }
 
     def load(self, trial: Trial) -> dict[str, object]:
         return self.data(trial) | {"workload": self.pattern, "pipeline": self.pipeline} | self.options
@@ -190,6 +193,18 @@ _ON_ONE_NODE = [
     ),
     Case("crowd", "`GET` from 10,000 connections, no pipeline", "get", 1, options={"connections": CROWD}),
     Case("connect", "A new connection for each `GET`", "get", 1, options={"reconnect": 1}),
+    *(
+        Case(
+            f"{workload}-{name}",
+            f"`{workload.upper()}` of {name} values, no pipeline",
+            workload,
+            pipeline=1,
+            key_share=200 / size,
+            options={"value_size": size, "connections": 4},
+        )
+        for workload in ("get", "set")
+        for name, size in (("100KB", 100_000), ("1MB", 1_000_000), ("10MB", 10_000_000))
+    ),
     Case("ping", "`PING`", "PING"),
     Case("info", "`INFO`, pipeline 4", "INFO", pipeline=4),
     Case("info-crowd", "`INFO` beside 10,000 idle connections", "INFO", 4, options={"listeners": CROWD}),
