@@ -84,6 +84,14 @@ static struct health unreachable(const struct survey *survey) {
     return health;
 }
 
+static void end_verdict(struct line *verdict, const struct survey *survey, int spare, const char *at_risk) {
+    if (spare > 0) {
+        line_add(verdict, ", and any %d of the %zu members can fail.", spare, survey->member_count);
+    } else {
+        line_add(verdict, ". One more failure can stop %s.", at_risk);
+    }
+}
+
 static struct health while_serving(const struct survey *survey) {
     struct line missing = members_where(survey, is_missing_from_shard),
                 behind = members_where(survey, is_behind), estranged = members_where(survey, is_estranged);
@@ -94,9 +102,7 @@ static struct health while_serving(const struct survey *survey) {
              name_of(survey->primary).text);
     if (missing.text[0]) line_add(&health.verdict, "; no answer from %s", missing.text);
     if (behind.text[0]) line_add(&health.verdict, "; not in sync: %s", behind.text);
-    if (spare > 0)
-        line_add(&health.verdict, ", and any %d of the %zu members can fail", spare, survey->member_count);
-    line_add(&health.verdict, "%s", spare > 0 ? "." : ". One more failure can stop it.");
+    end_verdict(&health.verdict, survey, spare, "it");
 
     if (estranged.text[0]) {
         health.advice =
@@ -156,13 +162,23 @@ struct health health_of_all(struct survey *survey) {
     size_t count = survey->view.shard_count;
     if (troubled == 0) {
         worst.verdict = line_of("Healthy: all %zu shards serve", count);
-        if (spare > 0)
-            line_add(&worst.verdict, ", and any %d of the %zu members can fail", spare, survey->member_count);
-        line_add(&worst.verdict, "%s", spare > 0 ? "." : ". One more failure can stop one.");
+        end_verdict(&worst.verdict, survey, spare, "one");
     } else {
         worst.verdict = line_of("Shard %u: %s", worst_shard, worst.verdict.text);
         if (troubled > 1)
             line_add(&worst.verdict, " In all, %zu of the %zu shards are not healthy.", troubled, count);
     }
     return worst;
+}
+
+bool health_is_perfect(struct survey *survey, struct line *problem) {
+    struct health health = health_of_all(survey);
+    if (health.condition != CONDITION_HEALTHY) return fail_with(problem, "%s", health.verdict.text);
+    for (size_t i = 0; i < survey->member_count; i++) {
+        const struct standing *member = &survey->members[i];
+        if (!member->probe) return fail_with(problem, "%s: %s", name_of(member).text, member->silence);
+        if (member->listing.duty != DUTY_VOTE_ONLY && !member->probe->answer.serving)
+            return fail_with(problem, "%s serves no reads", name_of(member).text);
+    }
+    return true;
 }

@@ -23,6 +23,9 @@ struct health {
 struct health health_of(const struct survey *survey); /* Of the shard in focus. */
 struct health health_of_all(struct survey *survey); /* It leaves the focus on the shard that is worst off. */
 
+/* It is healthy, and every member answers us and serves. Otherwise `problem` says why not. */
+MUST_USE bool health_is_perfect(struct survey *survey, struct line *problem);
+
 static inline struct line health_line(struct health health) {
     return line_of("%s %s", health.verdict.text, health.advice.text);
 }

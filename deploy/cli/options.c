@@ -48,10 +48,6 @@ static void set_timeout(struct options *options, const char *value) {
     options->access.timeout = ms * MILLISECOND;
 }
 
-static void set_report(struct options *options, const char *value) {
-    options->report = value;
-}
-
 static const struct option {
     const char *name, *letter;
     unsigned needs;
@@ -83,7 +79,8 @@ static const struct option {
      .field = offsetof(struct options, tls.ciphersuites)},
     {"--insecure", NULL, 0, "accept any certificate", .field = offsetof(struct options, tls.is_insecure)},
     {"--timeout", "-t", 0, "how long to wait for a node's reply [2000]", "MS", set_timeout},
-    {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE", set_report},
+    {"--report", "-r", TAKES_REPORT, "also write a self-contained HTML page", "FILE",
+     .field = offsetof(struct options, report)},
     {"--add-rule", NULL, TAKES_RULE, "add this ttl-rule, and apply it to the stored keys too", "RULE",
      .field = offsetof(struct options, rule)},
     {"--compose", NULL, TAKES_COMPOSE, "drill the containers of a running Compose project",

@@ -1,6 +1,6 @@
 /* mayfly up */
-#include "deploy/cli/fitness.h"
 #include "deploy/cli/fleet.h"
+#include "deploy/cli/health.h"
 #include "deploy/cli/subcommands.h"
 #include "deploy/cli/system.h"
 
@@ -122,7 +122,7 @@ static bool await_service(struct up *up, struct survey *survey) {
     struct line problem = {""};
     while (attend(up) == up->fleet.node_count && is_wanted()) {
         survey_repeat(survey);
-        if (every_member_serves(survey, &problem)) return true;
+        if (health_is_perfect(survey, &problem)) return true;
         if (mono_before(now(), until)) continue;
         warnx("the cluster was not up after a minute: %s", problem.text);
         return false;

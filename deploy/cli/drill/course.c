@@ -1,6 +1,6 @@
 #include "deploy/cli/drill/course.h"
 
-#include "deploy/cli/fitness.h"
+#include "deploy/cli/health.h"
 #include "deploy/cli/system.h"
 
 #include <err.h>
@@ -38,7 +38,7 @@ static bool await(struct course *course, bool (*holds)(struct course *)) {
 static bool is_healthy(struct course *course) {
     struct scene *scene = course->scene;
     survey_repeat(scene->survey);
-    return every_member_serves(scene->survey, &scene->problem);
+    return health_is_perfect(scene->survey, &scene->problem);
 }
 
 static bool is_answered(struct course *course) {
