@@ -26,7 +26,8 @@ static enum status set_with(struct call *call, struct slice value, const struct 
     TRY(deadline_from_options(call, options, &deadline));
 
     struct item item;
-    if (given & (OPTION_GET | ANY_COMPARISON)) {
+    /* Under NX, no value is ever compared. */
+    if (given & OPTION_GET || (given & ANY_COMPARISON && !(given & OPTION_NX))) {
         TRY(string_find(call, 1, ACCESS_READ, &item));
     } else {
         call_find(call, 1, ACCESS_WRITE, &item);

@@ -33,6 +33,7 @@ REDIS_8_REPLIES: list[tuple[str, Any, bytes | None, int]] = [
     ("SET k a; SET k b IFEQ a IFNE x", SYNTAX, b"a", -1),
     ("SET k a; SET k b XX IFEQ a", SYNTAX, b"a", -1),
     ("SET k b IFNE a XX", None, None, -2),
+    ("RPUSH j a; SET j b IFEQ a NX", None, None, -2),
     ("SET k a; DELEX k", 1, None, -2),
     ("SET k a; DELEX k IFEQ a", 1, None, -2),
     ("SET k a; DELEX k IFNE a", 0, b"a", -1),
