@@ -17,8 +17,8 @@ struct socket_events {
     void (*received)(void *owner, struct slice bytes); /* The bytes last only for the call. */
     void (*drained)(void *owner);                      /* `queued` fell to zero. May be NULL. */
     void (*ended)(void *owner); /* Closed by the peer, or failed. The owner closes it. */
-    /* May be NULL. If it gives room for `length` bytes, the next that are received may arrive there. */
-    char *(*make_room)(void *owner, size_t length);
+    /* May be NULL. If it gives room, the next bytes may be received there. It may lower `length`. */
+    char *(*make_room)(void *owner, size_t *length);
 };
 
 struct socket {

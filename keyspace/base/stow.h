@@ -4,7 +4,7 @@
 #include "keyspace/base/slice.h"
 
 enum {
-    STOW_LENGTH_MIN = 128 * 1024 /* Shorter runs may as well stay in the cache. */
+    STOW_LENGTH_MIN = 64 * 1024 /* Shorter runs may as well stay in the cache. */
 };
 
 /* The stores go past the cache, so the lines that they replace need not be read first. */

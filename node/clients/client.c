@@ -11,7 +11,7 @@ enum {
     KEPT_BUFFER_MAX = 256 * 1024,
     KEPT_BUFFERS_TOTAL = 16 * 1024 * 1024,
     SPARE_BUFFERS_TOTAL = 128 * 1024 * 1024,
-    LONG_INPUT = 128 * 1024,
+    LONG_INPUT = 48 * 1024,
     UNTRUSTED_INPUT_MAX = 1024 * 1024,
 };
 
@@ -119,11 +119,14 @@ static void on_received(void *owner, struct slice bytes) {
 }
 
 /* A long request is read in place, and so is whatever follows one while its buffer is kept. */
-static char *make_room(void *owner, size_t length) {
+static char *make_room(void *owner, size_t *length) {
     struct client *client = owner;
-    bool is_long =
-        client->input.length - client->consumed >= LONG_INPUT || client->input.capacity > KEPT_BUFFER_MAX;
-    return is_long && client->authenticated ? buffer_reserve(&client->input, length) : NULL;
+    struct buffer *input = &client->input;
+    bool is_long = input->length - client->consumed >= LONG_INPUT || input->capacity > KEPT_BUFFER_MAX;
+    if (!is_long || !client->authenticated) return NULL;
+    char *room = buffer_reserve(input, LONG_INPUT);
+    *length = MIN(*length, input->capacity - input->length - 1); /* A full buffer would grow, and move. */
+    return room;
 }
 
 static void on_drained(void *owner) {

@@ -131,7 +131,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     if (connection->read_limit) room = MIN(connection->read_limit, room);
     const struct socket *socket = &connection->socket;
     bool may_ask = connection->kind == CONNECTION_PLAIN && socket->events->make_room;
-    char *own = may_ask ? socket->events->make_room(socket->owner, room) : NULL;
+    char *own = may_ask ? socket->events->make_room(socket->owner, &room) : NULL;
     *buffer = (uv_buf_t){own ? own : loop->input, room};
 }
 
