@@ -229,10 +229,9 @@ static bool take_message(struct cluster *cluster, struct link *link, const Contr
     }
 }
 
-static void on_message(struct link *link, const void *message, struct slice payload) {
+static const char *on_message(struct link *link, const void *message, struct slice payload) {
     (void)payload;
-    if (!take_message(cluster_of(link), link, message))
-        link_close(link, "it sent a message that made no sense");
+    return take_message(cluster_of(link), link, message) ? NULL : LINK_NONSENSE;
 }
 
 static void on_opened(struct link *link) {

@@ -5,35 +5,24 @@
 /* Shorter than stream_patience, so that the recipient never closes an idle link as a message sets out. */
 #define IDLE_MAX SECOND
 
-static struct mono_time now_of(const struct courier *courier) {
-    return courier->endpoint->host->now(courier->endpoint->host);
-}
-
-static void on_opened(struct link *link) {
-    struct courier *courier = CONTAINER_OF(link, struct courier, link);
-    if (!identity_equal(link->peer, courier->recipient))
-        link_close(link, "another node, or a restarted one, answered at its address");
-}
-
-static void on_message(struct link *link, const void *untyped, struct slice payload) {
+static const char *on_message(struct link *link, const void *untyped, struct slice payload) {
     struct courier *courier = CONTAINER_OF(link, struct courier, link);
     const Wire__Downstream *message = untyped;
     if (payload.length > 0 || message->relayed <= courier->published - courier->link_start ||
-        message->relayed > courier->sent - courier->link_start) {
-        link_close(link, "its acknowledgement made no sense");
-        return;
-    }
+        message->relayed > courier->sent - courier->link_start)
+        return "its acknowledgement made no sense";
     courier->published = courier->link_start + message->relayed;
-    courier->active_at = now_of(courier);
+    courier->active_at = endpoint_now(courier->endpoint);
+    return NULL;
 }
 
 static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downstream__descriptor, 0,
-                                              on_opened, on_message};
+                                              .received = on_message};
 
 struct courier *courier_create(struct endpoint *endpoint, const struct backlog *queue) {
     struct courier *courier = memory_allocate(endpoint->memory, sizeof *courier);
     *courier = (struct courier){endpoint, queue, .sent = queue->end, .published = queue->end};
-    courier->active_at = now_of(courier);
+    courier->active_at = endpoint_now(courier->endpoint);
     return courier;
 }
 
@@ -72,7 +61,8 @@ struct mono_time courier_step(struct courier *courier, struct mono_time now) {
         courier->link_start = courier->published = courier->sent;
         if (!courier_has_work(courier)) return spent_at(courier);
         if (redial_is_due(&courier->redial, courier->endpoint, now))
-            link_dial(&courier->link, courier->endpoint, &protocol, &courier->address);
+            link_dial_peer(&courier->link, courier->endpoint, &protocol, &courier->address,
+                           courier->recipient);
         return courier->redial.at;
     }
     while (courier->link.state == LINK_OPEN && courier->sent < courier->queue->end &&

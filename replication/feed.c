@@ -77,27 +77,20 @@ static struct export *export_of(const struct feed *feed) {
     return feed->move && feed->move == export->move && export->state != EXPORT_FAILED ? export : NULL;
 }
 
-static void begin_export(struct feed *feed, uint64_t move, struct mono_time now) {
+static const char *begin_export(struct feed *feed, uint64_t move, struct mono_time now) {
     struct export *export = &feed->primary->export;
-    if (move == 0 || move != export->move || export->state != EXPORT_AWAITED) {
-        link_close(&feed->link, "it asked for another move");
-        return;
-    }
+    if (move == 0 || move != export->move || export->state != EXPORT_AWAITED)
+        return "it asked for another move";
     feed->move = move;
     export->state = EXPORT_COPYING;
     start(feed, true, now);
+    return NULL;
 }
 
-static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mono_time now) {
+static const char *take_follow(struct feed *feed, const Wire__Follow *follow, struct mono_time now) {
     struct primary *primary = feed->primary;
-    if (follow->epoch != primary->copy->history) {
-        link_close(&feed->link, "it asked for another epoch");
-        return;
-    }
-    if (follow->has_move) {
-        begin_export(feed, follow->move, now);
-        return;
-    }
+    if (follow->epoch != primary->copy->history) return "it asked for another epoch";
+    if (follow->has_move) return begin_export(feed, follow->move, now);
     LIST_EACH(sibling, &primary->feeds) {
         struct feed *other = CONTAINER_OF(sibling, struct feed, sibling);
         if (other->state != FEED_NEW && other->link.peer.node == feed->link.peer.node)
@@ -113,25 +106,25 @@ static void take_follow(struct feed *feed, const Wire__Follow *follow, struct mo
                  why_not_resume(primary, follow));
         feed->room = follow->has_room ? follow->room : UINT64_MAX;
     }
+    return NULL;
 }
 
-static void take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touches) {
-    if (ack->loading && feed->state == FEED_STREAMING) return; /* Sent before our Loaded arrived. */
+static const char *take_ack(struct feed *feed, const Wire__Ack *ack, struct slice touches) {
+    if (ack->loading && feed->state == FEED_STREAMING) return NULL; /* Sent before our Loaded arrived. */
     if (ack->loading != (feed->state == FEED_SYNCING) || ack->offset < feed->acked ||
         ack->offset > feed->sent || touches.length > TOUCHES_MAX ||
-        !replay_touches(&copy_of(feed)->keyspace, touches)) {
-        link_close(&feed->link, "its acknowledgement made no sense");
-        return;
-    }
+        !replay_touches(&copy_of(feed)->keyspace, touches))
+        return "its acknowledgement made no sense";
     feed->primary->acknowledgements += ack->offset > feed->acked || !feed->has_acked;
     feed->throttle.progress += ack->offset - feed->acked;
     feed->acked = ack->offset;
     if (feed->move) {
         if (!ack->loading && export_of(feed)) export_of(feed)->state = EXPORT_DELIVERED;
-        return;
+    } else {
+        feed->primary->has_news |= !feed->has_acked && !ack->loading;
+        feed->has_acked = !ack->loading;
     }
-    feed->primary->has_news |= !feed->has_acked && !ack->loading;
-    feed->has_acked = !ack->loading;
+    return NULL;
 }
 
 static bool are_all_messages(struct slice records) {
@@ -142,21 +135,19 @@ static bool are_all_messages(struct slice records) {
     return true;
 }
 
-static void take_forward(struct feed *feed, struct slice records) {
-    if (feed->forwarded.length > 0 || feed->echo_at || !are_all_messages(records)) {
-        link_close(&feed->link, "what it forwarded made no sense");
-    } else {
-        buffer_append(&feed->forwarded, records);
-    }
+static const char *take_forward(struct feed *feed, struct slice records) {
+    if (feed->forwarded.length > 0 || feed->echo_at || !are_all_messages(records))
+        return "what it forwarded made no sense";
+    buffer_append(&feed->forwarded, records);
+    return NULL;
 }
 
-static void take_relay(struct feed *feed, struct slice records) {
-    if (feed->forwarded.length >= COURIER_WINDOW_BYTES || !are_all_messages(records)) {
-        link_close(&feed->link, "what it relayed made no sense");
-    } else {
-        buffer_append(&feed->forwarded, records);
-        feed->relayed += records.length;
-    }
+static const char *take_relay(struct feed *feed, struct slice records) {
+    if (feed->forwarded.length >= COURIER_WINDOW_BYTES || !are_all_messages(records))
+        return "what it relayed made no sense";
+    buffer_append(&feed->forwarded, records);
+    feed->relayed += records.length;
+    return NULL;
 }
 
 static void acknowledge_relay(struct feed *feed) {
@@ -179,25 +170,23 @@ void feed_publish_forwarded(struct feed *feed) {
     }
 }
 
-static void on_message(struct link *link, const void *untyped, struct slice payload) {
+static const char *on_message(struct link *link, const void *untyped, struct slice payload) {
     struct feed *feed = CONTAINER_OF(link, struct feed, link);
     const Wire__Upstream *message = untyped;
-    struct mono_time now = link->endpoint->host->now(link->endpoint->host);
+    struct mono_time now = endpoint_now(link->endpoint);
     feed->owes_reading = true;
     feed->asked_at = message->asked_at;
     feed->shard_us = shard_clock_microseconds(&copy_of(feed)->clock, now);
 
-    if (message->body_case == WIRE__UPSTREAM__BODY_FOLLOW && feed->state == FEED_NEW && !feed->relayed) {
-        take_follow(feed, message->follow, now);
-    } else if (message->body_case == WIRE__UPSTREAM__BODY_RELAY && feed->state == FEED_NEW) {
-        take_relay(feed, payload);
-    } else if (message->body_case == WIRE__UPSTREAM__BODY_ACK && feed->state >= FEED_SYNCING) {
-        take_ack(feed, message->ack, payload);
-    } else if (message->body_case == WIRE__UPSTREAM__BODY_FORWARD && feed->state == FEED_STREAMING) {
-        take_forward(feed, payload);
-    } else {
-        link_close(link, "it sent a message out of turn");
-    }
+    if (message->body_case == WIRE__UPSTREAM__BODY_FOLLOW && feed->state == FEED_NEW && !feed->relayed)
+        return take_follow(feed, message->follow, now);
+    if (message->body_case == WIRE__UPSTREAM__BODY_RELAY && feed->state == FEED_NEW)
+        return take_relay(feed, payload);
+    if (message->body_case == WIRE__UPSTREAM__BODY_ACK && feed->state >= FEED_SYNCING)
+        return take_ack(feed, message->ack, payload);
+    if (message->body_case == WIRE__UPSTREAM__BODY_FORWARD && feed->state == FEED_STREAMING)
+        return take_forward(feed, payload);
+    return "it sent a message out of turn";
 }
 
 static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__upstream__descriptor,

@@ -13,22 +13,14 @@ enum {
     CLOCK_DRIFT_DIVISOR = 1000 /* As in replication/clock.c. */
 };
 
-static struct host *host_of(const struct intake *intake) {
-    return intake->primary->endpoint->host;
-}
-
 static void send_message(struct intake *intake, Wire__Upstream message) {
-    intake->acked_at = host_of(intake)->now(host_of(intake));
+    intake->acked_at = endpoint_now(intake->primary->endpoint);
     message.asked_at = intake->acked_at.us;
     link_send(&intake->link, &message.base, SLICE(""));
 }
 
 static void on_opened(struct link *link) {
     struct intake *intake = CONTAINER_OF(link, struct intake, link);
-    if (!identity_equal(link->peer, intake->source)) {
-        link_close(link, "another node, or a restarted one, answered at its address");
-        return;
-    }
     Wire__Follow follow = WIRE__FOLLOW__INIT;
     follow.epoch = intake->source_epoch;
     follow.has_move = true;
@@ -143,9 +135,8 @@ static bool take_message(struct intake *intake, const Wire__Downstream *message,
     }
 }
 
-static void on_message(struct link *link, const void *message, struct slice payload) {
-    if (!take_message(CONTAINER_OF(link, struct intake, link), message, payload))
-        link_close(link, "it sent a message that made no sense");
+static const char *on_message(struct link *link, const void *message, struct slice payload) {
+    return take_message(CONTAINER_OF(link, struct intake, link), message, payload) ? NULL : LINK_NONSENSE;
 }
 
 static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downstream__descriptor, BATCH_MAX,
@@ -171,8 +162,8 @@ void intake_abandon(struct intake *intake, const char *problem) {
     if (intake->state >= INTAKE_SEALED) return;
     link_close(&intake->link, problem);
     intake->state = INTAKE_FAILED;
-    host_log(host_of(intake), LOG_WARNING, "Gave up taking in slots %u-%u: %s", intake->slots.first,
-             intake->slots.last, problem);
+    host_log(intake->primary->endpoint->host, LOG_WARNING, "Gave up taking in slots %u-%u: %s",
+             intake->slots.first, intake->slots.last, problem);
 }
 
 static void acknowledge(struct intake *intake) {
@@ -203,7 +194,7 @@ struct mono_time intake_step(struct intake *intake, struct mono_time now) {
     if (intake->link.state == LINK_CLOSED && intake->state == INTAKE_CONNECTING) {
         /* The source may hear of the move later than we did. */
         if (redial_is_due(&intake->redial, endpoint, now))
-            link_dial(&intake->link, endpoint, &protocol, &intake->address);
+            link_dial_peer(&intake->link, endpoint, &protocol, &intake->address, intake->source);
         return intake->redial.at;
     }
     if (intake->link.state == LINK_CLOSED) {

@@ -182,10 +182,12 @@ static void take_proof(struct link *link, const Wire__Proof *proof) {
     if (!link->dialled) send_proof(link);
     if (is_from_another_cluster(link)) {
         refuse(link, "it belongs to another cluster");
-        return;
+    } else if (link->wanted_peer.node && !identity_equal(link->peer, link->wanted_peer)) {
+        link_close(link, "another node, or a restarted one, answered at its address");
+    } else {
+        end_handshake(link, LINK_OPEN);
+        if (link->protocol->opened) link->protocol->opened(link);
     }
-    end_handshake(link, LINK_OPEN);
-    if (link->protocol->opened) link->protocol->opened(link);
 }
 
 static void take_frame(struct link *link, struct slice packed, struct slice payload) {
@@ -199,7 +201,8 @@ static void take_frame(struct link *link, struct slice packed, struct slice payl
         return;
     }
     if (link->state == LINK_OPEN) {
-        link->protocol->received(link, message, payload);
+        const char *problem = link->protocol->received(link, message, payload);
+        if (problem) link_close(link, problem);
     } else if (link->state == LINK_AWAITING_HELLO) {
         take_hello(link, message, packed);
     } else {
@@ -237,7 +240,7 @@ static struct slice take_frames(struct link *link, struct slice bytes) {
 
 static void on_received(void *owner, struct slice bytes) {
     struct link *link = owner;
-    if (link->state == LINK_OPEN) link->heard_at = link->endpoint->host->now(link->endpoint->host);
+    if (link->state == LINK_OPEN) link->heard_at = endpoint_now(link->endpoint);
     link->receiving = true;
     if (link->input.length == 0) {
         struct slice rest = take_frames(link, bytes);
@@ -266,7 +269,7 @@ static const struct socket_events link_events = {on_received, send_lent, on_ende
 static void begin(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol) {
     assert(link->state == LINK_CLOSED && !link->receiving);
     *link = (struct link){.state = LINK_AWAITING_HELLO,
-                          .heard_at = endpoint->host->now(endpoint->host),
+                          .heard_at = endpoint_now(endpoint),
                           .endpoint = endpoint,
                           .protocol = protocol,
                           .hellos.memory = endpoint->memory,
@@ -284,6 +287,12 @@ void link_dial(struct link *link, struct endpoint *endpoint, const struct link_p
     endpoint->host->send(link->socket, &(struct slice){&channel, 1}, 1);
     if (endpoint->host->secure) endpoint->host->secure(link->socket, PORT_FOR_PEERS, address->host);
     send_hello(link);
+}
+
+void link_dial_peer(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+                    const struct address *address, struct identity peer) {
+    link_dial(link, endpoint, protocol, address);
+    link->wanted_peer = peer;
 }
 
 void link_accept(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,

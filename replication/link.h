@@ -55,6 +55,10 @@ struct endpoint {
 /* For the log: a node, by its address where that is known. */
 struct address_text endpoint_name(const struct endpoint *endpoint, uint64_t node);
 
+static inline struct mono_time endpoint_now(const struct endpoint *endpoint) {
+    return endpoint->host->now(endpoint->host);
+}
+
 static inline int64_t heartbeat_interval(const struct endpoint *endpoint) {
     return endpoint->failure_timeout / 10;
 }
@@ -64,6 +68,8 @@ static inline int64_t stream_patience(const struct endpoint *endpoint) {
     return 3 * SECOND + 2 * endpoint->failure_timeout;
 }
 
+#define LINK_NONSENSE "it sent a message that made no sense"
+
 struct link;
 
 struct link_protocol {
@@ -71,7 +77,8 @@ struct link_protocol {
     const ProtobufCMessageDescriptor *incoming;
     size_t payload_max;
     void (*opened)(struct link *link); /* May be NULL. */
-    void (*received)(struct link *link, const void *message, struct slice payload);
+    /* Returns NULL, or a problem for which the link is then closed. */
+    const char *(*received)(struct link *link, const void *message, struct slice payload);
 };
 
 enum link_state {
@@ -89,6 +96,7 @@ struct link {
 
     struct endpoint *endpoint;
     const struct link_protocol *protocol;
+    struct identity wanted_peer; /* Zeros: whoever answers. */
     struct socket *socket;
     struct link **unproven_slot;
     bool dialled, receiving;
@@ -102,6 +110,9 @@ struct link {
 
 void link_dial(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
                const struct address *address);
+/* The same, but it opens only if that very incarnation answers. */
+void link_dial_peer(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
+                    const struct address *address, struct identity peer);
 /* The host has already taken the channel byte. */
 void link_accept(struct link *link, struct endpoint *endpoint, const struct link_protocol *protocol,
                  struct socket *socket);

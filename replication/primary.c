@@ -11,7 +11,7 @@ static struct feed *feed_at(const struct list *sibling) {
 
 struct primary *primary_create(struct endpoint *endpoint, struct copy *copy, uint64_t epoch) {
     assert(copy->history != HISTORY_PARTIAL);
-    struct mono_time now = endpoint->host->now(endpoint->host);
+    struct mono_time now = endpoint_now(endpoint);
     struct primary *primary = memory_allocate(endpoint->memory, sizeof *primary);
     primary->endpoint = endpoint;
     primary->copy = copy;

@@ -14,10 +14,6 @@ static struct host *host_of(const struct replica *replica) {
 
 static void on_opened(struct link *link) {
     struct replica *replica = CONTAINER_OF(link, struct replica, link);
-    if (!identity_equal(link->peer, replica->primary)) {
-        link_close(link, "another node, or a restarted one, answered at its address");
-        return;
-    }
     Wire__Follow follow = WIRE__FOLLOW__INIT;
     follow.epoch = replica->epoch;
     follow.history = replica->has_overflowed ? HISTORY_PARTIAL : replica->copy->history;
@@ -27,7 +23,7 @@ static void on_opened(struct link *link) {
     follow.room = capacity - MIN(compaction_slack(capacity), capacity) / 2;
     follow.offset = replica->copy->backlog.end;
     Wire__Upstream message = WIRE__UPSTREAM__INIT;
-    message.asked_at = host_of(replica)->now(host_of(replica)).us;
+    message.asked_at = endpoint_now(replica->endpoint).us;
     message.body_case = WIRE__UPSTREAM__BODY_FOLLOW;
     message.follow = &follow;
     link_send(link, &message.base, SLICE(""));
@@ -35,7 +31,7 @@ static void on_opened(struct link *link) {
 
 static bool take_clock(struct replica *replica, const Wire__ClockReading *reading) {
     struct mono_time asked_at = {reading->asked_at};
-    if (asked_at.us < 0 || mono_before(host_of(replica)->now(host_of(replica)), asked_at)) return false;
+    if (asked_at.us < 0 || mono_before(endpoint_now(replica->endpoint), asked_at)) return false;
     if (reading->shard_us < 0 || reading->shard_us > SHARD_US_MAX) return false;
     (replica->has_clock ? shard_clock_tighten : shard_clock_follow)(&replica->copy->clock, asked_at,
                                                                     reading->shard_us);
@@ -43,11 +39,11 @@ static bool take_clock(struct replica *replica, const Wire__ClockReading *readin
     return true;
 }
 
-static bool take_start(struct replica *replica, const Wire__Start *start) {
-    if (replica->state != REPLICA_CONNECTING || !replica->has_clock) return false;
-    if (start->full && replica->keeps_copy) {
-        link_close(&replica->link, "a full sync would discard the copy that is being recovered");
-    } else if (start->full) {
+static const char *take_start(struct replica *replica, const Wire__Start *start) {
+    if (replica->state != REPLICA_CONNECTING || !replica->has_clock) return LINK_NONSENSE;
+    if (start->full && replica->keeps_copy)
+        return "a full sync would discard the copy that is being recovered";
+    if (start->full) {
         host_log(host_of(replica), LOG_NOTICE, "Loading a full sync from %s",
                  address_format(&replica->address).text);
         copy_discard(replica->copy, HISTORY_PARTIAL);
@@ -61,7 +57,7 @@ static bool take_start(struct replica *replica, const Wire__Start *start) {
         replica->copy->history = replica->epoch;
         replica->state = REPLICA_STREAMING;
     }
-    return true;
+    return NULL;
 }
 
 static uint64_t current_offset(const struct replica *replica) {
@@ -75,25 +71,22 @@ static bool has_room_for(struct copy *copy, size_t bytes) {
     return true;
 }
 
-static bool take_batch(struct replica *replica, const Wire__Batch *batch, struct slice records) {
+static const char *take_batch(struct replica *replica, const Wire__Batch *batch, struct slice records) {
     struct copy *copy = replica->copy;
-    if (replica->state == REPLICA_CONNECTING || batch->offset != current_offset(replica)) return false;
-    if (XXH3_64bits(records.data, records.length) != batch->checksum) {
-        link_close(&replica->link, "a batch failed its checksum");
-        return true;
-    }
+    if (replica->state == REPLICA_CONNECTING || batch->offset != current_offset(replica))
+        return LINK_NONSENSE;
+    if (XXH3_64bits(records.data, records.length) != batch->checksum) return "a batch failed its checksum";
     /* The copy is kept: it has every acknowledged write until the shard has agreed to go on without it. */
     if (!has_room_for(copy, records.length)) {
         replica->has_overflowed = true;
-        link_close(&replica->link, "the data has outgrown this node's container; waiting for it to shrink");
-        return true;
+        return "the data has outgrown this node's container; waiting for it to shrink";
     }
     if (!replay_apply(&copy->keyspace, records)) {
         /* Half a unit may be applied, so this copy must never be served or promoted. */
         host_log(host_of(replica), LOG_WARNING,
                  "A record from the primary does not apply: discarding this copy");
         copy_discard(copy, HISTORY_PARTIAL);
-        return false;
+        return LINK_NONSENSE;
     }
     if (replica->state == REPLICA_LOADING) {
         replica->loaded_bytes += records.length;
@@ -101,21 +94,23 @@ static bool take_batch(struct replica *replica, const Wire__Batch *batch, struct
         backlog_append_units(&copy->backlog, records);
         backlog_trim(&copy->backlog, copy->backlog_budget, copy->backlog.end);
     }
-    return true;
+    return NULL;
 }
 
-static bool take_loaded(struct replica *replica, const Wire__Loaded *loaded) {
-    if (replica->state != REPLICA_LOADING || loaded->offset > INT64_MAX) return false;
+static const char *take_loaded(struct replica *replica, const Wire__Loaded *loaded) {
+    if (replica->state != REPLICA_LOADING || loaded->offset > INT64_MAX) return LINK_NONSENSE;
     copy_rebase(replica->copy, replica->epoch, loaded->offset);
     replica->state = REPLICA_STREAMING;
     host_log(host_of(replica), LOG_NOTICE, "Loaded %zu keys; following from offset %" PRIu64,
              keyspace_count(&replica->copy->keyspace), loaded->offset);
-    return true;
+    return NULL;
 }
 
-static bool take_message(struct replica *replica, const Wire__Downstream *message, struct slice payload) {
+static const char *on_message(struct link *link, const void *untyped, struct slice payload) {
+    struct replica *replica = CONTAINER_OF(link, struct replica, link);
+    const Wire__Downstream *message = untyped;
     struct copy *copy = replica->copy;
-    if (message->clock && !take_clock(replica, message->clock)) return false;
+    if (message->clock && !take_clock(replica, message->clock)) return LINK_NONSENSE;
     if (message->has_settings) {
         copy->settings.length = 0;
         buffer_append(&copy->settings,
@@ -129,13 +124,8 @@ static bool take_message(struct replica *replica, const Wire__Downstream *messag
     case WIRE__DOWNSTREAM__BODY_START: return take_start(replica, message->start);
     case WIRE__DOWNSTREAM__BODY_BATCH: return take_batch(replica, message->batch, payload);
     case WIRE__DOWNSTREAM__BODY_LOADED: return take_loaded(replica, message->loaded);
-    default: return true;
+    default: return NULL;
     }
-}
-
-static void on_message(struct link *link, const void *message, struct slice payload) {
-    if (!take_message(CONTAINER_OF(link, struct replica, link), message, payload))
-        link_close(link, "it sent a message that made no sense");
 }
 
 static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__downstream__descriptor, BATCH_MAX,
@@ -148,7 +138,7 @@ struct replica *replica_create(struct endpoint *endpoint, struct copy *copy, uin
                                 .copy = copy,
                                 .epoch = epoch,
                                 .primary = primary,
-                                .down_since = endpoint->host->now(endpoint->host),
+                                .down_since = endpoint_now(endpoint),
                                 .served.memory = endpoint->memory,
                                 .outbox.records.memory = endpoint->memory};
     return replica;
@@ -218,7 +208,7 @@ static struct mono_time reconnect(struct replica *replica, struct mono_time now)
         replica->down_since = now;
     }
     if (redial_is_due(&replica->redial, replica->endpoint, now))
-        link_dial(&replica->link, replica->endpoint, &protocol, &replica->address);
+        link_dial_peer(&replica->link, replica->endpoint, &protocol, &replica->address, replica->primary);
     return replica->redial.at;
 }
 

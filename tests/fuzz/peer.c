@@ -167,8 +167,9 @@ static void send_message(struct connection *connection) {
     buffer_release(&frame);
 }
 
-static void ignore_message(struct link *link, const void *message, struct slice payload) {
+static const char *ignore_message(struct link *link, const void *message, struct slice payload) {
     (void)link, (void)message, (void)payload;
+    return NULL;
 }
 
 /* The peer's own link lasts only for this. Afterwards the script speaks for it. */

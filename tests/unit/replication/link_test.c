@@ -28,10 +28,11 @@ static void on_opened(struct link *link) {
     CONTAINER_OF(link, struct side, link)->openings++;
 }
 
-static void on_message(struct link *link, const void *message, struct slice payload) {
+static const char *on_message(struct link *link, const void *message, struct slice payload) {
     struct side *side = CONTAINER_OF(link, struct side, link);
     assert_int_equal(((const Wire__Loaded *)message)->offset, side->messages++);
     buffer_append(&side->payloads, payload);
+    return NULL;
 }
 
 static const struct link_protocol protocol = {CHANNEL_REPLICATION, &wire__loaded__descriptor, PAYLOAD_MAX,
@@ -107,6 +108,19 @@ TEST(a_handshake_tells_each_side_who_the_other_is) {
     assert_true(identity_equal(dialler.link.peer, listener.endpoint.self));
     assert_true(identity_equal(listener.link.peer, dialler.endpoint.self));
     assert_int_equal(fake.warnings, 0);
+    finish();
+}
+
+TEST(a_link_to_one_incarnation_does_not_open_to_another) {
+    begin();
+    link_dial_peer(&dialler.link, &dialler.endpoint, &protocol, &(struct address){"peer", 1, 2},
+                   (struct identity){2, 19});
+    dialler.socket = fake_socket_of(dialler.link.socket);
+    fake_take_channel(dialler.socket);
+    accept_call(&protocol);
+    fake_converse(dialler.socket, listener.socket);
+    assert_refused(&dialler, "a restarted one");
+    assert_int_equal(dialler.openings, 0);
     finish();
 }
 
@@ -299,6 +313,7 @@ TEST(a_trickle_keeps_an_open_link_alive_but_not_a_handshake) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_handshake_tells_each_side_who_the_other_is),
+        cmocka_unit_test(a_link_to_one_incarnation_does_not_open_to_another),
         cmocka_unit_test(bytes_may_be_split_anywhere),
         cmocka_unit_test(a_caller_with_the_wrong_secret_gets_no_proof_to_guess_against),
         cmocka_unit_test(a_proof_cannot_be_reflected),
