@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    DRIFT_DIVISOR = 1000,    /* NTP slews each of two clocks by at most 500 parts in a million. */
     WALL_TOLERANCE_MS = 250, /* Hosts that agree this well convert no times, so EXPIRETIME is exact. */
 };
 
@@ -15,7 +14,11 @@ void shard_clock_start(struct shard_clock *clock, struct mono_time now, int64_t 
 
 int64_t shard_clock_microseconds(const struct shard_clock *clock, struct mono_time now) {
     int64_t elapsed = mono_since(now, clock->base_at);
-    return clock->base_us + elapsed + (clock->is_bound ? elapsed / DRIFT_DIVISOR + 1 : 0);
+    return clock->base_us + elapsed + (clock->is_bound ? elapsed / SHARD_CLOCK_DRIFT_DIVISOR + 1 : 0);
+}
+
+int64_t shard_clock_to_pass_on(const struct shard_clock *clock, struct mono_time now) {
+    return MAX(shard_clock_microseconds(clock, now), clock->latest.ms * MILLISECOND);
 }
 
 struct shard_time shard_clock_read(struct shard_clock *clock, struct mono_time now, int64_t wall_ms) {
@@ -44,7 +47,7 @@ void shard_clock_tighten(struct shard_clock *clock, struct mono_time asked_at, i
 }
 
 void shard_clock_take_over(struct shard_clock *clock, struct mono_time now) {
-    clock->base_us = MAX(shard_clock_microseconds(clock, now), clock->latest.ms * MILLISECOND);
+    clock->base_us = shard_clock_to_pass_on(clock, now);
     clock->base_at = now;
     clock->is_bound = false;
 }

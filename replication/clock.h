@@ -7,6 +7,12 @@
 
 #include "keyspace/base/time.h"
 
+#define SHARD_US_MAX ((int64_t)1 << 57) /* Far beyond any true time, and far from overflowing. */
+
+enum {
+    SHARD_CLOCK_DRIFT_DIVISOR = 1000 /* NTP slews each of two clocks by at most 500 parts in a million. */
+};
+
 struct shard_clock {
     int64_t base_us; /* The reading at `base_at`. */
     struct mono_time base_at;
@@ -18,6 +24,8 @@ struct shard_clock {
 void shard_clock_start(struct shard_clock *clock, struct mono_time now, int64_t wall_ms);
 
 int64_t shard_clock_microseconds(const struct shard_clock *clock, struct mono_time now);
+/* The same, but never before a time that it has read. For whoever carries the clock on. */
+int64_t shard_clock_to_pass_on(const struct shard_clock *clock, struct mono_time now);
 /* Never runs backward. It also keeps `wall_offset_ms` current. */
 struct shard_time shard_clock_read(struct shard_clock *clock, struct mono_time now, int64_t wall_ms);
 /* When a primary's clock will first read later than `time`. */

@@ -8,8 +8,6 @@
 
 /* A unit that is longer cannot be sent, and costs the replicas a full sync. */
 #define BATCH_MAX (2 * GIB)
-/* Far beyond any true time, and far from overflowing. */
-#define SHARD_US_MAX ((int64_t)1 << 57)
 
 /* The source's side of a slot move: a feed whose sync covers only those slots, and ends when they are frozen.
  */

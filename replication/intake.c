@@ -9,10 +9,6 @@
 
 #define CLOCK_TOLERANCE (2 * MILLISECOND)
 
-enum {
-    CLOCK_DRIFT_DIVISOR = 1000 /* As in replication/clock.c. */
-};
-
 static void send_message(struct intake *intake, Wire__Upstream message) {
     intake->acked_at = endpoint_now(intake->primary->endpoint);
     message.asked_at = intake->acked_at.us;
@@ -41,8 +37,8 @@ static bool take_reading(struct intake *intake, const Wire__ClockReading *readin
         return false;
     int64_t least = shard_clock_microseconds(&intake->primary->copy->clock, asked_at) - reading->shard_us;
     if (intake->state != INTAKE_CONNECTING)
-        least =
-            MAX(least, intake->least_ahead_us - mono_since(asked_at, intake->read_at) / CLOCK_DRIFT_DIVISOR);
+        least = MAX(least, intake->least_ahead_us -
+                               mono_since(asked_at, intake->read_at) / SHARD_CLOCK_DRIFT_DIVISOR);
     intake->least_ahead_us = least;
     intake->read_at = asked_at;
     if (llabs(least - intake->clock_offset_ms * MILLISECOND) > CLOCK_TOLERANCE)

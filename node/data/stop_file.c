@@ -55,8 +55,7 @@ static struct preamble describe(const struct node *node) {
     const struct mandate *mandate = &node->role.mandate;
     const struct copy *copy = &node->copy;
     struct host *host = node->host;
-    int64_t shard_us =
-        MAX(shard_clock_microseconds(&copy->clock, host->now(host)), copy->clock.latest.ms * MILLISECOND);
+    int64_t shard_us = shard_clock_to_pass_on(&copy->clock, host->now(host));
     struct preamble preamble = {mandate->topology.cluster, mandate->self.node, mandate->shard_index,
                                 node->role.legacy,         (uint64_t)shard_us, (uint64_t)host->wall_ms(host)};
     preamble.legacy.history = copy->history;
