@@ -56,6 +56,5 @@ struct mono_time cluster_step(struct cluster *cluster);
 
 /* For cluster/exchange.c and cluster/wish.c. */
 struct view cluster_view(const struct cluster *cluster);
-bool cluster_is_adrift(const struct cluster *cluster,
-                       const struct view *view); /* It has long had no majority. */
+bool cluster_is_adrift(const struct cluster *cluster, const struct view *view); /* Long without a majority. */
 void cluster_learn(struct cluster *cluster, const struct topology *topology, bool is_own_choice);

@@ -19,9 +19,8 @@ struct order {
         ORDER_MOVE_SLOTS,       /* Begins to move `slots` to `shard`. Only a primary does it. */
     } kind;
     uint64_t node;
-    uint64_t epoch; /* It is void in any other. */
-    uint64_t
-        version; /* Likewise for a recovery or a resharding: the operator vouched for that topology alone. */
+    uint64_t epoch;   /* It is void in any other. */
+    uint64_t version; /* Likewise for a recovery or a resharding: the operator saw that topology alone. */
     /* Beside its members: those that answered. The operator has stopped the others. */
     bool present[MEMBERS_MAX];
     uint16_t shard;

@@ -23,8 +23,8 @@ struct address_text {
 
 /* An IPv6 host goes in brackets. The cluster port defaults to the port plus CLUSTER_PORT_OFFSET. */
 MUST_USE bool address_parse(struct slice text, struct address *address);
-MUST_USE bool address_parse_parts(struct slice host, struct slice ports,
-                                  struct address *address);        /* No brackets. */
+/* The same, without brackets. */
+MUST_USE bool address_parse_parts(struct slice host, struct slice ports, struct address *address);
 struct address_text address_format(const struct address *address); /* Omits a default or zero cluster port. */
 
 int address_compare(const struct address *a, const struct address *b);

@@ -3,8 +3,8 @@
 #include <assert.h>
 
 enum {
-    BLOCK_CAPACITY = 64 * 1024
-}; /* Leaves room for the unit that fills the block. */
+    BLOCK_CAPACITY = 64 * 1024 /* Leaves room for the unit that fills the block. */
+};
 
 struct block {
     struct list link;

@@ -9,8 +9,7 @@
 /* A unit that is longer cannot be sent, and costs the replicas a full sync. */
 #define BATCH_MAX (2 * GIB)
 
-/* The source's side of a slot move: a feed whose sync covers only those slots, and ends when they are frozen.
- */
+/* The source's side of a slot move: a feed whose sync covers only those slots, and ends once they freeze. */
 struct export {
     uint64_t move; /* 0: none. The owner sets these three. */
     struct slot_range slots;
@@ -50,8 +49,7 @@ struct feed {
 
     struct buffer forwarded; /* Messages from the replica's clients, for feed_publish_forwarded. */
     uint64_t echo_at;        /* Where in the stream they then end, until the replica is told. Otherwise 0. */
-    uint64_t
-        relayed; /* If not 0, the other end is no replica, but a courier that has brought so many bytes. */
+    uint64_t relayed;        /* If not 0, the other end is a courier, which has brought so many bytes. */
 
     bool owes_reading; /* The next message carries this clock reading. */
     int64_t asked_at, shard_us;

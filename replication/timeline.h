@@ -10,8 +10,7 @@ struct timeline {
     uint64_t end;
 };
 
-/* Everything since the last call, up to `end`, was written `now`. Offsets before `needed` may be forgotten.
- */
+/* Everything since the last call, up to `end`, was written `now`. Offsets before `needed` may go. */
 void timeline_mark(struct timeline *timeline, uint64_t end, struct mono_time now, uint64_t needed);
 
 /* The age of the write that follows `offset`, to a millisecond; 0 if there is none. Beyond about ten

@@ -18,8 +18,8 @@ MUST_USE bool change_recover(struct survey *survey, const struct standing *survi
 /* Of at most SHARD_MEMBERS_MAX replicas. The first becomes the primary. */
 MUST_USE bool change_add_shard(struct survey *survey, const struct standing *const *members, size_t count,
                                struct line *problem);
-MUST_USE bool change_remove_shard(struct survey *survey, uint16_t shard,
-                                  struct line *problem); /* It has no slots. */
+/* It must have no slots. */
+MUST_USE bool change_remove_shard(struct survey *survey, uint16_t shard, struct line *problem);
 /* From the shard in focus. It waits only until the move has begun. */
 MUST_USE bool change_begin_move(struct survey *survey, struct slot_range slots, uint16_t target,
                                 struct line *problem);

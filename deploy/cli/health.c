@@ -22,7 +22,7 @@ static struct census census_of(const struct survey *survey, const struct standin
     for (size_t i = 0; i < survey->member_count; i++) {
         if (&survey->members[i] == leaver) continue;
         const struct listing *member = &survey->members[i].listing;
-        bool votes = member->voter || has_free_vote; /* It passes to the first member that has none. */
+        bool votes = member->voter || has_free_vote; /* Some member without one will get it. */
         has_free_vote &= member->voter;
         census.voters += votes;
         census.running_voters += votes && member->heard;

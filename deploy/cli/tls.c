@@ -35,8 +35,7 @@ SSL_CTX *tls_prepare(const struct tls_options *options) {
     if (!options->cert != !options->key) errx(EXIT_USAGE, "--cert and --key go together");
     context = memory_or_abort(SSL_CTX_new(TLS_client_method()));
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    SSL_CTX_set_options(context,
-                        SSL_OP_IGNORE_UNEXPECTED_EOF); /* A reply shows by itself if it is cut short. */
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* A reply shows if it is cut short. */
     SSL_CTX_set_verify(context, options->is_insecure ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, NULL);
     if (!options->cacert && !options->cacertdir) SSL_CTX_set_default_verify_paths(context);
     apply(context, SSL_CTX_load_verify_file, "--cacert", options->cacert);

@@ -9,8 +9,7 @@ enum {
     LEADERS_MAX = 10,
     LEADER_NAME_MAX = 128,
 
-    /* Deadlines are counted by the second for four minutes, and then in spans of under 1% of their distance.
-     */
+    /* Deadlines count by the second for four minutes, and then in spans of under 1% of their distance. */
     SPANS_PER_DOUBLING = 128,
     SPANS = 20 * SPANS_PER_DOUBLING, /* Two years. The last has all that lies beyond. */
 };

@@ -67,8 +67,7 @@ static bool continues_id(const struct token *token, unsigned id_kinds) {
     return token->is_joined && !(id_kinds == DIGIT && is_plain_word);
 }
 
-/* The letters that name an id's kind: those of `shard7`, and at the start of a name those of `session9f8e`.
- */
+/* The letters that name an id's kind: those of `shard7`, and at a name's start those of `session9f8e`. */
 static struct slice label_of(const struct token *token, bool starts_name) {
     if (!(token->kinds & OTHER_LETTER)) return SLICE("");
     struct slice text = token->text, label = {text.data, 0};

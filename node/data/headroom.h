@@ -15,9 +15,7 @@ struct headroom {
 
 void headroom_update(struct node *node); /* Sets the copy's limit and capacity from the settings. */
 
-/* Around the commands that were postponed, and the turn's eviction. The last returns when there is more to
- * do.
- */
+/* Each turn calls these in order. The second evicts, and the last returns when there is more to do. */
 void headroom_before_resuming(struct node *node);
 enum room headroom_reclaim(struct node *node, size_t effort);
 struct mono_time headroom_step(struct node *node);

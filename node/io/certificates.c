@@ -155,8 +155,8 @@ static void set_terms_for_clients(SSL_CTX *context, const struct tls_settings *t
     SSL_CTX_set_dh_auto(context, true);
     SSL_CTX_set_timeout(context, (long)tls->session_cache_timeout);
     SSL_CTX_sess_set_cache_size(context, (long)tls->session_cache_size);
-    SSL_CTX_set_num_tickets(context,
-                            tls->session_caching); /* Each costs a parse of the client's certificate. */
+    /* Each ticket costs a parse of the client's certificate. */
+    SSL_CTX_set_num_tickets(context, tls->session_caching);
     if (tls->session_caching) return;
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);

@@ -11,8 +11,8 @@
 #include <stddef.h>
 
 #define SHORT_TTL (200 * MILLISECOND)
-#define LONG_TTL \
-    (3600 * SECOND) /* For all other keys, so that even a drill that is killed leaves none for good. */
+/* For all other keys, so that even a drill that is killed leaves none for good. */
+#define LONG_TTL (3600 * SECOND)
 
 enum plot {
     PLOT_KEPT,        /* SET 1 */
