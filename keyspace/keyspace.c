@@ -80,10 +80,14 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
         entry_prefetch(entry);
         entries[found++] = entry;
     }
-    /* A batch's values tend to be alike. Small ones are here already, and need not all be waited for. */
-    if (found == 0 || entries[0]->value_length <= CACHE_LINE / 2) return;
+    /* The processor drops fetches when too many are in flight. Reads make sure of them, and share one wait.
+     */
     for (size_t i = 0; i < found; i++) {
         struct slice value = {entry_payload(entries[i]), entries[i]->value_length};
+        if (value.length <= CACHE_LINE / 2) {
+            (void)*(const volatile char *)(value.data + value.length - 1);
+            continue;
+        }
         if (value.length >= ENTRY_OBJECT) value.data = entry_pointer(entries[i]);
         /* The processor sees for itself that a longer one is being read in order. */
         for (size_t at = 0; at < MIN(value.length, PREFETCHED_VALUE_MAX) + CACHE_LINE - 1; at += CACHE_LINE)
