@@ -133,12 +133,13 @@ static enum status copy(struct call *call) {
     if (call->keyspace->slots && key.database != 0)
         return call_fail(call, "ERR Copying to another database is not allowed in cluster mode");
     struct item source = {0}, target = {0};
+    call->keyspace->is_unobtrusive |= call->client->clones_begun > 0; /* Only the first slice is a use. */
     TRY(find_both(call, key, &source, &target));
     bool copies = source.entry && (may_replace || !target.entry);
-    if (copies) TRY(duplicate(call, &source, &target));
-    call->client->clones_begun = 0;
-    reply_integer(call->reply, copies);
-    return STATUS_OK;
+    enum status status = copies ? duplicate(call, &source, &target) : STATUS_OK;
+    if (status != STATUS_BLOCKED) call->client->clones_begun = 0;
+    if (status == STATUS_OK) reply_integer(call->reply, copies);
+    return status;
 }
 
 static enum status swapdb(struct call *call) {

@@ -68,6 +68,7 @@ static void abort_exec(struct call *call, size_t reply_start) {
 
 void vetting_reject(struct call *call, size_t reply_start) {
     if (call->origin == CALL_DIRECT) {
+        call->client->clones_begun = 0;
         call->client->transaction.is_doomed |= call->client->transaction.is_open;
         if (call->command && call->command->flags & RUNS_QUEUE) abort_exec(call, reply_start);
     }

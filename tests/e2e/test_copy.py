@@ -102,3 +102,11 @@ def test_copies_that_do_not_fit_together_cost_nobody_else_a_write(servers):
     replies = [first.read(), second.read()]
     assert writer.call("SET", "key", "value") == "OK"
     assert replies.count(1) == 1
+
+
+def test_a_large_copy_is_one_use_of_its_source(servers):
+    copier = servers.mayfly(maxmemory_policy="allkeys-lfu", lfu_log_factor=0, lfu_decay_time=0).connect()
+    copier.call("RPUSH", "source", *map(name, range(ELEMENTS)))
+    before = copier.call("OBJECT", "FREQ", "source")
+    assert copier.call("COPY", "source", "copy") == 1
+    assert copier.call("OBJECT", "FREQ", "source") == before + 1
