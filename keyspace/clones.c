@@ -86,8 +86,13 @@ static void apply_records(const struct clones *clones, struct clone *clone) {
 }
 
 static void take_step(const struct clones *clones, struct clone *clone, const struct entry *source) {
-    clone->is_whole =
-        value_class_of(source)->copy_some(source, (struct key){SLICE("")}, &clone->cursor, &clone->records);
+    const struct value_class *class = value_class_of(source);
+    size_t copied = clone->entry && class->copy_blocks
+                        ? class->copy_blocks(source, &clone->cursor, clones->heap, clone->entry)
+                        : 0;
+    clone->credit -= (int64_t)copied;
+    if (copied > 0) return;
+    clone->is_whole = class->copy_some(source, (struct key){SLICE("")}, &clone->cursor, &clone->records);
     clone->credit -= (int64_t)clone->records.length;
     apply_records(clones, clone);
 }

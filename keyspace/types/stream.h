@@ -77,4 +77,6 @@ static inline void stream_append_delivery(struct buffer *pack, struct stream_id 
 uint64_t stream_digest(const struct entry *entry);
 bool stream_copy_some(const struct entry *entry, struct key key, struct value_cursor *cursor,
                       struct buffer *records);
+size_t stream_copy_blocks(const struct entry *entry, struct value_cursor *cursor, struct heap *heap,
+                          struct entry *copy);
 void stream_copy_edit(const struct change *edit, struct value_cursor *cursor, struct buffer *records);

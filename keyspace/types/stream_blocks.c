@@ -273,6 +273,32 @@ void stream_blocks_append(struct tree *blocks, struct heap *heap, struct stream_
     tree_insert(blocks, heap, stream_id_order(id), entry);
 }
 
+static bool has_message_after(const struct entry *entry, struct stream_id id) {
+    for (struct stream_block block = block_of(entry); block.messages.length > 0;)
+        if (stream_id_before(id, take_message(&block).id)) return true;
+    return false;
+}
+
+size_t stream_blocks_copy(struct tree *blocks, struct heap *heap, const struct tree *from,
+                          struct stream_id *last, size_t bytes) {
+    struct tree_cursor at = block_for(from, *last);
+    if (at.entry && !stream_id_before(*last, stream_id_at(&at))) {
+        if (has_message_after(at.entry, *last)) return 0;
+        tree_next(&at);
+    }
+    size_t count = 0;
+    for (size_t copied = 0; at.entry && copied < bytes; tree_next(&at)) {
+        struct slice value = entry_value(at.entry);
+        tree_insert(blocks, heap, at.order,
+                    entry_set_string(heap, NULL, entry_key(at.entry), value, NO_DEADLINE));
+        copied += value.length;
+        count += count_of(at.entry);
+    }
+    struct stream_message message;
+    if (count > 0 && stream_blocks_end(blocks, true, &message)) *last = message.id;
+    return count;
+}
+
 /* Cuts `count` messages out of a block, from the first of `rest` on. */
 static void cut(struct tree *blocks, struct heap *heap, struct tree_cursor at, struct stream_block rest,
                 size_t count) {

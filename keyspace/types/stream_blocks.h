@@ -70,6 +70,10 @@ size_t stream_blocks_count_oldest(const struct tree *blocks, struct stream_trim 
 /* Takes `count` names, each with its value, off `words`. The ID must be after all the others. */
 void stream_blocks_append(struct tree *blocks, struct heap *heap, struct stream_id id, size_t count,
                           struct slice *words);
+/* Appends about `bytes` of another tree's blocks, from after the message `*last`, and moves that on. Returns
+ * how many messages they have: none, if the next message is not the first of its block. */
+size_t stream_blocks_copy(struct tree *blocks, struct heap *heap, const struct tree *from,
+                          struct stream_id *last, size_t bytes);
 bool stream_blocks_delete(struct tree *blocks, struct heap *heap,
                           struct stream_id id);                                       /* False if missing. */
 void stream_blocks_drop_oldest(struct tree *blocks, struct heap *heap, size_t count); /* At most all. */

@@ -42,11 +42,12 @@ static void append_message(struct buffer *words, struct stream_message message) 
 }
 
 static void copy_messages(struct copier *copier) {
-    struct stream_reader reader;
+    struct stream_reader reader = {0};
     struct stream_message message;
     size_t fields = 0;
     stream_reader_open(&reader, &copier->stream->blocks, copier->position.sent, STREAM_ID_MAX, false);
-    while (!is_full(copier) && stream_reader_next(&reader, &message)) {
+    /* A step ends with a block, so that stream_copy_blocks can go on from there. */
+    while (!(is_full(copier) && reader.block.messages.length == 0) && stream_reader_next(&reader, &message)) {
         if (stream_id_equal(message.id, copier->position.sent)) continue;
         if (message.names.count != fields) emit(copier, CHANGE_XADD, fields);
         fields = message.names.count;
@@ -106,6 +107,22 @@ bool stream_copy_some(const struct entry *entry, struct key key, struct value_cu
     memcpy(cursor, &copier.position, sizeof *cursor);
     buffer_release(&copier.words);
     return !is_full(&copier);
+}
+
+size_t stream_copy_blocks(const struct entry *entry, struct value_cursor *cursor, struct heap *heap,
+                          struct entry *copy) {
+    const struct stream *source = entry_pointer(entry);
+    struct stream *stream = entry_pointer(copy);
+    struct position position;
+    memcpy(&position, cursor, sizeof position);
+    if (position.serial > 0) return 0;
+    size_t used = heap->used;
+    size_t count =
+        stream_blocks_copy(&stream->blocks, heap, &source->blocks, &position.sent, VALUE_COPY_BYTES);
+    stream->object.count += count;
+    stream->object.bytes += heap->used - used;
+    memcpy(cursor, &position, sizeof position);
+    return heap->used - used;
 }
 
 void stream_copy_edit(const struct change *edit, struct value_cursor *cursor, struct buffer *records) {

@@ -57,6 +57,10 @@ struct value_class {
     /* Passes about a thousand of an object's blocks through heap_relocate, and returns true after the last.
      * Between steps the object may be edited, or be replaced by another of its type. */
     bool (*compact_some)(struct heap *heap, struct entry *entry, struct value_cursor *cursor);
+    /* May be NULL. Does a step of copy_some straight into a half-made copy on the same heap, if that can be
+     * done by whole blocks. Returns their bytes, or 0 if it cannot. */
+    size_t (*copy_blocks)(const struct entry *entry, struct value_cursor *cursor, struct heap *heap,
+                          struct entry *copy);
 };
 
 extern const struct value_class string_class, list_class, set_class, sorted_set_class, hash_class,

@@ -4,6 +4,7 @@
 #include "keyspace/reclaim.h"
 #include "keyspace/types/list.h"
 #include "keyspace/types/score.h"
+#include "keyspace/types/stream.h"
 #include "tests/unit/keyspace/store.h"
 
 enum {
@@ -26,8 +27,32 @@ static struct item source(void) {
     return item_in(&primary, 0, SLICE("source"));
 }
 
+/* Messages go in at the end. They are trimmed off, or else deleted by ID. */
+static void edit_stream(struct item item, bool removes, size_t first, size_t count) {
+    static const char filler[ELEMENT_BYTES];
+    struct buffer words = {.memory = &primary.memory};
+    uint64_t last = item.entry ? stream_of(item.entry)->history.last_id.ms : 0;
+    struct change change = {!removes    ? CHANGE_XADD
+                            : first % 4 ? CHANGE_XDEL
+                                        : CHANGE_XTRIM,
+                            CAUSE_NONE, .number = removes ? (int64_t)count : 1};
+    for (size_t i = 1; i <= count && change.kind != CHANGE_XTRIM; i++) {
+        stream_id_append(&words, (struct stream_id){(removes ? first : last) + i});
+        if (removes) continue;
+        pack_append(&words, SLICE("field"));
+        pack_append(&words, (struct slice){filler, sizeof filler - random_below(&dice, 40)});
+    }
+    change.value = buffer_slice(&words);
+    keyspace_edit(&primary.keyspace, &item, change);
+    buffer_release(&words);
+}
+
 /* Takes elements out, or else puts them in, from `first` on. */
 static void edit(struct item item, bool removes, size_t first, size_t count) {
+    if (type == VALUE_STREAM) {
+        edit_stream(item, removes, first, count);
+        return;
+    }
     struct buffer words = {.memory = &primary.memory};
     for (size_t i = 0; i < count && !(type == VALUE_LIST && removes); i++) {
         char element[ELEMENT_BYTES] = "";
@@ -86,6 +111,7 @@ static void check_copy(struct store *store) {
                        *copy = item_in(store, 2, SLICE("copy")).entry;
     assert(original && copy);
     assert_int_equal(value_class_of(copy)->digest(copy), value_class_of(original)->digest(original));
+    assert_int_equal(entry_object(copy)->count, entry_object(original)->count);
     assert_false(copy->has_deadline);
     assert_true(list_is_empty(&store->keyspace.clones.all));
 }
@@ -106,8 +132,9 @@ static void finish(void) {
 TEST(a_copy_equals_its_source_on_both_nodes_whatever_happens_between_slices) {
     dice = seeded_random();
     size_t slices = 0;
-    for (size_t trial = 0; trial < 80; trial++) {
-        begin((enum value_type[]){VALUE_LIST, VALUE_SET, VALUE_SORTED_SET, VALUE_SORTED_SET}[trial % 4]);
+    for (size_t trial = 0; trial < 100; trial++) {
+        begin((enum value_type[]){VALUE_LIST, VALUE_SET, VALUE_SORTED_SET, VALUE_SORTED_SET,
+                                  VALUE_STREAM}[trial % 5]);
         for (; !prepare() || one_in(&dice, 2); slices++) {
             meddle();
             store_replicate(&primary, &replica);
