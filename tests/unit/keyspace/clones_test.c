@@ -111,7 +111,8 @@ static void check_copy(struct store *store) {
                        *copy = item_in(store, 2, SLICE("copy")).entry;
     assert(original && copy);
     assert_int_equal(value_class_of(copy)->digest(copy), value_class_of(original)->digest(original));
-    assert_int_equal(entry_object(copy)->count, entry_object(original)->count);
+    if (type == VALUE_STREAM)
+        assert_int_equal(stream_of(copy)->object.count, stream_of(original)->object.count);
     assert_false(copy->has_deadline);
     assert_true(list_is_empty(&store->keyspace.clones.all));
 }
