@@ -353,6 +353,11 @@ size_t keyspace_count(const struct keyspace *keyspace) {
     return count;
 }
 
+size_t keyspace_count_shown(const struct keyspace *keyspace, uint16_t database) {
+    size_t hidden = keyspace->slots && database == 0 ? keyspace->slots->hidden_keys : 0;
+    return keyspace->databases[database].table.count - hidden;
+}
+
 uint16_t keyspace_earliest_database(const struct keyspace *keyspace) {
     uint16_t best = 0;
     for (uint16_t i = 1; i < keyspace->options.database_count; i++)

@@ -126,6 +126,9 @@ void keyspace_set_local_key(struct keyspace *keyspace, struct slice name);
 
 size_t keyspace_count(const struct keyspace *keyspace); /* Stored keys, dead ones included. */
 
+/* As DBSIZE has it: without the keys that are moving in or out. */
+size_t keyspace_count_shown(const struct keyspace *keyspace, uint16_t database);
+
 /* For the rest of this library, which must see dead keys too. */
 struct item keyspace_item_of(const struct keyspace *keyspace, uint16_t database, const struct entry *entry);
 void keyspace_expire(struct keyspace *keyspace, struct item *item);   /* The key is dead. */

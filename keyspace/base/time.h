@@ -10,6 +10,10 @@ struct shard_time {
     int64_t ms;
 };
 
+enum {
+    MS_PER_SECOND = 1000
+};
+
 /* A reading of one node's own steady clock, for timeouts and leases. Zero is long ago. */
 struct mono_time {
     int64_t us;

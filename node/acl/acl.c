@@ -152,7 +152,7 @@ static void review_logins(struct node *node, const struct user *user, bool is_go
     struct clients *pools[] = {&node->clients, &node->sentinel.clients};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         LIST_EACH(sibling, &pools[i]->all) {
-            struct client *client = CONTAINER_OF(sibling, struct client, sibling);
+            struct client *client = client_at(sibling);
             if (client->login.user != user) continue;
             bool is_let_in =
                 user_is_open(user) && client_is_staying(client) && !needs_sentinel_password(client);

@@ -159,7 +159,7 @@ void blocking_serve(struct node *node) {
 void blocking_redirect(struct node *node) {
     const struct slot_map *map = node->copy.keyspace.slots;
     LIST_EACH(sibling, &node->clients.all) {
-        struct client *client = CONTAINER_OF(sibling, struct client, sibling);
+        struct client *client = client_at(sibling);
         if (client->state != CLIENT_BLOCKED || client->blocker.kind != BLOCKED_ON_KEYS) continue;
         LIST_EACH(link, &client->subscriber.subscriptions_of[TOPIC_AWAITED_KEY]) {
             if (map->states[slot_of_key(map, subscription_of_client(link)->topic->id.name)] != SLOT_FOREIGN)

@@ -14,7 +14,7 @@ void census_update(struct clients_census *census, const struct clients *clients)
     if (is_crowd && mono_before(now, census->good_until)) return;
     *census = (struct clients_census){.good_until = is_crowd ? mono_add(now, CROWD_LIFETIME) : now};
     LIST_EACH(link, &clients->all) {
-        const struct client *client = CONTAINER_OF(link, struct client, sibling);
+        const struct client *client = client_at(link);
         census->blocked += client->state == CLIENT_BLOCKED || client->state == CLIENT_POSTPONED;
         census->tracking += client->tracker.is_on;
         census->subscribed += client->channel_count > 0;

@@ -116,6 +116,11 @@ void client_recycle_own(struct client *client, struct buffer *buffer); /* For it
 void client_release_empty_buffers(struct client *client);
 size_t client_footprint(const struct client *client); /* What counts against maxmemory-clients. */
 
+/* For a walk through a pool's `all`. */
+static inline struct client *client_at(const struct list *sibling) {
+    return CONTAINER_OF(sibling, struct client, sibling);
+}
+
 /* Any command may close any client, its own included, and that is final. */
 static inline void client_become(struct client *client, enum client_state state) {
     if (client->state != CLIENT_CLOSED) client->state = state;

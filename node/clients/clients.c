@@ -2,10 +2,6 @@
 
 #include "node/node.h"
 
-static struct client *client_at(const struct list *sibling) {
-    return CONTAINER_OF(sibling, struct client, sibling);
-}
-
 void clients_init(struct clients *clients, struct node *node, enum service service,
                   struct subscriptions *subscriptions) {
     *clients = (struct clients){node,

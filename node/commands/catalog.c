@@ -52,8 +52,8 @@ static const struct family families[] = {
     {latency_commands, "server"},
     {debug_commands, "server"},
     {replication_commands, "server"},
+    {reconfigure_commands, "cluster"},
     {cluster_commands, "cluster"},
-    {slot_commands, "cluster"},
 };
 
 static const struct family sentinel_family = {sentinel_commands, "sentinel"};

@@ -19,10 +19,6 @@ struct filter {
     const struct client *spared;
 };
 
-static struct client *client_at(const struct list *sibling) {
-    return CONTAINER_OF(sibling, struct client, sibling);
-}
-
 struct client *client_with_id(const struct clients *pool, int64_t id) {
     LIST_EACH(sibling, &pool->all) {
         struct client *client = client_at(sibling);

@@ -3,7 +3,6 @@
 enum {
     IN_SECONDS = OPTION_EX | OPTION_EXAT,
     FROM_NOW = OPTION_EX | OPTION_PX,
-    MS_PER_SECOND = 1000,
 };
 
 /* The shard time at which a client's count in this unit starts. */

@@ -7,7 +7,6 @@ enum {
     /* A segment has up to 900 keys, so either step takes about half a millisecond. */
     INVENTORY_SEGMENTS = 4,
     ENFORCE_SEGMENTS = 1,
-    MS_PER_SECOND = 1000,
     TTL_COUNTED_MAX = INT32_MAX, /* So that no sum overflows. */
 };
 

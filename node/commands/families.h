@@ -50,7 +50,7 @@ extern const struct command slowlog_commands[];
 extern const struct command latency_commands[];
 extern const struct command debug_commands[];
 extern const struct command replication_commands[];
+extern const struct command reconfigure_commands[];
 extern const struct command cluster_commands[];
-extern const struct command slot_commands[];
 
 extern const struct command sentinel_commands[]; /* Only on the Sentinel port. */

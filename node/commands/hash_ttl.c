@@ -10,7 +10,6 @@ enum {
     FIELD_REFUSED = 0,
     FIELD_CHANGED = 1,
     FIELD_DELETED = 2,
-    MS_PER_SECOND = 1000,
 };
 
 #define LONG_AGO ((struct shard_time){-1})

@@ -167,9 +167,7 @@ static enum status randomkey(struct call *call) {
 }
 
 static enum status dbsize(struct call *call) {
-    const struct keyspace *keyspace = call->keyspace;
-    size_t hidden = keyspace->slots ? keyspace->slots->hidden_keys : 0;
-    reply_integer(call->reply, (int64_t)(keyspace->databases[call->database].table.count - hidden));
+    reply_integer(call->reply, (int64_t)keyspace_count_shown(call->keyspace, call->database));
     return STATUS_OK;
 }
 

@@ -176,12 +176,7 @@ static enum status parse_autoclaim_options(struct call *call, struct claim *clai
 static void insert_id(struct reply *reply, size_t position, struct stream_id id) {
     size_t end = reply->bytes.length;
     stream_reply_id(reply, id);
-    if (reply->overflowed) return;
-    char written[2 * STREAM_ID_TEXT_MAX], *at = reply->bytes.data + position;
-    size_t size = reply->bytes.length - end;
-    memcpy(written, reply->bytes.data + end, size);
-    memmove(at + size, at, end - position);
-    memcpy(at, written, size);
+    reply_move_up(reply, end, position);
 }
 
 static enum status xautoclaim(struct call *call) {

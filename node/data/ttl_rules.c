@@ -2,10 +2,6 @@
 
 #include "node/node.h"
 
-enum {
-    MS_PER_SECOND = 1000
-};
-
 /* The TTL that the rule starts from, in milliseconds, or 0 if it leaves the key as it is. */
 static int64_t lifetime_by(const struct ttl_rule *rule, const struct entry *entry, bool is_new_deadline,
                            struct shard_time now) {

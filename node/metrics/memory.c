@@ -71,10 +71,8 @@ static int64_t garbage_count(const struct reading *reading) {
     return count;
 }
 
-/* Without the keys that are moving in or out, as for DBSIZE. */
 static size_t shown_keys(const struct keyspace *keyspace, const struct database *database) {
-    bool has_slots = keyspace->slots && database == keyspace->databases;
-    return database->table.count - (has_slots ? keyspace->slots->hidden_keys : 0);
+    return keyspace_count_shown(keyspace, (uint16_t)(database - keyspace->databases));
 }
 
 static int64_t key_count(const struct reading *reading) {

@@ -1,5 +1,7 @@
 #include "node/resp/reply.h"
 
+#include <assert.h>
+
 enum {
     HEADER_MAX = 1 + NUMBER_TEXT_MAX + 2
 };
@@ -95,16 +97,21 @@ void reply_set(struct reply *reply, size_t count) {
     header(reply, reply->resp3 ? '~' : '*', (int64_t)count);
 }
 
+void reply_move_up(struct reply *reply, size_t from, size_t to) {
+    if (reply->overflowed) return;
+    char moved[REPLY_MOVED_MAX], *start = reply->bytes.data + to;
+    size_t length = reply->bytes.length - from;
+    assert(length <= sizeof moved);
+    memcpy(moved, reply->bytes.data + from, length);
+    memmove(start + length, start, from - to);
+    memcpy(start, moved, length);
+}
+
 void reply_insert_header(struct reply *reply, size_t position, void (*write)(struct reply *, size_t),
                          size_t count) {
     size_t end = reply->bytes.length;
     write(reply, count);
-    if (reply->overflowed) return;
-    char text[HEADER_MAX], *start = reply->bytes.data + position;
-    size_t length = reply->bytes.length - end;
-    memcpy(text, reply->bytes.data + end, length);
-    memmove(start + length, start, end - position);
-    memcpy(start, text, length);
+    reply_move_up(reply, end, position);
 }
 
 static void line(struct reply *reply, char type, struct slice text) {

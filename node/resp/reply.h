@@ -7,6 +7,7 @@
 
 /* Above the largest value, and so above any reply in real use. */
 #define REPLY_MAX GIB
+#define REPLY_MOVED_MAX 64
 
 struct reply {
     struct buffer bytes;
@@ -51,6 +52,9 @@ void reply_array(struct reply *reply, size_t count);
 void reply_map(struct reply *reply, size_t pairs);
 void reply_set(struct reply *reply, size_t count);
 void reply_push(struct reply *reply, size_t count);
+
+/* Moves what was written from `from` on, at most REPLY_MOVED_MAX bytes, to the earlier position `to`. */
+void reply_move_up(struct reply *reply, size_t from, size_t to);
 
 /* For when the count is known only afterwards: puts the header of `write`, one of the four above, before
  * what was written from `position` on. */

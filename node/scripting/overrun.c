@@ -84,7 +84,7 @@ bool scripting_dispatch_busy(struct client *client, struct slice *input) {
 /* The script's own client is not read, since the running command's arguments lie in its input. */
 static void list_sockets(const struct node *node, const struct run *run, struct buffer *sockets) {
     LIST_EACH(sibling, &node->clients.all) {
-        struct client *client = CONTAINER_OF(sibling, struct client, sibling);
+        struct client *client = client_at(sibling);
         if (client != run->call->client && client_can_run(client) && !client->input_ended &&
             client->reply_mode == REPLY_ON)
             buffer_append(sockets, (struct slice){(const char *)&client->socket, sizeof(struct socket *)});
