@@ -80,8 +80,7 @@ void keyspace_prefetch(const struct keyspace *keyspace, const struct wanted_key 
         entry_prefetch(entry);
         entries[found++] = entry;
     }
-    /* The processor drops fetches when too many are in flight. Reads make sure of them, and share one wait.
-     */
+    /* The processor drops fetches when too many are in flight. Reads make sure, and share one wait. */
     for (size_t i = 0; i < found; i++) {
         struct slice value = {entry_payload(entries[i]), entries[i]->value_length};
         if (value.length <= CACHE_LINE / 2) {

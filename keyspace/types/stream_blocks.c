@@ -273,17 +273,13 @@ void stream_blocks_append(struct tree *blocks, struct heap *heap, struct stream_
     tree_insert(blocks, heap, stream_id_order(id), entry);
 }
 
-static bool has_message_after(const struct entry *entry, struct stream_id id) {
-    for (struct stream_block block = block_of(entry); block.messages.length > 0;)
-        if (stream_id_before(id, take_message(&block).id)) return true;
-    return false;
-}
-
 size_t stream_blocks_copy(struct tree *blocks, struct heap *heap, const struct tree *from,
                           struct stream_id *last, size_t bytes) {
     struct tree_cursor at = block_for(from, *last);
     if (at.entry && !stream_id_before(*last, stream_id_at(&at))) {
-        if (has_message_after(at.entry, *last)) return 0;
+        struct stream_block rest = block_of(at.entry);
+        skip_before(&rest, stream_id_next(*last));
+        if (rest.messages.length > 0) return 0;
         tree_next(&at);
     }
     size_t count = 0;

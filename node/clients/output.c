@@ -83,10 +83,11 @@ struct parts {
 };
 
 static void gather(const struct client *client, size_t end, struct parts *parts) {
-    for (parts->count = parts->length = 0;
-         client->sent + parts->length < end && parts->count < COUNT_OF(parts->items);) {
-        parts->items[parts->count] = blanks_read(client, client->sent + parts->length, end);
-        parts->length += parts->items[parts->count++].length;
+    parts->count = parts->length = 0;
+    while (client->sent + parts->length < end && parts->count < COUNT_OF(parts->items)) {
+        struct slice part = blanks_read(client, client->sent + parts->length, end);
+        parts->items[parts->count++] = part;
+        parts->length += part.length;
     }
 }
 
@@ -104,8 +105,8 @@ static void send_some(struct client *client, size_t end) {
         size_t taken = host->offer(client->socket, parts.items, parts.count);
         note_sent(client, taken);
         if (taken == parts.length) return;
-        if (taken > 0)
-            end = client->sent + 1; /* The network is full. A queued byte tells when it has room. */
+        /* The network is full. A queued byte tells when it has room. */
+        if (taken > 0) end = client->sent + 1;
     }
     gather(client, MIN(end, client->sent + SEND_BYTES), &parts);
     host->send(client->socket, parts.items, parts.count);

@@ -53,8 +53,8 @@ static size_t reply_databases(struct call *call) {
         reply_bulk(call->reply, buffer_slice(call->words));
         reply_map(call->reply, 2);
         reply_field_integer(call->reply, "overhead.hashtable.main", (int64_t)table_bytes(table));
-        reply_field_integer(call->reply, "overhead.hashtable.expires",
-                            0); /* Deadlines have no table of their own. */
+        /* Deadlines have no table of their own. */
+        reply_field_integer(call->reply, "overhead.hashtable.expires", 0);
         count++;
     }
     return count;

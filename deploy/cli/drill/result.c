@@ -104,8 +104,9 @@ static json_t *outcome_json(const struct result *result, const struct outcome *o
 /* Only the server knows its settings, so this errs on the side of hiding. */
 static bool may_be_secret(struct slice name) {
     static const char *const signs[] = {"pass", "secret", "auth", "user"};
+    struct line line = line_of("%.*s", (int)name.length, name.data);
     for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (strcasestr(line_of("%.*s", (int)name.length, name.data).text, signs[i])) return true;
+        if (strcasestr(line.text, signs[i])) return true;
     return false;
 }
 
